@@ -1,0 +1,73 @@
+// What compiled code can ask of its host. An effect's operands and results are the leaves of its layouts, in order.
+import type { Place } from "../base/source.ts";
+import { type DimName, variablesOf } from "../dims/dim.ts";
+import type { Layout } from "./layout.ts";
+
+/** Literal text, or the next operand: with `precision` decimals, else as `print` shows it. */
+export type Piece = string | { readonly precision?: number };
+
+export type Action =
+  /** Writes the pieces to standard output. */
+  | { readonly kind: "write"; readonly pieces: readonly Piece[] }
+  /** Returns the pieces as text. */
+  | { readonly kind: "format"; readonly pieces: readonly Piece[] }
+  /** Stops the program, with the pieces as its message. */
+  | { readonly kind: "fail"; readonly pieces: readonly Piece[] }
+  /** `(done: i64, total: i64, note: text)`. */
+  | { readonly kind: "progress" }
+  /** `(path: text)`, returning the result's layout. A relative path starts at `folder`, else at the working folder. */
+  | { readonly kind: "load"; readonly folder?: string }
+  /** `(path: text, value)`. */
+  | { readonly kind: "save"; readonly folder?: string }
+  /** `(path: text) -> bool`. */
+  | { readonly kind: "exists"; readonly folder?: string }
+  /** `(path: text, name: text) -> bool`. */
+  | { readonly kind: "hasTensor"; readonly folder?: string }
+  /** `() -> f64`, in seconds. */
+  | { readonly kind: "clock" }
+  /** `(text) -> u8[?]`. */
+  | { readonly kind: "encode" }
+  /** `(u8[N]) -> text`. */
+  | { readonly kind: "decode" }
+  /** `(text, text) -> bool`. */
+  | { readonly kind: "sameText" };
+
+export interface Effect {
+  readonly action: Action;
+  readonly operands: readonly Layout[];
+  readonly result: Layout;
+  readonly place: Place;
+}
+
+export const nothing: Layout = { kind: "tuple", items: [] };
+
+function addFreeSizes(layout: Layout, found: Set<DimName>): void {
+  switch (layout.kind) {
+    case "tensor":
+      for (const dim of layout.bound ? [...layout.shape, layout.bound] : layout.shape) variablesOf(dim, found);
+      break;
+    case "record":
+      for (const field of layout.fields) addFreeSizes(field.layout, found);
+      break;
+    case "tuple":
+      for (const item of layout.items) addFreeSizes(item, found);
+      break;
+    case "array":
+      if (layout.length) variablesOf(layout.length, found);
+      addFreeSizes(layout.element, found);
+      break;
+    case "sized": {
+      const inner = new Set<DimName>();
+      addFreeSizes(layout.inner, inner);
+      for (const name of inner) if (!layout.sizes.includes(name)) found.add(name);
+      break;
+    }
+  }
+}
+
+/** The sizes that the host must be told to make sense of an effect's layouts, in the order that it is told them. */
+export function sizesOfEffect({ operands, result }: Effect): DimName[] {
+  const found = new Set<DimName>();
+  for (const layout of [...operands, result]) addFreeSizes(layout, found);
+  return [...found];
+}

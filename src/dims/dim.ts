@@ -1,0 +1,259 @@
+// Dimensions: integer polynomials over variables and opaque `/`, `%`, `Min` and `Max` terms, in a normal form.
+// They are plain data, so they survive JSON. Equal keys mean equal values; the converse needs the prover.
+
+/** A variable's name. What follows a `#` keeps bindings apart and is never shown. */
+export type DimName = string;
+
+/** `div` rounds down and `mod` follows it, for negative operands too. */
+export type DimOperator = "div" | "mod" | "min" | "max";
+
+export type Atom =
+  | { readonly kind: "variable"; readonly key: DimName }
+  | { readonly kind: DimOperator; readonly key: string; readonly left: Dim; readonly right: Dim };
+
+export interface Term {
+  readonly coefficient: number;
+  /** Sorted by key, and repeated for powers. Empty in the constant term. */
+  readonly factors: readonly Atom[];
+}
+
+export interface Dim {
+  /** Sorted, with the constant term last. Empty for zero. */
+  readonly terms: readonly Term[];
+  readonly key: string;
+}
+
+export type Shape = readonly Dim[];
+
+/** Wherever a dimension is taken, a plain number will do. */
+export type DimLike = Dim | number;
+
+/** A coefficient passed 2^53, or a product has too many terms to expand. */
+export class DimOverflow extends Error {}
+
+const maxTerms = 4096;
+
+const byKey = (a: { key: string }, b: { key: string }): number => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0);
+
+function exact(value: number): number {
+  if (!Number.isSafeInteger(value)) throw new DimOverflow("a dimension must be a whole number below 2^53");
+  return value;
+}
+
+export function fromTerms(terms: readonly Term[]): Dim {
+  const merged = new Map<string, Term>();
+  for (const { coefficient, factors } of terms) {
+    const key = factors.map((factor) => factor.key).join("*");
+    merged.set(key, { coefficient: exact(exact(coefficient) + (merged.get(key)?.coefficient ?? 0)), factors });
+  }
+  const kept = Array.from(merged, ([key, term]) => ({ key, term }))
+    .filter(({ term }) => term.coefficient !== 0)
+    .sort((a, b) => b.term.factors.length - a.term.factors.length || byKey(a, b));
+  const spelled = kept.map(({ key, term: { coefficient } }) =>
+    key === "" ? `${coefficient}` : coefficient === 1 ? key : `${coefficient}*${key}`,
+  );
+  return { terms: kept.map(({ term }) => term), key: spelled.join("+") || "0" };
+}
+
+export function constant(value: number): Dim {
+  return { terms: exact(value) === 0 ? [] : [{ coefficient: value, factors: [] }], key: `${value + 0}` };
+}
+
+export const zero = constant(0);
+export const one = constant(1);
+
+export const of = (value: DimLike): Dim => (typeof value === "number" ? constant(value) : value);
+
+export const fromAtom = (atom: Atom): Dim => ({ terms: [{ coefficient: 1, factors: [atom] }], key: atom.key });
+
+export const variable = (name: DimName): Dim => fromAtom({ kind: "variable", key: name });
+
+export const equal = (a: DimLike, b: DimLike): boolean => of(a).key === of(b).key;
+
+export const sameShape = (a: Shape, b: Shape): boolean =>
+  a.length === b.length && a.every((size, axis) => size.key === b[axis].key);
+
+export function asConstant({ terms }: Dim): number | undefined {
+  if (terms.length === 0) return 0;
+  return terms.length === 1 && terms[0].factors.length === 0 ? terms[0].coefficient : undefined;
+}
+
+export function asAtom({ terms }: Dim): Atom | undefined {
+  const isBare = terms.length === 1 && terms[0].coefficient === 1 && terms[0].factors.length === 1;
+  return isBare ? terms[0].factors[0] : undefined;
+}
+
+export function asVariable(dim: Dim): DimName | undefined {
+  const atom = asAtom(dim);
+  return atom?.kind === "variable" ? atom.key : undefined;
+}
+
+export const add = (...parts: readonly DimLike[]): Dim => fromTerms(parts.flatMap((part) => of(part).terms));
+
+export const subtract = (a: DimLike, b: DimLike): Dim => add(a, multiply(b, -1));
+
+export function multiply(a: DimLike, b: DimLike): Dim {
+  const [left, right] = [of(a), of(b)];
+  if (left.key === "1") return right;
+  if (right.key === "1") return left;
+  if (left.terms.length * right.terms.length > maxTerms) throw new DimOverflow("a dimension has too many terms");
+  return fromTerms(
+    left.terms.flatMap((x) =>
+      right.terms.map((y) => ({
+        coefficient: x.coefficient * y.coefficient,
+        factors: [...x.factors, ...y.factors].sort(byKey),
+      })),
+    ),
+  );
+}
+
+export const product = (shape: readonly DimLike[]): Dim => shape.reduce<Dim>(multiply, one);
+
+function divideTerm(term: Term, divisor: Term): Term | undefined {
+  if (term.coefficient % divisor.coefficient !== 0) return undefined;
+  const factors = [...term.factors];
+  for (const { key } of divisor.factors) {
+    const position = factors.findIndex((factor) => factor.key === key);
+    if (position < 0) return undefined;
+    factors.splice(position, 1);
+  }
+  return { coefficient: term.coefficient / divisor.coefficient, factors };
+}
+
+/** Polynomial long division: `dividend = quotient * divisor + rest`, with whole coefficients throughout. */
+export function divideTerms(dividend: Dim, divisor: Dim): { quotient: Dim; rest: Dim } {
+  let [quotient, rest] = [zero, dividend];
+  const [lead] = divisor.terms;
+  while (lead) {
+    const step = fromTerms(rest.terms.flatMap((term) => divideTerm(term, lead) ?? []));
+    if (step.terms.length === 0) break;
+    quotient = add(quotient, step);
+    rest = subtract(rest, multiply(step, divisor));
+  }
+  return { quotient, rest };
+}
+
+/** The quotient, when the polynomials divide with nothing left over. */
+export function divideExactly(dividend: Dim, divisor: Dim): Dim | undefined {
+  if (divisor.terms.length === 0) return undefined;
+  const { quotient, rest } = divideTerms(dividend, divisor);
+  return rest.terms.length === 0 ? quotient : undefined;
+}
+
+const opaque = (kind: DimOperator, left: Dim, right: Dim): Dim =>
+  fromAtom({ kind, key: `${kind}(${left.key},${right.key})`, left, right });
+
+const gcd = (a: number, b: number): number => (b === 0 ? Math.abs(a) : gcd(b, a % b));
+
+const constantTerm = ({ terms }: Dim): number => terms.find((term) => term.factors.length === 0)?.coefficient ?? 0;
+
+/** Moves whole multiples of the divisor out of a dividend. What stays has its constant term in `0..divisor`. */
+function takeMultiples(dividend: Dim, divisor: Dim): { quotient: Dim; rest: Dim } {
+  const parts = divideTerms(dividend, divisor);
+  if (divisor.terms.length > 1 && parts.rest.terms.length >= dividend.terms.length) {
+    return { quotient: zero, rest: dividend };
+  }
+  const size = asConstant(divisor);
+  if (!size) return parts;
+  const carry = arithmetic.div(constantTerm(parts.rest), size);
+  return { quotient: add(parts.quotient, carry), rest: subtract(parts.rest, carry * size) };
+}
+
+/** Rounds down. The caller has proved that the divisor is not zero. */
+export function divide(a: DimLike, b: DimLike): Dim {
+  const [dividend, divisor] = [of(a), of(b)];
+  const { quotient, rest } = takeMultiples(dividend, divisor);
+  const size = asConstant(divisor);
+  if (rest.terms.length === 0) return quotient;
+  if (size === undefined || size <= 0) return add(quotient, opaque("div", rest, divisor));
+  const offset = constantTerm(rest);
+  const varying = subtract(rest, offset);
+  if (varying.terms.length === 0) return quotient;
+  const common = varying.terms.reduce((most, term) => gcd(most, term.coefficient), size);
+  if (common > 1) {
+    const reduced = add(divideTerms(varying, constant(common)).quotient, Math.floor(offset / common));
+    return add(quotient, divide(reduced, size / common));
+  }
+  const inner = asAtom(varying);
+  if (inner?.kind === "div" && (asConstant(inner.right) ?? 0) > 0) {
+    return add(quotient, divide(add(inner.left, multiply(inner.right, offset)), multiply(inner.right, size)));
+  }
+  return add(quotient, opaque("div", rest, divisor));
+}
+
+export function modulo(a: DimLike, b: DimLike): Dim {
+  const divisor = of(b);
+  const { rest } = takeMultiples(of(a), divisor);
+  const isSettled = rest.terms.length === 0 || (asConstant(rest) !== undefined && asConstant(divisor));
+  return isSettled ? rest : opaque("mod", rest, divisor);
+}
+
+function extreme(kind: "min" | "max", a: DimLike, b: DimLike): Dim {
+  const [left, right] = [of(a), of(b)].sort(byKey);
+  const gap = asConstant(subtract(left, right));
+  if (gap === undefined) return opaque(kind, left, right);
+  return gap <= 0 === (kind === "min") ? left : right;
+}
+
+export const min = (a: DimLike, b: DimLike): Dim => extreme("min", a, b);
+export const max = (a: DimLike, b: DimLike): Dim => extreme("max", a, b);
+
+export const operators: Record<DimOperator, (a: Dim, b: Dim) => Dim> = { div: divide, mod: modulo, min, max };
+
+const arithmetic: Record<DimOperator, (a: number, b: number) => number> = {
+  div: (a, b) => (b === 0 ? 0 : (a - arithmetic.mod(a, b)) / b),
+  mod: (a, b) => (b === 0 ? a : (a % b) + (a % b !== 0 && a < 0 !== b < 0 ? b : 0)),
+  min: Math.min,
+  max: Math.max,
+};
+
+/** Replaces the variables for which `lookup` gives a dimension, and brings the result back to normal form. */
+export function substitute(dim: Dim, lookup: (name: DimName) => Dim | undefined): Dim {
+  let changed = false;
+  const replace = (atom: Atom): Dim => {
+    let next: Dim | undefined;
+    if (atom.kind === "variable") next = lookup(atom.key);
+    else {
+      const [left, right] = [substitute(atom.left, lookup), substitute(atom.right, lookup)];
+      if (left !== atom.left || right !== atom.right) next = operators[atom.kind](left, right);
+    }
+    changed ||= next !== undefined;
+    return next ?? fromAtom(atom);
+  };
+  const parts = dim.terms.map(({ coefficient, factors }) => [coefficient, ...factors.map(replace)]);
+  return changed ? add(...parts.map(product)) : dim;
+}
+
+/** The value under an assignment of every variable. Throws `DimOverflow` rather than round. */
+export function evaluate(dim: Dim, lookup: (name: DimName) => number): number {
+  let total = 0;
+  for (const { coefficient, factors } of dim.terms) {
+    let value = coefficient;
+    for (const atom of factors) {
+      value *=
+        atom.kind === "variable"
+          ? lookup(atom.key)
+          : arithmetic[atom.kind](evaluate(atom.left, lookup), evaluate(atom.right, lookup));
+    }
+    total = exact(total + exact(value));
+  }
+  return total;
+}
+
+export function variablesOf(dim: Dim, found = new Set<DimName>()): Set<DimName> {
+  for (const { factors } of dim.terms) {
+    for (const atom of factors) {
+      if (atom.kind === "variable") found.add(atom.key);
+      else variablesOf(atom.right, variablesOf(atom.left, found));
+    }
+  }
+  return found;
+}
+
+export const mentions = (dim: Dim, name: DimName): boolean => variablesOf(dim).has(name);
+
+/** Writes `dim` as `slope * name + offset`, where neither part mentions the name; undefined if it is not linear in it. */
+export function linearIn(dim: Dim, name: DimName): { slope: Dim; offset: Dim } | undefined {
+  const { quotient: slope, rest: offset } = divideTerms(dim, variable(name));
+  return mentions(slope, name) || mentions(offset, name) ? undefined : { slope, offset };
+}
