@@ -1,0 +1,39 @@
+// Questions about the types of IR values.
+import type { LeafType, TensorType } from "../abi/layout.ts";
+import type { DType } from "../base/dtype.ts";
+import { invariant } from "../base/invariant.ts";
+import { type Dim, multiply, type Shape, sameShape } from "../dims/dim.ts";
+import type { Convolution, ConvolutionRole, Value } from "./ops.ts";
+
+export function tensorTypeOf({ type }: Value): TensorType {
+  invariant(type.kind === "tensor", `expected a tensor, found a ${type.kind}`);
+  return type;
+}
+
+export const shapeOf = (value: Value): Shape => tensorTypeOf(value).shape;
+
+export const dtypeOf = (value: Value): DType => tensorTypeOf(value).dtype;
+
+export function elementTypeOf({ type }: Value): LeafType {
+  invariant(type.kind === "sequence", `expected a sequence, found a ${type.kind}`);
+  return type.element;
+}
+
+export const isScalar = (type: LeafType): type is TensorType => type.kind === "tensor" && type.shape.length === 0;
+
+export function sameType(a: LeafType, b: LeafType): boolean {
+  if (a.kind === "tensor") return b.kind === "tensor" && a.dtype === b.dtype && sameShape(a.shape, b.shape);
+  if (a.kind === "sequence") return b.kind === "sequence" && sameType(a.element, b.element);
+  return a.kind === b.kind;
+}
+
+export function mapTypeDims(type: LeafType, change: (dim: Dim) => Dim): LeafType {
+  if (type.kind === "tensor") return { ...type, shape: type.shape.map((dim) => change(dim)) };
+  return type.kind === "sequence" ? { kind: "sequence", element: mapTypeDims(type.element, change) } : type;
+}
+
+export function convolutionShape(sizes: Convolution, role: ConvolutionRole): Shape {
+  const { batch, groups, inChannels, outChannels } = sizes;
+  if (role === "weight") return [multiply(groups, outChannels), inChannels, ...sizes.kernel];
+  return [batch, multiply(groups, role === "input" ? inChannels : outChannels), ...sizes[role]];
+}
