@@ -1,0 +1,10 @@
+// What a schedule is given by the host function that it writes into.
+import type { Code } from "./loop/code.ts";
+import type { Operand } from "./loop/expression.ts";
+import type { Expression } from "./loop/ir.ts";
+
+export interface Site {
+  readonly code: Code;
+  /** Lends uninitialised, 64-byte aligned memory to what `use` writes. Running out is reported at this site's place. */
+  withScratch(bytes: Operand, use: (memory: Expression) => void): void;
+}
