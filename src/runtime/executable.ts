@@ -1,0 +1,21 @@
+// A loaded entry point, whichever back end runs it.
+import type { Signature } from "../abi/signature.ts";
+import type { Storage, StoredTensor } from "./storage.ts";
+
+/** A value of the language. Records are objects; tuples, arrays and lists are arrays. */
+export type Tree<Tensor> = Tensor | string | readonly Tree<Tensor>[] | { readonly [field: string]: Tree<Tensor> };
+
+/** A sequence is an array, and a box is the leaf that it hides. */
+export type StoredLeaf = StoredTensor | string | readonly StoredLeaf[];
+
+/** Makes the object that stands for one tensor of a result. */
+export type Wrap<Tensor> = (storage: Storage, shape: readonly number[]) => Tensor;
+
+export interface Executable {
+  readonly signature: Signature;
+  /**
+   * Takes the values of the signature's sizes and the leaves of its parameters, which have been checked and which it
+   * neither changes nor keeps. Throws what a failed effect threw.
+   */
+  run<Tensor>(sizes: readonly number[], leaves: readonly StoredLeaf[], wrap: Wrap<Tensor>): Tree<Tensor>;
+}
