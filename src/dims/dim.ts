@@ -31,6 +31,15 @@ export type DimLike = Dim | number;
 /** A coefficient passed 2^53, or a product has too many terms to expand. */
 export class DimOverflow extends Error {}
 
+export function unlessOverflow<T>(attempt: () => T, otherwise: T): T {
+  try {
+    return attempt();
+  } catch (error) {
+    if (error instanceof DimOverflow) return otherwise;
+    throw error;
+  }
+}
+
 const maxTerms = 4096;
 
 const byKey = (a: { key: string }, b: { key: string }): number => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0);
@@ -143,9 +152,10 @@ export function divideExactly(dividend: Dim, divisor: Dim): Dim | undefined {
 const opaque = (kind: DimOperator, left: Dim, right: Dim): Dim =>
   fromAtom({ kind, key: `${kind}(${left.key},${right.key})`, left, right });
 
-const gcd = (a: number, b: number): number => (b === 0 ? Math.abs(a) : gcd(b, a % b));
+export const gcd = (a: number, b: number): number => (b === 0 ? Math.abs(a) : gcd(b, a % b));
 
-const constantTerm = ({ terms }: Dim): number => terms.find((term) => term.factors.length === 0)?.coefficient ?? 0;
+export const constantTerm = ({ terms }: Dim): number =>
+  terms.find((term) => term.factors.length === 0)?.coefficient ?? 0;
 
 /** Moves whole multiples of the divisor out of a dividend. What stays has its constant term in `0..divisor`. */
 function takeMultiples(dividend: Dim, divisor: Dim): { quotient: Dim; rest: Dim } {
@@ -257,3 +267,11 @@ export function linearIn(dim: Dim, name: DimName): { slope: Dim; offset: Dim } |
   const { quotient: slope, rest: offset } = divideTerms(dim, variable(name));
   return mentions(slope, name) || mentions(offset, name) ? undefined : { slope, offset };
 }
+
+/** Every atom, outer ones first. */
+export const atomsOf = ({ terms }: Dim): Atom[] =>
+  terms.flatMap(({ factors }) =>
+    factors.flatMap((atom) =>
+      atom.kind === "variable" ? [atom] : [atom, ...atomsOf(atom.left), ...atomsOf(atom.right)],
+    ),
+  );

@@ -1,5 +1,5 @@
 // Statements about dimensions: comparisons joined by "and" and "or". Negation is pushed inwards as they are built.
-import { asConstant, type Dim, type DimLike, type DimName, evaluate, of, subtract, variablesOf } from "./dim.ts";
+import { type Dim, type DimLike, type DimName, evaluate, of, variablesOf } from "./dim.ts";
 import { showDim } from "./show.ts";
 
 export type Relation = "==" | "!=" | "<" | "<=" | ">" | ">=";
@@ -64,11 +64,11 @@ export function holds(claim: Proposition, lookup: (name: DimName) => number): bo
   return claim.parts[claim.kind === "and" ? "every" : "some"]((part) => holds(part, lookup));
 }
 
-/** The truth of a comparison whose sides differ by a constant. */
-export function settled({ left, relation, right }: Comparison): boolean | undefined {
-  const gap = left.key === right.key ? 0 : asConstant(subtract(left, right));
-  return gap === undefined ? undefined : relationHolds[relation](gap);
-}
+/** Equal keys mean the same claim. */
+export const keyOf = (claim: Proposition): string =>
+  claim.kind === "compare"
+    ? claim.left.key + claim.relation + claim.right.key
+    : `${claim.kind}(${claim.parts.map(keyOf).join(";")})`;
 
 export function mapDims(claim: Proposition, change: (dim: Dim) => Dim): Proposition {
   if (claim.kind === "compare") return compare(change(claim.left), claim.relation, change(claim.right));

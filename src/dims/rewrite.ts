@@ -1,0 +1,74 @@
+// Uses equalities by substitution, so that the normal form does the work: `D % H == 0` turns `D` into `H * q`.
+import {
+  add,
+  asConstant,
+  type Dim,
+  type DimName,
+  fromAtom,
+  linearIn,
+  multiply,
+  substitute,
+  subtract,
+  variable,
+  variablesOf,
+} from "./dim.ts";
+import { rangeOf } from "./interval.ts";
+import { compare, integerName, isNatural, mapDims, type Proposition } from "./proposition.ts";
+
+interface Solution {
+  readonly name: DimName;
+  readonly value: Dim;
+}
+
+const maxRewrites = 32;
+
+/** Solves `gap == 0` for a variable whose coefficient is 1 or -1. */
+function solve(gap: Dim, candidates: Iterable<DimName>): Solution | undefined {
+  for (const name of candidates) {
+    const line = linearIn(gap, name);
+    const slope = line && asConstant(line.slope);
+    if (line && (slope === 1 || slope === -1)) return { name, value: multiply(line.offset, -slope) };
+  }
+  return undefined;
+}
+
+/** Solves `a % b == c` as `a == b * q + c`. */
+function solveRemainder(gap: Dim, fresh: DimName): Solution | undefined {
+  for (const { coefficient, factors } of gap.terms) {
+    const [atom] = factors;
+    if (factors.length !== 1 || atom.kind !== "mod" || Math.abs(coefficient) !== 1) continue;
+    const remainder = subtract(fromAtom(atom), multiply(gap, coefficient));
+    const isCount = rangeOf(atom.left).low >= 0 && rangeOf(atom.right).low >= 0;
+    const quotient = variable(isCount ? fresh : integerName(fresh));
+    const equation = subtract(atom.left, add(multiply(atom.right, quotient), remainder));
+    const solution = solve(equation, variablesOf(atom.left));
+    if (solution) return solution;
+  }
+  return undefined;
+}
+
+function nextSolution(claims: readonly Proposition[], fresh: DimName): Solution | undefined {
+  const gaps = claims.flatMap((claim) =>
+    claim.kind === "compare" && claim.relation === "==" ? [subtract(claim.left, claim.right)] : [],
+  );
+  for (const attempt of [(gap: Dim) => solve(gap, variablesOf(gap)), (gap: Dim) => solveRemainder(gap, fresh)]) {
+    for (const gap of gaps) {
+      const solution = attempt(gap);
+      if (solution) return solution;
+    }
+  }
+  return undefined;
+}
+
+/** Claims with fewer equalities, which can all hold if the given ones can. */
+export function rewriteEqualities(given: readonly Proposition[]): readonly Proposition[] {
+  let claims = given;
+  for (let round = 0; round < maxRewrites; round++) {
+    const solution = nextSolution(claims, `q#quotient${round}`);
+    if (!solution) break;
+    const { name, value } = solution;
+    const replace = (dim: Dim) => substitute(dim, (other) => (other === name ? value : undefined));
+    claims = [...claims.map((claim) => mapDims(claim, replace)), ...(isNatural(name) ? [compare(value, ">=", 0)] : [])];
+  }
+  return claims;
+}
