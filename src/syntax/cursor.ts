@@ -199,7 +199,10 @@ export class Cursor {
     const { token } = this;
     const here = this.span(token.start, token.end);
     if (token.kind === "error") return this.failure(token.text, here);
-    const startsAnew = token.startsLine && (token.kind === "name" || token.kind === "}" || isKeyword(token));
+    const before = this.file.text[token.previousEnd - 1];
+    const isStray = before === ";" || (before === "}" && token.kind === "}");
+    const startsAnew =
+      token.startsLine && !isStray && (token.kind === "name" || token.kind === "}" || isKeyword(token));
     const lineEnded = token.previousEnd > 0 && (token.kind === "end" || startsAnew);
     const span = lineEnded ? this.span(token.previousEnd, token.previousEnd) : here;
     return this.failure(`expected ${wanted}, found ${describe(token)}`, span, hints[token.kind]);
