@@ -24,7 +24,7 @@ export const parseEinsum = (pattern: string): Outcome<EinsumPattern> =>
     const [left, right, ...surplus] = pattern.replace(/\s/g, "").split("->");
     if (surplus.length > 0) badPattern(pattern, "it has more than one `->`");
     const labelsOf = (text: string): string[] => {
-      const labels = text.match(/\.\.\.|./gu) ?? [];
+      const labels: string[] = text.match(/\.\.\.|./gu) ?? [];
       const stray = labels.find((label) => label !== ellipsis && !/\p{L}/u.test(label));
       if (stray) badPattern(pattern, `\`${stray}\` is not a letter`);
       if (labels.indexOf(ellipsis) !== labels.lastIndexOf(ellipsis)) badPattern(pattern, "an operand has `...` twice");

@@ -129,7 +129,7 @@ function broadcastAxes(context: Context, a: Axes, b: Axes, message: () => string
     else {
       // Unit axes fit whatever a run holds, but only if the result's rank does not depend on how long the run is.
       const [long, short] = (isRun(left) ? [a, b] : [b, a]).map((axes) => axes.slice(0, axes.length - back + 1));
-      const areUnits = isFixed(short) && short.every((size) => facts.equal(size, 1));
+      const areUnits = short.every((size) => isDim(size) && facts.equal(size, 1));
       if (areUnits && facts.proves(compare(rankOf(long), ">=", short.length))) return [...long, ...result];
       refuse({ code: "E1311", message: message(), label: `${showAxis(left)} may not fit ${showAxis(right)}` });
     }
