@@ -15,6 +15,10 @@ const serviceResults: Record<Service, Type | undefined> = {
   workers: e.sizeType,
 };
 
+/** Writes a function's statements, and gives its result if it has one. */
+type Body<Name extends string> =
+  ((parameters: Record<Name, Local>) => Expression) | ((parameters: Record<Name, Local>) => void);
+
 export class Code {
   readonly functions: LoopFunction[] = [];
   readonly data: Uint8Array[] = [];
@@ -85,10 +89,10 @@ export class Code {
   /** The counter has the type of `to`. A loop that is known to be empty is not written. */
   for(from: Operand, to: Operand, step: Operand, body: (counter: Local) => void, name = "i"): void {
     const end = this.let(to, "end");
-    const fit = (operand: Operand) => (typeof operand === "number" ? e.constant(end.type, operand) : operand);
-    if (e.known(e.less(fit(from), end)) === 0) return;
+    const typed = (operand: Operand) => (typeof operand === "number" ? e.constant(end.type, operand) : operand);
+    if (e.known(e.less(typed(from), end)) === 0) return;
     const counter = newLocal(end.type, name);
-    const bounds = { from: fit(from), to: end, step: this.let(fit(step), "step") };
+    const bounds = { from: typed(from), to: end, step: this.let(typed(step), "step") };
     this.emit({ kind: "for", counter, ...bounds, body: this.collect(() => body(counter)) });
   }
 
@@ -123,7 +127,7 @@ export class Code {
     name: string,
     role: LoopFunction["role"],
     types: Record<Name, Type>,
-    write: (parameters: Record<Name, Local>) => Expression | undefined | void,
+    write: Body<Name>,
   ): Type | undefined {
     const parameters = Object.entries<Type>(types).map(([hint, type]) => newLocal(type, hint));
     // The keys are those of `types`, which `fromEntries` cannot know.
@@ -131,8 +135,9 @@ export class Code {
     let result: Type | undefined;
     const body = this.collect(() => {
       const value = write(byName);
-      if (value) this.return(value);
-      result = value?.type;
+      if (!value) return;
+      this.return(value);
+      result = value.type;
     });
     this.functions.push({ name, role, parameters, result, body });
     return result;
@@ -145,7 +150,7 @@ export class Code {
   routine<Name extends string>(
     name: string,
     operands: Record<Name, Operand>,
-    write: (parameters: Record<Name, Local>) => Expression | undefined | void,
+    write: Body<Name>,
     role: "routine" | "host" = "routine",
   ): Expression {
     const values = Object.entries<Operand>(operands).map(([hint, operand]) => [hint, e.size(operand)] as const);

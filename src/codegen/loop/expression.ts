@@ -88,8 +88,8 @@ export const subtract = binary("subtract", { fold: (a, b) => a - b, neutral: 0 }
 export const multiply = binary("multiply", { fold: (a, b) => a * b, neutral: 1, commutes: true });
 export const divide = binary("divide", { fold: (a, b) => (b === 0n ? 0n : a / b), neutral: 1 });
 export const remainder = binary("remainder", { fold: (a, b) => (b === 0n ? 0n : a % b) });
-export const min = binary("min", { fold: (a, b) => (a < b ? a : b) });
-export const max = binary("max", { fold: (a, b) => (a > b ? a : b) });
+export const min = binary("min", { fold: (a, b) => (a - b < 0n ? a : b) });
+export const max = binary("max", { fold: (a, b) => (a - b > 0n ? a : b) });
 export const and = binary("and", { fold: (a, b) => a & b });
 export const or = binary("or", { fold: (a, b) => a | b, neutral: 0, commutes: true });
 export const xor = binary("xor", { fold: (a, b) => a ^ b, neutral: 0, commutes: true });
