@@ -1,0 +1,56 @@
+// The two float formats, and the small steps that the elementary functions share.
+import { invariant } from "../../base/invariant.ts";
+import type { Code } from "../loop/code.ts";
+import * as e from "../loop/expression.ts";
+import type { Expression, Type } from "../loop/ir.ts";
+
+const formats = {
+  f32: { float: "f32", integer: "i32", width: 32, fractionBits: 23, bias: 127 },
+  f64: { float: "f64", integer: "i64", width: 64, fractionBits: 52, bias: 1023 },
+} as const;
+
+export type Format = (typeof formats)[keyof typeof formats];
+
+export function formatOf({ type }: Expression): Format {
+  invariant(type.scalar === "f32" || type.scalar === "f64", `${type.scalar} is not a float`);
+  return formats[type.scalar];
+}
+
+export const bitsOf = (x: Expression): Expression => e.reinterpret(x, formatOf(x).integer);
+
+/** Adding this rounds a small float to a whole number, and leaves that number in the sum's lowest bits. */
+export const roundingShift = ({ fractionBits }: Format): number => 1.5 * 2 ** fractionBits;
+
+/** The sign bit of `x` on a magnitude that has none. */
+export function withSignOf(x: Expression, magnitude: Expression): Expression {
+  const { float, integer, width } = formatOf(x);
+  const sign = e.and(bitsOf(x), e.constant(e.typeOf(integer), 1n << BigInt(width - 1)));
+  return e.reinterpret(e.or(bitsOf(magnitude), sign), float);
+}
+
+/** Keeps a NaN. */
+export const clamp = (x: Expression, least: number, most: number): Expression => e.max(least, e.min(most, x));
+
+/** Horner's rule, with the constant term first. `x` is a local. */
+export function polynomial(x: Expression, coefficients: readonly number[]): Expression {
+  const terms = coefficients.map((coefficient) => e.constant(x.type, coefficient));
+  return terms.reduceRight((sum, term) => e.multiplyAdd(sum, x, term));
+}
+
+/** A routine's name must spell the type that it was written for. */
+export const routineName = (name: string, { scalar, lanes }: Type): string => `${name}_${scalar}x${lanes}`;
+
+/** Computes a function of `f32` in `f64`, half a register at a time if the operands fill a whole one. */
+export function inDouble(
+  code: Code,
+  operands: readonly Expression[],
+  compute: (...operands: Expression[]) => Expression,
+): Expression {
+  const widened = (parts: readonly Expression[]) =>
+    code.let(e.convert(compute(...parts.map((part) => code.let(e.convert(part, "f64")))), "f32"));
+  const { lanes } = operands[0].type;
+  if (lanes <= code.lanes("f64")) return widened(operands);
+  const picks = Array.from({ length: lanes }, (_, lane) => lane);
+  const half = (chosen: readonly number[]) => widened(operands.map((x) => e.shuffle(x, x, chosen)));
+  return e.shuffle(half(picks.slice(0, lanes / 2)), half(picks.slice(lanes / 2)), picks);
+}

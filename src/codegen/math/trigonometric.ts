@@ -1,0 +1,100 @@
+// sin, cos and tan. Both widths are computed in `f64`, after taking whole quarter turns out of the angle.
+import type { Code } from "../loop/code.ts";
+import * as e from "../loop/expression.ts";
+import type { Expression } from "../loop/ir.ts";
+import { coefficients, halfPiParts, twoOverPiDigits } from "./coefficients.ts";
+import { exactSum, split } from "./exact.ts";
+import { bitsOf, formatOf, inDouble, polynomial, roundingShift, routineName } from "./float.ts";
+
+/** Below this, the count of quarter turns times each of `halfPiParts` is exact. */
+const largeAngle = 2 ** 20;
+const digitBits = 24;
+
+/** A routine may not refer to a module's constants, so the table is a chain of choices. */
+const digitOfTwoOverPi = (code: Code, position: Expression): Expression =>
+  code.routine("digit_of_two_over_pi", { position }, (given) => {
+    const digit = code.variable(e.constant(e.typeOf("f64"), 0), "digit");
+    for (const [at, value] of twoOverPiDigits.entries()) {
+      code.set(digit, e.select(e.equal(given.position, at), value, digit));
+    }
+    return digit;
+  });
+
+/**
+ * Payne and Hanek's reduction, in floats: each half of `x` times each digit of 2/π is exact, and whole turns are dropped
+ * from each product before it is added. All lanes walk all the digits, so none needs a lookup of its own.
+ */
+function reduceLarge(code: Code, x: Expression) {
+  const zero = e.constant(x.type, 0);
+  const [quarters, high, low] = ["quarters", "high", "low"].map((name) => code.variable(zero, name));
+  const halves = Object.values(split(code, x)).map((half) => code.variable(half, "half"));
+  code.for(0, twoOverPiDigits.length, 1, (position) => {
+    const digit = digitOfTwoOverPi(code, position);
+    for (const half of halves) {
+      code.set(half, e.multiply(half, 2 ** -digitBits));
+      const product = code.let(e.multiply(half, digit), "product");
+      const sum = exactSum(code, high, e.multiplyAdd(e.round(e.multiply(product, 0.25)), -4, product));
+      const whole = code.let(e.round(sum.high), "whole");
+      const rest = exactSum(code, e.subtract(sum.high, whole), e.add(low, sum.low));
+      code.set(quarters, e.add(quarters, whole));
+      code.set(high, rest.high);
+      code.set(low, rest.low);
+    }
+  });
+  return { quarters, angle: e.multiplyAdd(high, Math.PI / 2, e.multiply(low, Math.PI / 2)) };
+}
+
+/** An angle as a count of quarter turns, in the low bits of an `i64`, and the sine and cosine of what is left. */
+interface Reduced {
+  readonly quarters: Expression;
+  readonly sine: Expression;
+  readonly cosine: Expression;
+}
+
+function reduce(code: Code, x: Expression, precision: "f32" | "f64"): Reduced {
+  const quarters = code.variable(e.round(e.multiply(x, 2 / Math.PI)), "quarters");
+  const angle = code.variable(
+    halfPiParts.reduce((rest, part) => e.multiplyAdd(quarters, -part, rest), x),
+    "angle",
+  );
+  const isLarge = code.let(e.lessEqual(largeAngle, e.abs(x)), "isLarge");
+  code.if(e.any(isLarge), () => {
+    const large = reduceLarge(code, x);
+    code.set(quarters, e.select(isLarge, large.quarters, quarters));
+    code.set(angle, e.select(isLarge, large.angle, angle));
+  });
+  const { sin, cos } = coefficients[precision];
+  const square = code.let(e.multiply(angle, angle), "square");
+  const sine = e.multiplyAdd(e.multiply(angle, square), polynomial(square, sin), angle);
+  return {
+    quarters: code.let(bitsOf(e.add(quarters, roundingShift(formatOf(x)))), "quarters"),
+    sine: code.let(e.select(e.equal(x, 0), x, sine), "sine"),
+    cosine: code.let(polynomial(square, [1, ...cos]), "cosine"),
+  };
+}
+
+const isEven = (quarters: Expression): Expression => e.equal(e.and(quarters, 1), 0);
+
+function sineOf({ quarters, sine, cosine }: Reduced): Expression {
+  const sign = e.shiftLeft(e.and(quarters, 2), 62);
+  return e.reinterpret(e.xor(bitsOf(e.select(isEven(quarters), sine, cosine)), sign), "f64");
+}
+
+const circular =
+  (name: string, finish: (reduced: Reduced) => Expression) =>
+  (code: Code, angle: Expression): Expression => {
+    const precision = formatOf(angle).float;
+    const call = (x: Expression) =>
+      code.routine(routineName(precision === "f32" ? `single_${name}` : name, x.type), { x }, (given) =>
+        finish(reduce(code, given.x, precision)),
+      );
+    return precision === "f32" ? inDouble(code, [angle], call) : call(angle);
+  };
+
+export const sin = circular("sin", sineOf);
+
+export const cos = circular("cos", (reduced) => sineOf({ ...reduced, quarters: e.add(reduced.quarters, 1) }));
+
+export const tan = circular("tan", ({ quarters, sine, cosine }) =>
+  e.divide(e.select(isEven(quarters), sine, e.negate(cosine)), e.select(isEven(quarters), cosine, sine)),
+);
