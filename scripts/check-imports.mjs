@@ -1,0 +1,66 @@
+// Checks that imports between the folders of src/ run one way, and that the core uses no Node API.
+// Usage: node scripts/check-imports.mjs [FOLDER]
+import { readdirSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { posix } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url));
+
+/** Each layer may import these, and whatever they may. */
+const layers = {
+  base: [],
+  dims: ["base"],
+  abi: ["dims"],
+  shapes: ["dims"],
+  syntax: ["base"],
+  check: ["syntax", "shapes", "abi"],
+  ir: ["shapes", "abi"],
+  elaborate: ["check", "ir"],
+  transform: ["ir"],
+  codegen: ["ir"],
+  data: ["base"],
+  runtime: ["data", "abi"],
+  "backends/interp": ["ir", "runtime"],
+  "backends/native": ["codegen", "runtime"],
+  "backends/wasm": ["codegen", "runtime"],
+  driver: ["elaborate", "transform", "backends/interp", "backends/native", "backends/wasm"],
+  tensor: ["driver"],
+  "index.ts": ["tensor"],
+  cli: ["tensor"],
+};
+
+/** The native back end, the command line, and files that say so in their name. */
+const mayUseNode = /^(backends\/native|cli)\/|^(driver|backends\/wasm)\/(.*\/)?node[-./]/;
+
+const nodeGlobal = /(?<![\w.])(process\.|Buffer\b|require\(|__dirname\b|setImmediate\()/;
+const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;
+const commentOrText = /\/\/.*|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\[\s\S])*`/g;
+
+const layerOf = (file) => Object.keys(layers).find((layer) => file === layer || file.startsWith(`${layer}/`));
+const reaches = (from, to) => from === to || layers[from].some((below) => reaches(below, to));
+
+function* faultsOf(file) {
+  const layer = layerOf(file);
+  if (!layer) return yield "belongs to no layer";
+  const text = readFileSync(posix.join(root, file), "utf8");
+  const withoutComments = text.replace(commentOrText, (match) => (match[0] === '"' ? match : ""));
+  for (const [, path] of withoutComments.matchAll(importedPath)) {
+    if (isBuiltin(path) && !mayUseNode.test(file)) yield `imports ${path}, but must run without Node`;
+    if (!path.startsWith(".")) continue;
+    const target = posix.join(posix.dirname(file), path);
+    if (!reaches(layer, layerOf(target))) yield `imports ${target}, which ${layer} may not`;
+    else if (mayUseNode.test(target) && !mayUseNode.test(file) && layer !== "index.ts") {
+      yield `imports ${target}, but must run without Node`;
+    }
+  }
+  const [used] = text.replace(commentOrText, "").match(nodeGlobal) ?? [];
+  if (used && !mayUseNode.test(file)) yield `uses ${used}, but must run without Node`;
+}
+
+const files = readdirSync(root, { recursive: true })
+  .map((file) => file.replaceAll("\\", "/"))
+  .filter((file) => file.endsWith(".ts") && !file.endsWith(".generated.ts"));
+const faults = files.flatMap((file) => Array.from(faultsOf(file), (fault) => `${file} ${fault}`));
+console.log(faults.length > 0 ? faults.join("\n") : `imports run one way in ${files.length} files`);
+process.exitCode = faults.length > 0 ? 1 : 0;
