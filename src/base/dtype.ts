@@ -34,7 +34,8 @@ export const byteSize = (dtype: DType): number => arrayTypes[dtype].BYTES_PER_EL
 
 export const isStoredOnly = (dtype: DType): dtype is "f16" | "bf16" => dtype === "f16" || dtype === "bf16";
 
-export const isFloat = (dtype: DType): boolean => dtype === "f32" || dtype === "f64" || isStoredOnly(dtype);
+export const isFloat = (dtype: DType): dtype is "f16" | "bf16" | "f32" | "f64" =>
+  dtype === "f32" || dtype === "f64" || isStoredOnly(dtype);
 
 export const isInteger = (dtype: DType): boolean => dtype !== "bool" && !isFloat(dtype);
 

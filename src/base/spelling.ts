@@ -1,0 +1,28 @@
+// Finds the name that a misspelt one was meant to be.
+
+/** Insertions, deletions, replacements and swaps of neighbours each count 1. */
+function editDistance(a: string, b: string): number {
+  let [older, last]: number[][] = [[], Array.from({ length: b.length + 1 }, (_, j) => j)];
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= b.length; j++) {
+      const isSwap = i > 1 && j > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1];
+      const replaced = last[j - 1] + (a[i - 1] === b[j - 1] ? 0 : 1);
+      row.push(Math.min(last[j] + 1, row[j - 1] + 1, replaced, isSwap ? older[j - 2] + 1 : Infinity));
+    }
+    [older, last] = [last, row];
+  }
+  return last[b.length];
+}
+
+/** The nearest candidate that differs in at most a third of the letters, case aside. */
+export function closestName(name: string, candidates: Iterable<string>): string | undefined {
+  let best: string | undefined;
+  let limit = Math.min(Math.floor(name.length / 3), 6);
+  for (const candidate of candidates) {
+    if (Math.abs(candidate.length - name.length) > limit) continue;
+    const distance = editDistance(name.toLowerCase(), candidate.toLowerCase());
+    if (distance <= limit) [best, limit] = [candidate, distance - 1];
+  }
+  return best;
+}

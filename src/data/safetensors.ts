@@ -1,0 +1,86 @@
+// The safetensors format: the length of a JSON header, the header, then the elements. Text goes in its metadata.
+import { elementCount, type HostTensor } from "../base/dtype.ts";
+import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./elements.ts";
+import {
+  type ByteSource,
+  bytesOf,
+  DataError,
+  type Entries,
+  type Entry,
+  ensureLength,
+  head,
+  isObject,
+  isSize,
+  notA,
+  showSizes,
+  viewOf,
+} from "./source.ts";
+
+const metadataKey = "__metadata__";
+/** The limit of the format's own reader. */
+const maxHeaderBytes = 100_000_000;
+const openingBrace = 0x7b;
+
+function headerLength(source: ByteSource): number | undefined {
+  const start = head(source, 9);
+  const length = start[8] === openingBrace ? Number(viewOf(start).getBigUint64(0, true)) : Infinity;
+  return length <= maxHeaderBytes ? length : undefined;
+}
+
+export const startsAsSafetensors = (source: ByteSource): boolean => headerLength(source) !== undefined;
+
+function entryOf(source: ByteSource, start: number, name: string, description: unknown): Entry {
+  const { dtype, shape, data_offsets: offsets }: Record<string, unknown> = isObject(description) ? description : {};
+  const areSizes = (list: unknown): list is number[] => Array.isArray(list) && list.every(isSize);
+  if (typeof dtype !== "string" || !areSizes(shape) || !areSizes(offsets) || offsets.length !== 2) {
+    throw new DataError(`its header is damaged at \`${name}\``);
+  }
+  const stored = dtype.toLowerCase();
+  if (!isStoredType(stored)) return unreadableEntry(dtype, shape);
+  const [given, needed] = [offsets[1] - offsets[0], elementCount(shape) * storedBytes(stored)];
+  if (given !== needed) {
+    throw new DataError(
+      `its header gives \`${name}\` ${given} bytes, but ${stored}${showSizes(shape)} takes ${needed}`,
+    );
+  }
+  return entryAt(source, start + offsets[0], { stored, shape }, `\`${name}\``);
+}
+
+export function readSafetensors(source: ByteSource): Entries {
+  const length = headerLength(source);
+  if (length === undefined) throw notA("a safetensors file", source);
+  ensureLength(source, 8 + length, "its header");
+  const text = new TextDecoder().decode(source.read(8, length));
+  let header: Record<string, unknown>;
+  try {
+    header = JSON.parse(text);
+  } catch {
+    throw new DataError("its safetensors header is not valid JSON");
+  }
+  const { [metadataKey]: metadata, ...tensors } = header;
+  const entries = new Map<string, Entry | string>();
+  for (const [name, value] of Object.entries(isObject(metadata) ? metadata : {})) {
+    if (typeof value === "string") entries.set(name, value);
+  }
+  for (const [name, value] of Object.entries(tensors)) entries.set(name, entryOf(source, 8 + length, name, value));
+  return entries;
+}
+
+/** The file, in pieces. */
+export function writeSafetensors(values: ReadonlyMap<string, HostTensor | string>): Uint8Array[] {
+  const texts = [...values].filter(([, value]) => typeof value === "string");
+  const tensors = [...values].flatMap(([name, value]) => (typeof value === "string" ? [] : [{ name, ...value }]));
+  // With the widest elements first, every tensor is aligned and there are no gaps, which the format forbids.
+  tensors.sort((a, b) => storedBytes(b.dtype) - storedBytes(a.dtype));
+  const fields: [string, unknown][] = texts.length > 0 ? [[metadataKey, Object.fromEntries(texts)]] : [];
+  let offset = 0;
+  for (const { name, dtype, shape, data } of tensors) {
+    fields.push([name, { dtype: dtype.toUpperCase(), shape, data_offsets: [offset, offset + data.byteLength] }]);
+    offset += data.byteLength;
+  }
+  const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(fields)));
+  const header = new Uint8Array(8 + Math.ceil(json.length / 8) * 8).fill(" ".charCodeAt(0));
+  viewOf(header).setBigUint64(0, BigInt(header.length - 8), true);
+  header.set(json, 8);
+  return [header, ...tensors.map(({ data }) => bytesOf(data))];
+}

@@ -1,0 +1,128 @@
+// Files, output and the clock under Node. Everything is synchronous, because effects happen inside a compiled call.
+import * as fs from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join, resolve } from "node:path";
+import { type ByteSource, DataError, sourceOf } from "../data/source.ts";
+import type { EffectHost } from "../runtime/effects.ts";
+import { OutputClosed, RuntimeError } from "../runtime/error.ts";
+
+/** Loads a built-in module on first use, which spares most runs its start-up time. */
+const builtIn = createRequire(import.meta.url);
+
+/** The most that one system call moves. */
+const maxTransfer = 2 ** 30;
+
+const codeOf = (error: unknown): string | undefined =>
+  error instanceof Error && "code" in error ? String(error.code) : undefined;
+
+const reasons: Readonly<Record<string, string | undefined>> = {
+  EACCES: "permission is denied",
+  EPERM: "permission is denied",
+  EISDIR: "it is a folder",
+  ENOTDIR: "a part of its path is not a folder",
+  ENOSPC: "the disk is full",
+  EDQUOT: "the disk quota is used up",
+  EROFS: "the disk is read-only",
+  Z_BUF_ERROR: "it is truncated: its compressed data end too early",
+  Z_DATA_ERROR: "its compressed data are damaged",
+};
+
+/** Puts the system's refusal in words. */
+function explaining<T>(ifAbsent: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    const code = codeOf(error);
+    if (error instanceof DataError || !(error instanceof Error) || code === undefined) throw error;
+    throw new DataError(code === "ENOENT" ? ifAbsent : (reasons[code] ?? error.message));
+  }
+}
+
+function withFile<T>(path: string, flags: string, use: (descriptor: number) => T, mode?: number): T {
+  const descriptor = fs.openSync(path, flags, mode);
+  try {
+    return use(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function open(path: string): ByteSource {
+  const absent = `there is no such file (looked for ${path})`;
+  const status = explaining(absent, () => fs.statSync(path));
+  // A pipe has no length, and can be read only once.
+  if (!status.isFile() || status.size === 0) return sourceOf(explaining(absent, () => fs.readFileSync(path)));
+  const read = (descriptor: number, offset: number, bytes: Uint8Array) => {
+    for (let done = 0; done < bytes.length; ) {
+      const count = fs.readSync(descriptor, bytes, done, Math.min(bytes.length - done, maxTransfer), offset + done);
+      if (count === 0) throw new DataError("it became shorter while it was being read");
+      done += count;
+    }
+    return bytes;
+  };
+  return {
+    length: status.size,
+    read: (offset, length) =>
+      explaining(absent, () => withFile(path, "r", (descriptor) => read(descriptor, offset, new Uint8Array(length)))),
+  };
+}
+
+function writeAll(descriptor: number, bytes: Uint8Array): void {
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += fs.writeSync(descriptor, bytes, done, Math.min(bytes.length - done, maxTransfer));
+    } catch (error) {
+      if (codeOf(error) !== "EAGAIN") throw error;
+      // A pipe that does not block is full: give its reader a moment.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}
+
+function writeFile(path: string, pieces: readonly Uint8Array[]): void {
+  explaining(`there is no folder ${dirname(path)}`, () => {
+    const old = fs.statSync(path, { throwIfNoEntry: false });
+    const write = (descriptor: number) => {
+      for (const piece of pieces) writeAll(descriptor, piece);
+    };
+    // A device or a pipe is written to, never replaced.
+    if (old && !old.isFile()) return withFile(path, "w", write);
+    const target = old ? fs.realpathSync(path) : path;
+    const draft = join(dirname(target), `.${basename(target).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
+    const writeDurably = (descriptor: number) => {
+      write(descriptor);
+      fs.fsyncSync(descriptor);
+    };
+    try {
+      withFile(draft, "wx", writeDurably, old?.mode);
+      fs.renameSync(draft, target);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
+  });
+}
+
+function print(descriptor: number, text: string): void {
+  try {
+    writeAll(descriptor, Buffer.from(text));
+  } catch (error) {
+    const code = codeOf(error) ?? "";
+    throw code === "EPIPE" ? new OutputClosed() : new RuntimeError(`cannot write the output: ${reasons[code] ?? code}`);
+  }
+}
+
+export const nodeEffectHost: EffectHost = {
+  resolve: (folder, path) => resolve(folder ?? ".", path),
+  fileKind: (path) => (!fs.existsSync(path) ? undefined : fs.statSync(path).isDirectory() ? "folder" : "file"),
+  open,
+  writeFile,
+  inflate(bytes, format) {
+    const zlib: typeof import("node:zlib") = builtIn("node:zlib");
+    const inflate = format === "gzip" ? zlib.gunzipSync : zlib.inflateRawSync;
+    return explaining("", () => inflate(bytes, { chunkSize: 2 ** 20 }));
+  },
+  stdout: (text) => print(1, text),
+  stderr: (text) => print(2, text),
+  terminalWidth: () => (process.stderr.isTTY && process.env.TERM !== "dumb" ? process.stderr.columns || 80 : undefined),
+  now: () => performance.now() / 1000,
+};

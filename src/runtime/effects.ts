@@ -1,0 +1,114 @@
+// Performs what compiled code asks of its host. Every back end comes here, so they all print and fail alike.
+import { type Action, type Effect, type Piece, sizesOfEffect } from "../abi/effect.ts";
+import type { HostTensor } from "../base/dtype.ts";
+import { invariant } from "../base/invariant.ts";
+import { type FileSystem, openData } from "../data/open.ts";
+import { bytesOf } from "../data/source.ts";
+import { contentsOf } from "./contents.ts";
+import { RuntimeError } from "./error.ts";
+import { naming, saveValue } from "./files.ts";
+import { showValue } from "./format.ts";
+import { loadLeaves, showLayout } from "./load.ts";
+import { Progress, type Terminal } from "./progress.ts";
+import { isTensor, type Leaf, scalar, takeValue, type Value } from "./value.ts";
+
+export interface EffectHost extends FileSystem, Terminal {
+  stdout(text: string): void;
+}
+
+interface Call {
+  readonly host: EffectHost;
+  readonly progress: Progress;
+  readonly effect: Effect;
+  readonly sizes: readonly number[];
+  readonly values: readonly Value[];
+}
+
+function asText(value: Value): string {
+  invariant(typeof value === "string", "an effect's operand must be text");
+  return value;
+}
+
+function asTensor(value: Value): HostTensor {
+  invariant(isTensor(value), "an effect's operand must be a tensor");
+  return value;
+}
+
+const asNumber = (value: Value): number => Number(asTensor(value).data[0]);
+
+const truth = (holds: boolean): Leaf[] => [scalar("bool", holds ? 1 : 0)];
+
+function join(pieces: readonly Piece[], { effect, values }: Call): string {
+  let next = 0;
+  const showNext = (precision: number | undefined) => showValue(values[next], effect.operands[next++], precision);
+  return pieces.map((piece) => (typeof piece === "string" ? piece : showNext(piece.precision))).join("");
+}
+
+type Handlers = { readonly [K in Action["kind"]]: (action: Extract<Action, { kind: K }>, call: Call) => Leaf[] };
+
+const handlers: Handlers = {
+  write: ({ pieces }, call) => {
+    call.progress.erase();
+    call.host.stdout(join(pieces, call));
+    return [];
+  },
+  format: ({ pieces }, call) => [join(pieces, call)],
+  fail: ({ pieces }, call) => {
+    throw new RuntimeError(join(pieces, call), call.effect.place);
+  },
+  progress: (_, { progress, values: [done, total, note] }) => {
+    progress.report(asNumber(done), asNumber(total), asText(note));
+    return [];
+  },
+  load: ({ folder }, { host, effect, sizes, values }) => {
+    const path = asText(values[0]);
+    const known = new Map(sizesOfEffect(effect).map((name, position) => [name, sizes[position]]));
+    return naming(`load "${path}" as ${showLayout(effect.result)}`, effect.place, () =>
+      loadLeaves(host, host.resolve(folder, path), effect.result, known),
+    );
+  },
+  save: ({ folder }, { host, effect, values: [path, value] }) => {
+    saveValue(host, asText(path), value, folder, effect.place);
+    return [];
+  },
+  exists: ({ folder }, { host, values: [path] }) =>
+    truth(host.fileKind(host.resolve(folder, asText(path))) !== undefined),
+  hasTensor: ({ folder }, { host, effect, values: [path, name] }) => {
+    const names = naming(`read "${asText(path)}"`, effect.place, () =>
+      contentsOf(openData(host, host.resolve(folder, asText(path)), false)).names(),
+    );
+    return truth(names.includes(asText(name)));
+  },
+  clock: (_, { host }) => [scalar("f64", host.now())],
+  encode: (_, { values: [text] }) => {
+    const data = new TextEncoder().encode(asText(text));
+    return [scalar("i64", data.length), { dtype: "u8", shape: [data.length], data }];
+  },
+  // The copy is for browsers, whose decoders refuse shared memory.
+  decode: (_, { values: [bytes] }) => [decoder.decode(bytesOf(asTensor(bytes).data).slice())],
+  sameText: (_, { values: [a, b] }) => truth(asText(a) === asText(b)),
+};
+
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+export class Effects {
+  private readonly progress: Progress;
+
+  constructor(private readonly host: EffectHost) {
+    this.progress = new Progress(host);
+  }
+
+  /** `sizes` are the values of `sizesOfEffect`. The operands are only borrowed. A failure is a `RuntimeError`. */
+  perform(effect: Effect, sizes: readonly number[], operands: readonly Leaf[]): Leaf[] {
+    const leaves = [...operands];
+    const values = effect.operands.map((layout) => takeValue(layout, leaves));
+    // TypeScript cannot see that the action's kind picks the handler that takes it.
+    const handler = handlers[effect.action.kind] as (action: Action, call: Call) => Leaf[];
+    return handler(effect.action, { host: this.host, progress: this.progress, effect, sizes, values });
+  }
+
+  /** Takes an unfinished progress bar off the screen. */
+  finish(): void {
+    this.progress.erase();
+  }
+}

@@ -1,0 +1,77 @@
+// Values as `print` and `format` show them.
+import type { Layout } from "../abi/layout.ts";
+import { type DType, elementCount, type HostTensor, isFloat, isStoredOnly } from "../base/dtype.ts";
+import { decodeHalf, encodeHalf } from "../data/half.ts";
+import { isList, isTensor, type Value } from "./value.ts";
+
+const maxShown = 1000;
+/** How many entries stay at each end of an elided axis. */
+const edge = 3;
+/** JavaScript rounds to no more decimals than this. */
+const maxDecimals = 100;
+
+function shortest(magnitude: number, dtype: DType): string {
+  if (dtype === "f64") return `${magnitude}`;
+  const round = isStoredOnly(dtype) ? (value: number) => decodeHalf(dtype, encodeHalf(dtype, value)) : Math.fround;
+  for (let digits = 1; ; digits++) {
+    const candidate = Number(magnitude.toPrecision(digits));
+    if (round(candidate) === magnitude) return `${candidate}`;
+  }
+}
+
+/** As C and Python round: an exact tie goes to the even digit, where `toFixed` would go up. */
+function fixed(magnitude: number, decimals: number): string {
+  if (magnitude >= 2 ** 53) return withZeros(BigInt(magnitude), decimals);
+  const kept = Math.min(decimals, maxDecimals - 1);
+  const isTie = (magnitude * 2 ** (kept + 1)) % 2 === 1;
+  const down = isTie ? magnitude.toFixed(kept + 1).replace(/\.?5$/, "") : "";
+  return (/[02468]$/.test(down) ? down : magnitude.toFixed(kept)) + "0".repeat(decimals - kept);
+}
+
+const withZeros = (whole: number | bigint, decimals = 0): string =>
+  decimals > 0 ? `${whole}.${"0".repeat(decimals)}` : `${whole}`;
+
+function showElement(element: number | bigint, dtype: DType, precision: number | undefined): string {
+  if (dtype === "bool") return element ? "true" : "false";
+  if (!isFloat(dtype)) return withZeros(element, precision);
+  const value = isStoredOnly(dtype) ? decodeHalf(dtype, Number(element)) : Number(element);
+  if (Number.isNaN(value)) return "nan";
+  const [sign, magnitude] = [value < 0 || Object.is(value, -0) ? "-" : "", Math.abs(value)];
+  if (magnitude === Infinity) return `${sign}inf`;
+  return sign + (precision === undefined ? shortest(magnitude, dtype) : fixed(magnitude, precision));
+}
+
+function showItems(count: number, isElided: boolean, show: (position: number) => string): string {
+  const from = (start: number, length: number) => Array.from({ length }, (_, offset) => show(start + offset));
+  const items = isElided && count > 2 * edge ? [...from(0, edge), "...", ...from(count - edge, edge)] : from(0, count);
+  return items.join(", ");
+}
+
+export function showTensor({ dtype, shape, data }: HostTensor, precision?: number): string {
+  // A tensor with no elements still prints a pair of brackets for each of its rows.
+  const isElided = elementCount(shape.includes(0) ? shape.slice(0, shape.indexOf(0)) : shape) > maxShown;
+  const show = (axis: number, offset: number): string =>
+    axis === shape.length
+      ? showElement(data[offset], dtype, precision)
+      : `[${showItems(shape[axis], isElided, (position) => show(axis + 1, offset * shape[axis] + position))}]`;
+  return show(0, 0);
+}
+
+/** The layout, if there is one, names the records and tells tuples from arrays. Text is quoted only inside another value. */
+export function showValue(value: Value, layout?: Layout, precision?: number): string {
+  if (layout?.kind === "sized") return showValue(value, layout.inner, precision);
+  if (typeof value === "string") return value;
+  if (isTensor(value)) return showTensor(value, precision);
+  const showPart = (part: Value, inner: Layout | undefined) =>
+    typeof part === "string" ? JSON.stringify(part) : showValue(part, inner, precision);
+  if (isList(value)) {
+    if (layout?.kind === "tuple") return `(${value.map((item, at) => showPart(item, layout.items[at])).join(", ")})`;
+    const element = layout?.kind === "array" ? layout.element : undefined;
+    return `[${showItems(value.length, value.length > maxShown, (position) => showPart(value[position], element))}]`;
+  }
+  const record = layout?.kind === "record" ? layout : undefined;
+  const fields = Object.entries(value).map(
+    ([name, field]) => `${name}: ${showPart(field, record?.fields.find((other) => other.name === name)?.layout)}`,
+  );
+  return `${record ? `${record.name} ` : ""}{ ${fields.join(", ")} }`;
+}
