@@ -1,0 +1,88 @@
+// The bridge to an SMT solver. Checking is synchronous and the solver is not, so open questions wait for a second pass.
+import type { Atom, Dim, DimName } from "./dim.ts";
+import { unlessOverflow } from "./dim.ts";
+import { Facts, type Oracle, type Verdict } from "./facts.ts";
+import { and, holds, isNatural, type Proposition, variablesIn } from "./proposition.ts";
+
+export interface Solver {
+  /** Runs each SMT-LIB script on its own, and gives what each printed. */
+  run(scripts: readonly string[]): Promise<string[]>;
+}
+
+/** In the solver's own steps, so that verdicts do not depend on the machine's speed. */
+const resourceLimit = 400_000;
+
+/** An answer can lead the checker on to new questions, so a few passes may be needed. */
+const maxPasses = 4;
+const maxQuestionsPerPass = 64;
+
+const numeral = (value: number): string => (value < 0 ? `(- ${-value})` : `${value}`);
+
+const apply = (operator: string, operands: readonly string[], unit: string): string =>
+  operands.length > 1 ? `(${operator} ${operands.join(" ")})` : (operands[0] ?? unit);
+
+// SMT-LIB's division keeps the remainder at least 0, where ours rounds down.
+const definitions = `(define-fun quoin-div ((a Int) (b Int)) Int (ite (> b 0) (div a b) (ite (< b 0) (div (- a) (- b)) 0)))
+(define-fun quoin-mod ((a Int) (b Int)) Int (- a (* b (quoin-div a b))))
+(define-fun quoin-min ((a Int) (b Int)) Int (ite (< a b) a b))
+(define-fun quoin-max ((a Int) (b Int)) Int (ite (< a b) b a))`;
+
+/** Variables are numbered, so that no user's name reaches the solver and like questions have one text. */
+function scriptOf(claim: Proposition, names: readonly DimName[]): string {
+  const atom = (factor: Atom): string =>
+    factor.kind === "variable"
+      ? `v${names.indexOf(factor.key)}`
+      : `(quoin-${factor.kind} ${sum(factor.left)} ${sum(factor.right)})`;
+  const sum = ({ terms }: Dim): string =>
+    apply(
+      "+",
+      terms.map(({ coefficient, factors }) => apply("*", [numeral(coefficient), ...factors.map(atom)], "1")),
+      "0",
+    );
+  const formula = (part: Proposition): string => {
+    if (part.kind !== "compare") return apply(part.kind, part.parts.map(formula), `${part.kind === "and"}`);
+    const relation = part.relation === "!=" ? "distinct" : part.relation.replace("==", "=");
+    return `(${relation} ${sum(part.left)} ${sum(part.right)})`;
+  };
+  return [
+    `(set-option :rlimit ${resourceLimit})`,
+    definitions,
+    ...names.map((name, at) => `(declare-const v${at} Int)${isNatural(name) ? ` (assert (>= v${at} 0))` : ""}`),
+    `(assert ${formula(claim)})`,
+    "(check-sat)",
+    "(get-model)",
+  ].join("\n");
+}
+
+function verdictOf(answer: string, claim: Proposition, names: readonly DimName[]): Verdict {
+  if (/^unsat\b/.test(answer)) return { kind: "proved" };
+  const example = new Map(names.map((name) => [name, 0]));
+  for (const [, position, sign, digits] of answer.matchAll(/define-fun v(\d+) \(\) Int\s+(\(- )?(\d+)/g)) {
+    example.set(names[Number(position)], Number(digits) * (sign ? -1 : 1));
+  }
+  const isConfirmed =
+    /^sat\b/.test(answer) && unlessOverflow(() => holds(claim, (name) => example.get(name) ?? 0), false);
+  return isConfirmed ? { kind: "refuted", example } : { kind: "undecided" };
+}
+
+/** Runs `pass`, and again with the solver's answers for as long as it meets questions that the prover leaves open. */
+export async function withSolver<T>(solver: Solver | undefined, pass: (root: Facts) => T): Promise<T> {
+  if (!solver) return pass(Facts.none);
+  const answers = new Map<string, string>();
+  for (let round = 1; ; round++) {
+    const open = new Set<string>();
+    const oracle: Oracle = {
+      contradicts(claims) {
+        const claim = and(...claims);
+        const names = [...variablesIn(claim)];
+        const script = scriptOf(claim, names);
+        if (!answers.has(script)) open.add(script);
+        return verdictOf(answers.get(script) ?? "unknown", claim, names);
+      },
+    };
+    const result = pass(Facts.asking(oracle));
+    if (open.size === 0 || round === maxPasses) return result;
+    const scripts = [...open].slice(0, maxQuestionsPerPass);
+    for (const [position, answer] of (await solver.run(scripts)).entries()) answers.set(scripts[position], answer);
+  }
+}
