@@ -1,0 +1,147 @@
+// Copies blocks of the operands into the order in which the microkernels read them.
+import type { Operand } from "../loop/expression.ts";
+import * as e from "../loop/expression.ts";
+import type { Expression } from "../loop/ir.ts";
+import { transposeSquare } from "./shuffles.ts";
+import { type Tiling, times } from "./tiling.ts";
+
+/** A block of the right operand. */
+export interface RightBlock {
+  readonly pointer: Expression;
+  readonly depth: Expression;
+  readonly columns: Expression;
+  readonly depthStride: Expression;
+  readonly columnStride: Expression;
+}
+
+/** The elements from one packed panel to the next. Transposes write whole squares, which may pass the last row. */
+export const packedPanelStride = ({ lanes, panelColumns }: Tiling, depth: Operand): Expression =>
+  e.multiply(e.and(e.add(depth, lanes - 1), -lanes), panelColumns);
+
+export const packedPanelsSize = (tiling: Tiling, depth: Operand, columns: Operand): Expression =>
+  e.multiply(packedPanelStride(tiling, depth), e.divideUp(columns, tiling.panelColumns));
+
+/** Where a column starts among packed panels. */
+function packedColumn(tiling: Tiling, panels: Expression, depth: Expression, column: Expression): Expression {
+  const { code, panelColumns } = tiling;
+  const panel = e.multiply(e.divide(column, panelColumns), packedPanelStride(tiling, depth));
+  return code.let(tiling.at(panels, e.add(panel, e.and(column, panelColumns - 1))), "packed");
+}
+
+/** So many rows are read side by side: enough to write whole runs of lines, few enough for the prefetcher to follow. */
+const rowsAtOnce = 8;
+
+function packRows(tiling: Tiling, panels: Expression, { pointer, depth, columns, depthStride }: RightBlock): void {
+  const { code, lanes, panelColumns, panelVectors } = tiling;
+  tiling.routine("pack_rows", { panels, pointer, depth, columns, depthStride }, (block) => {
+    const whole = code.let(e.and(block.columns, -panelColumns), "whole");
+    code.for(0, block.depth, rowsAtOnce, (first) => {
+      const end = code.let(e.min(e.add(first, rowsAtOnce), block.depth), "end");
+      const copy = (column: Expression, vectors: number, count?: Expression) => {
+        const packed = packedColumn(tiling, block.panels, block.depth, column);
+        code.for(first, end, 1, (step) => {
+          const from = code.let(tiling.at(block.pointer, e.multiplyAdd(step, block.depthStride, column)), "from");
+          const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
+          for (let at = 0; at < vectors * lanes; at += lanes) tiling.store(to, at, tiling.vector(from, at, count));
+        });
+      };
+      code.for(0, whole, panelColumns, (column) => copy(column, panelVectors));
+      code.for(whole, block.columns, lanes, (column) =>
+        copy(column, 1, code.let(e.min(e.subtract(block.columns, column), lanes), "count")),
+      );
+    });
+  });
+}
+
+function packColumns(tiling: Tiling, panels: Expression, { pointer, depth, columns, columnStride }: RightBlock): void {
+  const { code, lanes, panelColumns } = tiling;
+  tiling.routine("pack_columns", { panels, pointer, depth, columns, columnStride }, (block) => {
+    code.for(0, block.columns, lanes, (first) => {
+      const packed = packedColumn(tiling, block.panels, block.depth, first);
+      const sources = times(lanes, (lane) => {
+        const column = e.min(e.add(first, lane), e.subtract(block.columns, 1));
+        return code.let(tiling.at(block.pointer, e.multiply(column, block.columnStride)), "column");
+      });
+      tiling.forVectors(block.depth, (step, count) => {
+        const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
+        const square = sources.map((source) => tiling.vector(source, step, count));
+        for (const [row, vector] of transposeSquare(tiling, square).entries()) {
+          tiling.store(to, row * panelColumns, vector);
+        }
+      });
+    });
+  });
+}
+
+function packElements(tiling: Tiling, panels: Expression, right: RightBlock): void {
+  const { code, lanes, panelColumns } = tiling;
+  const { pointer, depth, columns, depthStride, columnStride } = right;
+  tiling.routine("pack_elements", { panels, pointer, depth, columns, depthStride, columnStride }, (block) => {
+    code.for(0, block.columns, lanes, (first) => {
+      const packed = packedColumn(tiling, block.panels, block.depth, first);
+      const count = code.let(e.min(e.subtract(block.columns, first), lanes), "count");
+      code.for(0, block.depth, 1, (step) => {
+        const from = code.let(tiling.at(block.pointer, e.multiply(step, block.depthStride)), "from");
+        const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
+        tiling.store(to, 0, tiling.zero());
+        code.for(0, count, 1, (lane) =>
+          tiling.store(to, lane, tiling.scalar(from, e.multiply(e.add(first, lane), block.columnStride))),
+        );
+      });
+    });
+  });
+}
+
+/** Lays a block out as panels, each `panelColumns` wide. The last vector of a row is filled up with harmless values. */
+export function packPanels(tiling: Tiling, panels: Expression, block: RightBlock): void {
+  const { code } = tiling;
+  code.if(
+    e.equal(block.depthStride, 1),
+    () => packColumns(tiling, panels, block),
+    () =>
+      code.if(
+        e.equal(block.columnStride, 1),
+        () => packRows(tiling, panels, block),
+        () => packElements(tiling, panels, block),
+      ),
+  );
+}
+
+/** The elements from one packed strip to the next, with room for the last store to run over. */
+export const packedStripStride = ({ stripRows, lanes }: Tiling, depth: Operand): Expression =>
+  e.multiplyAdd(depth, stripRows, lanes);
+
+/** Lays out a block of a left operand whose rows are adjacent, as strips that hold one step after another. */
+export function packStrips(
+  tiling: Tiling,
+  strips: Expression,
+  left: Record<"pointer" | "rows" | "depth" | "depthStride", Expression>,
+): void {
+  const { code, lanes, stripRows } = tiling;
+  const { pointer, rows, depth, depthStride } = left;
+  const reach = Math.ceil(stripRows / lanes) * lanes;
+  tiling.routine("pack_strips", { strips, pointer, rows, depth, depthStride }, (block) => {
+    const stripStride = code.let(packedStripStride(tiling, block.depth), "stripStride");
+    code.for(0, block.depth, rowsAtOnce, (first) => {
+      const end = code.let(e.min(e.add(first, rowsAtOnce), block.depth), "end");
+      const strip = code.variable(block.strips, "strip");
+      code.for(0, block.rows, stripRows, (row) => {
+        const copy = (at: Operand, count?: Expression) =>
+          code.for(first, end, 1, (step) => {
+            const from = e.multiplyAdd(step, block.depthStride, e.add(row, at));
+            tiling.store(strip, e.multiplyAdd(step, stripRows, at), tiling.vector(block.pointer, from, count));
+          });
+        const rowsLeft = code.let(e.subtract(block.rows, row), "rowsLeft");
+        // What one step's last vector writes past the strip's rows, the next step's first must overwrite.
+        for (let at = reach - lanes; at >= 0; at -= lanes) {
+          code.if(
+            e.greaterEqual(rowsLeft, at + lanes),
+            () => copy(at),
+            () => code.if(e.greater(rowsLeft, at), () => copy(at, code.let(e.subtract(rowsLeft, at), "count"))),
+          );
+        }
+        code.set(strip, tiling.at(strip, stripStride));
+      });
+    });
+  });
+}
