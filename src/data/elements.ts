@@ -1,6 +1,6 @@
 // Elements as files store them, and their conversion to and among Quoin's element types.
 import { arrayTypes, type DType, type Elements, elementCount, type HostTensor, isStoredOnly } from "../base/dtype.ts";
-import { decodeHalf, encodeHalf } from "./half.ts";
+import { decodeHalf, encodeHalf } from "../base/half.ts";
 import { type ByteSource, DataError, type Entry, ensureLength, showSizes } from "./source.ts";
 
 const storedArrays = { ...arrayTypes, i8: Int8Array, u16: Uint16Array, u32: Uint32Array, u64: BigUint64Array };
