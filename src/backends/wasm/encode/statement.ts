@@ -1,0 +1,163 @@
+// Encodes loop IR statements.
+import { slotBytes } from "../../../abi/memory.ts";
+import { present, unreachable } from "../../../base/invariant.ts";
+import * as e from "../../../codegen/loop/expression.ts";
+import type { Access, Expression, Statement } from "../../../codegen/loop/ir.ts";
+import { addresses } from "../layout.ts";
+import { addressOf } from "./address.ts";
+import type { Body } from "./body.ts";
+import { apply, gather, hold, push, range } from "./expression.ts";
+import { byteWidths, laneTypeOf, numberTypeOf, op, storeLane, stores } from "./opcodes.ts";
+
+type StatementOf<Kind> = Extract<Statement, { kind: Kind }>;
+
+/** `exit` is the depth just inside the block that a `break` leaves. */
+export function writeStatements(body: Body, statements: readonly Statement[], exit?: number): void {
+  for (const statement of statements) {
+    if (statement.kind === "declare") {
+      body.scope(() => push(body, statement.value));
+      body.declare(statement.local);
+    } else if (statement.kind === "call" || statement.kind === "service") {
+      body.scope(() => writeCall(body, statement));
+      if (statement.result) body.declare(statement.result);
+    } else {
+      body.scope(() => writeStep(body, statement, exit));
+    }
+  }
+}
+
+function writeCall(body: Body, statement: StatementOf<"call" | "service">): void {
+  // As an `f64`, a byte count reaches JavaScript without becoming a BigInt.
+  const isAllocation = statement.kind === "service" && statement.service === "allocate";
+  for (const operand of statement.operands) push(body, isAllocation ? e.convert(operand, "f64") : operand);
+  body.call(statement.kind === "call" ? statement.callee : `quoin.${statement.service}`);
+}
+
+function writeStep(body: Body, statement: Exclude<Statement, { kind: "call" | "service" }>, exit?: number): void {
+  switch (statement.kind) {
+    case "declare":
+    case "assign":
+      push(body, statement.value);
+      body.set(statement.local);
+      break;
+    case "store":
+      writeStore(body, statement.access, statement.value);
+      break;
+    case "copy":
+      apply(body, op["memory.copy"], [statement.to, statement.from, statement.bytes], 0, 0);
+      break;
+    case "prefetch":
+      break;
+    case "if": {
+      const { condition, whenTrue, whenFalse } = statement;
+      const otherwise = whenFalse.length > 0 ? () => writeStatements(body, whenFalse, exit) : undefined;
+      writeIf(body, condition, () => writeStatements(body, whenTrue, exit), otherwise);
+      break;
+    }
+    case "for":
+      writeFor(body, statement);
+      break;
+    case "loop":
+      body.block(op.block, () =>
+        body.block(op.loop, () => {
+          writeStatements(body, statement.body, body.depth - 1);
+          body.emit(op.br, 0);
+        }),
+      );
+      break;
+    case "break":
+      body.emit(op.br, body.depth - present(exit, "loop around a break"));
+      break;
+    case "return":
+      apply(body, op.return, statement.value ? [statement.value] : []);
+      break;
+    case "launch":
+      writeLaunch(body, statement);
+      break;
+    default:
+      unreachable(statement);
+  }
+}
+
+function writeIf(body: Body, condition: Expression, whenTrue: () => void, whenFalse?: () => void): void {
+  const known = e.known(condition);
+  if (known !== undefined) {
+    (known ? whenTrue : whenFalse)?.();
+    return;
+  }
+  push(body, condition);
+  body.block(op.if, () => {
+    body.scope(whenTrue);
+    if (!whenFalse) return;
+    body.emit(op.else);
+    whenFalse();
+  });
+}
+
+/** Tested at the bottom: V8 hoists invariant work only out of a body that is sure to run. */
+function writeFor(body: Body, { counter, from, to, step, body: statements }: StatementOf<"for">): void {
+  push(body, from);
+  body.declare(counter);
+  const goesOn = e.less(counter, hold(body, to));
+  push(body, goesOn);
+  body.block(op.if, () =>
+    body.block(op.loop, () => {
+      writeStatements(body, statements, body.depth - 1);
+      push(body, e.add(counter, step));
+      body.set(counter);
+      apply(body, op.br_if, [goesOn], 0);
+    }),
+  );
+}
+
+function writeStore(body: Body, access: Access, value: Expression): void {
+  const { stored, count } = access;
+  const { base, displacement } = addressOf(access);
+  const { lanes } = value.type;
+  if (lanes === 1) {
+    apply(body, stores[stored], [base, value], 0, displacement);
+    return;
+  }
+  const [width, laneWidth] = [e.storedBytes[stored], byteWidths[laneTypeOf(value.type)]];
+  const operands = [hold(body, base), hold(body, value)];
+  const storeAll = () => {
+    for (const operand of operands) push(body, operand);
+    if (width < laneWidth) {
+      push(body, operands[1]);
+      const starts = range(lanes).map((lane) => lane * laneWidth);
+      gather(body, width, starts);
+    }
+    if (width * lanes in storeLane) body.emit(storeLane[width * lanes], 0, displacement, 0);
+    else body.emit(op["v128.store"], 0, displacement);
+  };
+  if (!count) {
+    storeAll();
+    return;
+  }
+  const wanted = hold(body, count);
+  const storeFrom = (lane: number) => {
+    apply(body, storeLane[width], operands, 0, displacement + lane * width, (lane * laneWidth) / width);
+    if (lane + 2 < lanes) writeIf(body, e.less(lane + 1, wanted), () => storeFrom(lane + 1));
+  };
+  writeIf(body, e.equal(wanted, lanes), storeAll, () => storeFrom(0));
+}
+
+/** Where a launch leaves an operand for the tasks. */
+export const operandAddress = (position: number): number => addresses.operands + position * slotBytes;
+
+function writeLaunch(body: Body, { kernel, tasks, operands }: StatementOf<"launch">): void {
+  const zero = e.size(0);
+  const count = hold(body, tasks);
+  const runHere = () => {
+    for (const operand of [zero, zero, ...operands]) push(body, operand);
+    body.call(kernel);
+  };
+  writeIf(body, e.equal(count, 1), runHere, () => {
+    for (const [position, operand] of operands.entries()) {
+      apply(body, stores[numberTypeOf(operand.type.scalar)], [zero, operand], 0, operandAddress(position));
+    }
+    push(body, e.size(present(body.links.kernels.get(kernel), `kernel ${kernel}`)));
+    push(body, count);
+    body.call("quoin.launch");
+  });
+}

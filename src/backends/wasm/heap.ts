@@ -1,0 +1,108 @@
+// The one memory that all modules and threads share, and its allocator. Only constants outlive a call.
+import { allocatorBytesFrom, headerBytes } from "../../abi/memory.ts";
+import { addresses, maximumPages, pageBytes } from "./layout.ts";
+import { Ranges } from "./ranges.ts";
+
+/** The words of a block's header that are the allocator's. */
+const sizeAt = allocatorBytesFrom;
+const nextAt = allocatorBytesFrom + 4;
+
+/** A block up to this size waits in a list of its own size once it is freed. A larger one merges with its neighbours. */
+const smallBytes = 2 ** 14;
+
+/** The memory reaches this far past every block, for the tails that read a whole vector. */
+const slackBytes = pageBytes;
+
+const roundUp = (bytes: number): number => Math.max(1, Math.ceil(bytes / headerBytes)) * headerBytes;
+
+export class Heap {
+  readonly memory = new WebAssembly.Memory({
+    initial: (2 * addresses.heap) / pageBytes,
+    maximum: maximumPages,
+    shared: true,
+  });
+  /** Replaced whenever the memory grows. */
+  view = new DataView(this.memory.buffer);
+  capacity = this.view.byteLength;
+  private readonly unpinned = new Ranges([addresses.heap, maximumPages * pageBytes - slackBytes]);
+  private unused = this.unpinned.copy();
+  /** The most recently freed small block of each size. */
+  private readonly lists = new Uint32Array(smallBytes / headerBytes + 1);
+
+  /** Gives 0 if there is no room. */
+  allocate(wanted: number): number {
+    if (!(wanted >= 0)) return 0;
+    const bytes = roundUp(wanted);
+    if (bytes <= smallBytes) {
+      const block = this.lists[bytes / headerBytes];
+      if (block !== 0) {
+        this.lists[bytes / headerBytes] = this.view.getUint32(block + nextAt, true);
+        return block;
+      }
+    }
+    let block = this.take(this.unused, bytes);
+    if (block === 0) {
+      this.mergeSmallBlocks();
+      block = this.take(this.unused, bytes);
+    }
+    if (block !== 0) this.view.setUint32(block + sizeAt, bytes, true);
+    return block;
+  }
+
+  free(block: number): void {
+    const bytes = this.view.getUint32(block + sizeAt, true);
+    if (bytes > smallBytes) {
+      this.unused.give(block, bytes);
+      return;
+    }
+    this.view.setUint32(block + nextAt, this.lists[bytes / headerBytes], true);
+    this.lists[bytes / headerBytes] = block;
+  }
+
+  /** Frees every block. It trusts nothing that a call wrote, so it also mends what a trap left half done. */
+  reset(): void {
+    this.unused = this.unpinned.copy();
+    this.lists.fill(0);
+  }
+
+  /** Sets room aside, between calls, until `unpin`. Gives 0 if there is none. */
+  pin(bytes: number): number {
+    const address = this.take(this.unpinned, roundUp(bytes));
+    this.reset();
+    return address;
+  }
+
+  unpin(address: number, bytes: number): void {
+    this.unpinned.give(address, roundUp(bytes));
+    this.reset();
+  }
+
+  private take(ranges: Ranges, bytes: number): number {
+    const address = ranges.take(bytes);
+    const end = address + bytes + slackBytes;
+    if (address === 0 || end <= this.capacity || this.growTo(2 * end) || this.growTo(end)) return address;
+    ranges.give(address, bytes);
+    return 0;
+  }
+
+  private growTo(bytes: number): boolean {
+    try {
+      this.memory.grow(Math.min(maximumPages, Math.ceil(bytes / pageBytes)) - this.capacity / pageBytes);
+    } catch (error) {
+      if (error instanceof RangeError) return false;
+      throw error;
+    }
+    this.view = new DataView(this.memory.buffer);
+    this.capacity = this.view.byteLength;
+    return true;
+  }
+
+  private mergeSmallBlocks(): void {
+    for (const [size, first] of this.lists.entries()) {
+      for (let block = first; block !== 0; block = this.view.getUint32(block + nextAt, true)) {
+        this.unused.give(block, size * headerBytes);
+      }
+    }
+    this.lists.fill(0);
+  }
+}

@@ -1,0 +1,221 @@
+// The elementary functions against JavaScript's own, and against exact arithmetic, in units in the last place.
+import { beforeAll, describe, expect, test } from "vitest";
+import { arrayTypes } from "../../src/base/dtype.ts";
+import { type MathFunction, mathFunctions, narrow, widen } from "../../src/codegen/math/index.ts";
+import { compileLanewise, type Element, type Lanewise } from "../support/lanewise.ts";
+import { machines } from "../support/machines.ts";
+
+type Float = "f32" | "f64";
+
+const formats = { f32: { digits: 24, least: -149, most: 128 }, f64: { digits: 53, least: -1074, most: 1024 } };
+const sampleCount = 3000;
+
+/** The Taylor series in fixed point, with 200 bits after the point. */
+function exactErf(x: number): number {
+  if (Math.abs(x) < 1e-12 || Number.isNaN(x)) return x * 1.1283791670955126;
+  if (Math.abs(x) > 6.5) return Math.sign(x);
+  const fixed = BigInt(x * 2 ** 200);
+  const square = (fixed * fixed) >> 200n;
+  let sum = 0n;
+  for (let n = 0n, term = fixed; term !== 0n; term = -((term * square) >> 200n) / ++n) sum += term / (2n * n + 1n);
+  return Number((sum * 11283791670955125738961589031215n) / 10n ** 31n) / 2 ** 200;
+}
+
+/** JavaScript gives NaN for a base of ±1 where C gives 1. */
+const power = (x: number, y: number) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y);
+
+const sigmoid = (x: number) => (x < 0 ? Math.exp(x) / (1 + Math.exp(x)) : 1 / (1 + Math.exp(-x)));
+
+/** Each reference, and the error that is allowed. In `f64` the references are themselves off by up to an ulp or two. */
+const references = {
+  exp: [Math.exp, { f32: 3, f64: 2 }],
+  expm1: [Math.expm1, { f32: 2.5, f64: 2 }],
+  log: [Math.log, { f32: 2, f64: 2 }],
+  log1p: [Math.log1p, { f32: 2, f64: 2 }],
+  sin: [Math.sin, { f32: 0.51, f64: 2 }],
+  cos: [Math.cos, { f32: 0.51, f64: 2 }],
+  tan: [Math.tan, { f32: 0.51, f64: 4 }],
+  tanh: [Math.tanh, { f32: 3, f64: 4 }],
+  erf: [exactErf, { f32: 3, f64: 4 }],
+  sigmoid: [sigmoid, { f32: 4, f64: 4 }],
+  power: [power, { f32: 0.51, f64: 1 }],
+  remainder: [(x: number, y: number) => x % y, { f32: 0, f64: 0 }],
+} satisfies Record<string, [(x: number, y: number) => number, Record<Float, number>]>;
+
+function generator(seed: number): () => number {
+  let state = seed;
+  const next = () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647;
+  };
+  return () => next() + next() * 2 ** -31;
+}
+
+function landmarks(float: Float): number[] {
+  const { digits, least, most } = formats[float];
+  const largest = (2 - 2 ** (1 - digits)) * 2 ** (most - 1);
+  const edges = [2 ** least, 2 ** (least + digits - 1), largest, Math.log(largest), least * Math.LN2, 2 ** digits - 1];
+  // The last is the `f64` that comes nearest to a multiple of π / 2.
+  const angles = [Math.PI / 2, Math.PI, 2 ** 20, 1e22, 6381956970095103 * 2 ** 797];
+  return [0, 0.5, 1, 2, 2.5, 3, 10, 1000, Infinity, Number.NaN, ...edges, ...angles].flatMap((x) => [x, -x]);
+}
+
+function samples(float: Float, seed: number): number[] {
+  const { least, most } = formats[float];
+  const random = generator(seed);
+  const signed = () => 2 * random() - 1;
+  const kinds = [
+    signed,
+    () => 7 * signed(),
+    () => 1.1 * least * Math.LN2 * signed(),
+    () => 1 + signed() * 2 ** (-30 * random()),
+    () => signed() * 2 ** (30 * signed()),
+    () => signed() * 2 ** (least + (most - least) * random()),
+    () => Math.round(20 * signed()),
+  ];
+  return Array.from({ length: sampleCount }, () => kinds[Math.floor(random() * kinds.length)]());
+}
+
+function operandsFor(float: Float, arity: number): number[][] {
+  const marks = landmarks(float);
+  if (arity === 1) return [[...marks, ...samples(float, 1)]];
+  return [
+    [...marks.flatMap((x) => marks.map(() => x)), ...samples(float, 1)],
+    [...marks.flatMap(() => marks), ...samples(float, 2)],
+  ];
+}
+
+function ulpsApart(float: Float, actual: number, exact: number): number {
+  const { digits, least } = formats[float];
+  const rounded = float === "f32" ? Math.fround(exact) : exact;
+  if (Object.is(actual, rounded)) return 0;
+  if (exact === 0 || !Number.isFinite(rounded) || !Number.isFinite(actual)) return Infinity;
+  return Math.abs(actual - exact) / 2 ** Math.max(least, Math.floor(Math.log2(Math.abs(exact))) + 1 - digits);
+}
+
+function valueOfHalf(bits: number, fractionBits: number): number {
+  const top = 2 ** (15 - fractionBits) - 1;
+  const [exponent, fraction] = [(bits >> fractionBits) & top, (bits % 2 ** fractionBits) / 2 ** fractionBits];
+  const finite = (Math.min(exponent, 1) + fraction) * 2 ** (Math.max(exponent, 1) - (top >> 1));
+  return (bits >> 15 ? -1 : 1) * (exponent < top ? finite : fraction === 0 ? Infinity : Number.NaN);
+}
+
+for (const { name, target, load, missing } of machines) {
+  describe.skipIf(missing)(missing ? `${name} (${missing})` : name, () => {
+    const functions: Lanewise[] = [];
+    let apply: ReturnType<typeof compileLanewise>;
+    beforeAll(() => {
+      apply = compileLanewise(target(), load, functions);
+    }, 60_000);
+
+    /** The function as a scalar and at each lane count that its elements allow. */
+    function variants(write: MathFunction, element: Element, arity: number, result = element): Lanewise[] {
+      if (missing) return [];
+      const { vectorBytes } = target();
+      const counts = new Set([1, vectorBytes / 8, vectorBytes / arrayTypes[element].BYTES_PER_ELEMENT]);
+      const made = [...counts].map((lanes) => ({ operands: Array(arity).fill(element), result, lanes, write }));
+      functions.push(...made);
+      return made;
+    }
+
+    for (const [functionName, [reference, allowed]] of Object.entries(references)) {
+      for (const float of ["f32", "f64"] as const) {
+        const arity = functionName === "power" || functionName === "remainder" ? 2 : 1;
+        // The keys of `references` are among those of `mathFunctions`.
+        const all = variants(mathFunctions[functionName as keyof typeof references], float, arity);
+        test(`${functionName} of ${float} is within ${allowed[float]} ulp`, () => {
+          const operands = operandsFor(float, arity).map((values) => new arrayTypes[float](values));
+          const exact = Array.from(operands[0], (x, at) => reference(x, operands[arity - 1][at]));
+          for (const variant of all) {
+            const actual = apply(variant, ...operands);
+            const errors = exact.map((value, at) => ulpsApart(float, Number(actual[at]), value));
+            const worst = errors.reduce((best, error, at) => (error > errors[best] ? at : best), 0);
+            const where = `${variant.lanes} lanes: ${operands.map((values) => values[worst])} gave ${actual[worst]}`;
+            expect(errors[worst], where).toBeLessThanOrEqual(allowed[float]);
+          }
+        });
+      }
+    }
+
+    const doublePowers = variants(mathFunctions.power, "f64", 2);
+    test("a power that f64 can hold is exact", () => {
+      const pairs = [2, 3, 5, 7, 10, 11, 1000].flatMap((base) =>
+        Array.from({ length: Math.floor(53 / Math.log2(base)) }, (_, exponent) => [base, exponent]),
+      );
+      const operands = [0, 1].map((side) => Float64Array.from(pairs, (pair) => pair[side]));
+      const exact = Float64Array.from(pairs, ([base, exponent]) => Number(BigInt(base) ** BigInt(exponent)));
+      for (const variant of doublePowers) expect(apply(variant, ...operands)).toEqual(exact);
+    });
+
+    for (const [integer, width] of [
+      ["i32", 32],
+      ["i64", 64],
+    ] as const) {
+      const all = variants(mathFunctions.power, integer, 2);
+      test(`powers of ${integer} wrap, and reciprocals truncate`, () => {
+        const pairs = [-7n, -2n, -1n, 0n, 1n, 2n, 3n].flatMap((x) =>
+          [-3n, -2n, 0n, 1n, 5n, 31n, 70n].map((y) => [x, y]),
+        );
+        const stored = (values: bigint[]) =>
+          integer === "i64" ? new BigInt64Array(values) : Int32Array.from(values, (value) => Number(value));
+        const exact = pairs.map(([x, y]) => (y >= 0n ? BigInt.asIntN(width, x ** y) : x === 0n ? 0n : 1n / x ** -y));
+        const operands = [0, 1].map((side) => stored(pairs.map((pair) => pair[side])));
+        for (const variant of all) expect(apply(variant, ...operands)).toEqual(stored(exact));
+      });
+    }
+
+    const generators = variants(mathFunctions.randomBits, "i32", 4);
+    test("randomBits gives the known answers of Threefry-2x32-20", () => {
+      const operands = [0x13198a2e, 0x03707344, 0x243f6a88, 0x85a308d3].map((word) => Int32Array.of(0, -1, word));
+      const answers = Int32Array.of(0x6b200159 ^ 0x99ba4efe, 0x1cb996fc ^ 0xbb002be7, 0xc4923a9c ^ 0x483df7a0);
+      for (const variant of generators) expect(apply(variant, ...operands)).toEqual(answers);
+    });
+
+    for (const [kind, fractionBits, infinity] of [
+      ["f16", 10, 0x7c00],
+      ["bf16", 7, 0x7f80],
+    ] as const) {
+      const valueOf = (bits: number) => valueOfHalf(bits, fractionBits);
+      const widenings = variants((code, bits) => widen(code, bits, kind), "i32", 1, "f32");
+      test(`every ${kind} widens exactly`, () => {
+        const patterns = Int32Array.from({ length: 2 ** 16 }, (_, bits) => bits);
+        for (const variant of widenings) {
+          const actual = apply(variant, patterns);
+          expect(patterns.find((bits) => !Object.is(actual[bits], valueOf(bits)))).toBeUndefined();
+        }
+      });
+
+      const narrowings = variants((code, x) => narrow(code, x, kind), "f32", 1, "i32");
+      test(`f32 narrows to the nearest ${kind}, and halves go to the even one`, () => {
+        const cases: [number, number][] = [
+          [Infinity, infinity],
+          [3.4e38, infinity],
+          [1e-44, 0],
+        ];
+        for (let bits = 0; bits < infinity; bits++) {
+          const gap = bits + 1 < infinity ? valueOf(bits + 1) - valueOf(bits) : valueOf(bits) - valueOf(bits - 1);
+          const rounded = [
+            [0, bits],
+            [0.499, bits],
+            [0.5, bits + (bits % 2)],
+            [0.501, bits + 1],
+          ];
+          for (const [part, nearest] of rounded) cases.push([valueOf(bits) + part * gap, nearest]);
+        }
+        for (const variant of narrowings) {
+          for (const [sign, signBit] of [
+            [1, 0],
+            [-1, 0x8000],
+          ]) {
+            const actual = apply(
+              variant,
+              Float32Array.from(cases, ([x]) => sign * x),
+            );
+            expect(cases.find(([, bits], at) => actual[at] !== bits + signBit)).toBeUndefined();
+          }
+          expect(valueOf(Number(apply(variant, Float32Array.of(Number.NaN))[0]))).toBeNaN();
+        }
+      });
+    }
+  });
+}
