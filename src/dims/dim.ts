@@ -191,9 +191,19 @@ export function divide(a: DimLike, b: DimLike): Dim {
   return add(quotient, opaque("div", rest, divisor));
 }
 
+/** An inner remainder by a multiple of the divisor changes nothing: `(i % N + 1) % N` is `(i + 1) % N`. */
+function withoutInnerRemainders(dividend: Dim, divisor: Dim): Dim {
+  const unwrap = (term: Term): readonly Term[] => {
+    const [atom] = term.factors;
+    const isIdle = term.factors.length === 1 && atom.kind === "mod" && divideExactly(atom.right, divisor);
+    return isIdle ? multiply(atom.left, term.coefficient).terms : [term];
+  };
+  return fromTerms(dividend.terms.flatMap(unwrap));
+}
+
 export function modulo(a: DimLike, b: DimLike): Dim {
   const divisor = of(b);
-  const { rest } = takeMultiples(of(a), divisor);
+  const { rest } = takeMultiples(withoutInnerRemainders(of(a), divisor), divisor);
   const isSettled = rest.terms.length === 0 || (asConstant(rest) !== undefined && asConstant(divisor));
   return isSettled ? rest : opaque("mod", rest, divisor);
 }

@@ -5,6 +5,7 @@ import {
   type Dim,
   type DimName,
   fromAtom,
+  gcd,
   linearIn,
   multiply,
   substitute,
@@ -21,6 +22,7 @@ interface Solution {
 }
 
 const maxRewrites = 32;
+const maxCongruence = 2 ** 20;
 
 /** Solves `gap == 0` for a variable whose coefficient is 1 or -1. */
 function solve(gap: Dim, candidates: Iterable<DimName>): Solution | undefined {
@@ -28,6 +30,21 @@ function solve(gap: Dim, candidates: Iterable<DimName>): Solution | undefined {
     const line = linearIn(gap, name);
     const slope = line && asConstant(line.slope);
     if (line && (slope === 1 || slope === -1)) return { name, value: multiply(line.offset, -slope) };
+  }
+  return undefined;
+}
+
+/** Solves `(slope * x + offset) % divisor == remainder` in numbers, by trying each residue of `x`. */
+function solveCongruence(dividend: Dim, divisor: Dim, remainder: Dim, fresh: DimName): Solution | undefined {
+  const [name] = variablesOf(dividend);
+  const line = name === undefined ? undefined : linearIn(subtract(dividend, remainder), name);
+  const [slope, offset, size] = line ? [line.slope, line.offset, divisor].map(asConstant) : [];
+  if (!slope || offset === undefined || !size || Math.abs(slope * size) + Math.abs(offset) > maxCongruence)
+    return undefined;
+  const period = Math.abs(size) / gcd(slope, size);
+  for (let residue = 0; residue < period; residue++) {
+    if ((slope * residue + offset) % size !== 0) continue;
+    return { name, value: add(multiply(variable(isNatural(name) ? fresh : integerName(fresh)), period), residue) };
   }
   return undefined;
 }
@@ -41,7 +58,8 @@ function solveRemainder(gap: Dim, fresh: DimName): Solution | undefined {
     const isCount = rangeOf(atom.left).low >= 0 && rangeOf(atom.right).low >= 0;
     const quotient = variable(isCount ? fresh : integerName(fresh));
     const equation = subtract(atom.left, add(multiply(atom.right, quotient), remainder));
-    const solution = solve(equation, variablesOf(atom.left));
+    const solution =
+      solve(equation, variablesOf(atom.left)) ?? solveCongruence(atom.left, atom.right, remainder, fresh);
     if (solution) return solution;
   }
   return undefined;

@@ -10,9 +10,9 @@ function showAtom(atom: Atom): string {
   const [left, right] = [showDim(atom.left), showDim(atom.right)];
   if (!isInfix(atom)) return `${atom.kind === "min" ? "Min" : "Max"}(${left}, ${right})`;
   const divisor = asAtom(atom.right);
-  const isPlain = asConstant(atom.right) !== undefined || (divisor && !isInfix(divisor));
+  const isPlain = (asConstant(atom.right) ?? -1) >= 0 || (divisor && !isInfix(divisor));
   const symbol = atom.kind === "div" ? "/" : "%";
-  return `${atom.left.terms.length > 1 ? `(${left})` : left} ${symbol} ${isPlain ? right : `(${right})`}`;
+  return `${atom.left.terms.length > 1 || left.startsWith("-") ? `(${left})` : left} ${symbol} ${isPlain ? right : `(${right})`}`;
 }
 
 function showMagnitude({ coefficient, factors }: Term): string {
