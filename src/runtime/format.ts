@@ -1,7 +1,7 @@
 // Values as `print` and `format` show them.
 import type { Layout } from "../abi/layout.ts";
 import { type DType, elementCount, type HostTensor, isFloat, isStoredOnly } from "../base/dtype.ts";
-import { decodeHalf, encodeHalf } from "../data/half.ts";
+import { decodeHalf, encodeHalf } from "../base/half.ts";
 import { isList, isTensor, type Value } from "./value.ts";
 
 const maxShown = 1000;
