@@ -45,6 +45,9 @@ export interface Program {
   readonly functions: ReadonlyMap<string, IrFunction>;
 }
 
+/** A `call` inside this many others stops the program. */
+export const maxCallDepth = 10_000;
+
 /** The positions `start`, `start + step`, … along one axis, `size` of them. The step may be negative, but not zero. */
 export interface Range {
   readonly start: Dim;

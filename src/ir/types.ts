@@ -14,12 +14,15 @@ export const shapeOf = (value: Value): Shape => tensorTypeOf(value).shape;
 
 export const dtypeOf = (value: Value): DType => tensorTypeOf(value).dtype;
 
+export const typesOf = (values: readonly Value[]): LeafType[] => values.map((value) => value.type);
+
 export function elementTypeOf({ type }: Value): LeafType {
   invariant(type.kind === "sequence", `expected a sequence, found a ${type.kind}`);
   return type.element;
 }
 
-export const isScalar = (type: LeafType): type is TensorType => type.kind === "tensor" && type.shape.length === 0;
+export const isScalar = (type: LeafType): type is TensorType & { readonly shape: readonly [] } =>
+  type.kind === "tensor" && type.shape.length === 0;
 
 export function sameType(a: LeafType, b: LeafType): boolean {
   if (a.kind === "tensor") return b.kind === "tensor" && a.dtype === b.dtype && sameShape(a.shape, b.shape);

@@ -1,0 +1,135 @@
+// Decides which of a block's values are stored. All others are computed inside the kernels that use them.
+import * as dims from "../../dims/dim.ts";
+import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
+import { blocksOf, capturesOf, usesOf } from "../../ir/traverse.ts";
+import { isScalar, shapeOf } from "../../ir/types.ts";
+import { describeValues, describeView, describeWrite } from "../kernel/describe.ts";
+import { functionCost, reachable } from "../kernel/formula.ts";
+import { type Graph, isFusible, isView } from "../kernel/graph.ts";
+import { type Kernel, rootsOf } from "../kernel/kernel.ts";
+
+/** How many cheap operations in a row are computed again for each kernel that uses them, rather than stored. */
+const mostRecomputed = 6;
+
+/** A longer chain is cut, which bounds the size of a kernel and the depth of the recursion that describes it. */
+const longestChain = 200;
+
+export const isWrite = (instruction: Instruction): instruction is Instruction<OpOf<"update" | "scatter">> =>
+  instruction.op.kind === "update" || instruction.op.kind === "scatter";
+
+/** Stores what a block's unfused instructions, inner blocks and results need. Views of it stay index arithmetic. */
+export function storeRequired(graph: Graph, block: Block): void {
+  const storeBase = (value: Value): void => {
+    const base = graph.baseOf(value);
+    if (graph.definitionOf(base)?.operands.length) graph.store(base);
+  };
+  for (const instruction of block.instructions) {
+    if (isFusible(instruction)) continue;
+    const { op, operands } = instruction;
+    for (const inner of blocksOf(op)) capturesOf(inner).values.forEach(storeBase);
+    for (const operand of isWrite(instruction) ? operands.slice(0, 1) : operands) {
+      if (op.kind === "dot") storeBase(operand);
+      if (op.kind !== "dot" || !describeView(graph, operand)) graph.store(operand);
+    }
+  }
+  for (const result of block.results) graph.store(result);
+}
+
+/** A value that reads a buffer must not be put off until after a write into it: that would force a copy of the buffer. */
+function storeBeforeWrites(graph: Graph, { instructions }: Block): void {
+  const users = new Map<Value, number[]>();
+  for (const [place, instruction] of instructions.entries()) {
+    for (const value of usesOf(instruction).values) users.set(value, [...(users.get(value) ?? []), place]);
+  }
+  for (const [place, instruction] of instructions.entries()) {
+    if (!isWrite(instruction)) continue;
+    const target = graph.storageOf(instruction.operands[0]);
+    const readers = new Set([target]);
+    for (const reader of readers) {
+      const uses = users.get(reader) ?? [];
+      if (graph.storageOf(reader) !== target && uses.some((use) => use > place)) graph.store(reader);
+      if (reader !== target && !graph.fusedDefinitionOf(reader)) continue;
+      for (const use of uses)
+        if (use < place && isFusible(instructions[use])) readers.add(instructions[use].results[0]);
+    }
+  }
+}
+
+/** What it costs to compute a value once more. Reading two whole tensors in place of one counts as too much. */
+function recomputationCost(graph: Graph, instruction: Instruction): number {
+  const { op, operands, results } = instruction;
+  if (isView(instruction) || operands.length === 0) return 0;
+  if (op.kind !== "map" && op.kind !== "convert") return Number.POSITIVE_INFINITY;
+  const count = dims.product(shapeOf(results[0]));
+  const bases = new Set(operands.map((operand) => graph.baseOf(operand)));
+  const whole = [...bases].filter((base) => dims.equal(dims.product(shapeOf(base)), count));
+  return whole.length > 1 ? Number.POSITIVE_INFINITY : op.kind === "map" ? functionCost(op.function) : 1;
+}
+
+function storeShared(graph: Graph, block: Block): void {
+  interface Demand {
+    /** Two are enough to know that there are several. */
+    readonly kernels: readonly Instruction[];
+    readonly recomputed: number;
+    readonly chain: number;
+  }
+  const demands = new Map<Value, Demand>();
+  for (const instruction of block.instructions.toReversed()) {
+    const [result] = instruction.results;
+    let demand: Demand = { kernels: [instruction], recomputed: 0, chain: 0 };
+    if (isFusible(instruction) && graph.fusedDefinitionOf(result)) {
+      const asked = demands.get(result);
+      if (!asked) continue;
+      const cost = recomputationCost(graph, instruction);
+      const recomputed = asked.kernels.length > 1 ? asked.recomputed + cost : 0;
+      if (cost > 0 && (recomputed > mostRecomputed || asked.chain > longestChain)) graph.store(result);
+      else demand = { kernels: asked.kernels, recomputed, chain: asked.chain + 1 };
+    }
+    for (const operand of instruction.operands) {
+      const { kernels, recomputed, chain } = demands.get(operand) ?? demand;
+      demands.set(operand, {
+        kernels: [...new Set([...kernels, ...demand.kernels])].slice(0, 2),
+        recomputed: Math.max(recomputed, demand.recomputed),
+        chain: Math.max(chain, demand.chain),
+      });
+    }
+  }
+}
+
+/** Whether a write in place could change an element before another point of the kernel has read it. */
+function overlaps(kernel: Kernel, target: Value, isScatter: boolean): boolean {
+  if (kernel.loops.length === 0) return false;
+  const written = new Set(isScatter ? [] : kernel.stores.map(({ place }) => place.offset.key));
+  const isForeign = (formula: Kernel["stores"][number]["value"]) =>
+    formula.kind === "load" && formula.source === target && !written.has(formula.offset.key);
+  // What depends on no loop is computed before the kernel starts.
+  const early = new Set(reachable(rootsOf(kernel.stores), ({ loops }) => loops.size > 0));
+  const inner = [...early].flatMap((formula) => (formula.kind === "reduce" ? reachable(formula.operands) : []));
+  return [...early].some(isForeign) || inner.some((formula) => formula.kind === "load" && formula.source === target);
+}
+
+function storeRepeated(graph: Graph, block: Block): void {
+  for (const instruction of block.instructions.toReversed()) {
+    const [result] = instruction.results;
+    if (isWrite(instruction)) {
+      const { kernel, mustStore } = describeWrite(graph, instruction);
+      const [target, ...others] = instruction.operands;
+      for (const value of mustStore) graph.store(value);
+      if (mustStore.length > 0 || !overlaps(kernel, graph.storageOf(target), instruction.op.kind === "scatter"))
+        continue;
+      for (const operand of others) if (!isScalar(operand.type)) graph.store(operand);
+    } else if (isFusible(instruction) && !graph.fusedDefinitionOf(result)) {
+      for (const value of describeValues(graph, [result], shapeOf(result)).mustStore) graph.store(value);
+    }
+  }
+}
+
+/** Stores what would otherwise be computed too often, or too late. Each new kernel may give cause for more. */
+export function storeProfitable(graph: Graph, block: Block): void {
+  storeBeforeWrites(graph, block);
+  for (let settled = -1; settled !== graph.storedCount; ) {
+    storeShared(graph, block);
+    settled = graph.storedCount;
+    storeRepeated(graph, block);
+  }
+}

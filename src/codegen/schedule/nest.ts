@@ -1,0 +1,71 @@
+// Writes a kernel's own loops, from some level inwards, and its stores.
+import * as dims from "../../dims/dim.ts";
+import { rootsOf, type Store } from "../kernel/kernel.ts";
+import * as e from "../loop/expression.ts";
+import type { Expression } from "../loop/ir.ts";
+import { toMemory } from "./elements.ts";
+import { laneNumbers, storeInterleaved, storeScattered } from "./memory.ts";
+import { copyOf, type Scope } from "./scope.ts";
+import { chooseVector, constantSlopeOf, sweep } from "./vectors.ts";
+
+export function writeStores(scope: Scope, stores: readonly Store[]): void {
+  const { code, vector } = scope;
+  scope.evaluate(rootsOf(stores));
+  const pending = new Set(stores);
+  for (const store of pending) {
+    const { place } = store;
+    const buffer = scope.bufferOf(place);
+    const slope = vector ? constantSlopeOf(place, vector.loop) : 1;
+    const isNext = ({ place: other }: Store) =>
+      other.source === place.source && dims.equal(other.offset, dims.add(place.offset, 1));
+    const partner = slope === 2 ? [...pending].find(isNext) : undefined;
+    pending.delete(store);
+    if (partner) pending.delete(partner);
+    for (const copy of laneNumbers(vector?.copies ?? 1)) {
+      const values = (partner ? [store, partner] : [store]).map(({ value }) => {
+        const element = toMemory(place.dtype, copyOf(scope.evaluate([value])[0], copy));
+        return code.let(e.splat(element, vector?.lanes ?? 1), "result");
+      });
+      if (!vector || slope === 1)
+        code.store(buffer.stored, buffer.pointer, scope.at(place, copy, 0), values[0], vector?.count);
+      else if (partner) storeInterleaved(code, buffer, code.let(scope.at(place, copy, 0), "at"), vector, values);
+      else storeScattered(code, buffer, scope.laneOffsets(place, copy, vector), vector, values[0]);
+    }
+  }
+}
+
+export interface Part {
+  readonly from: Expression;
+  readonly to: Expression;
+  /** Whether it starts at a multiple of `sweepAlignment`, and ends at one or at the loop's end. */
+  readonly isAligned: boolean;
+}
+
+/** Writes what stands inside `depth` loops: the stores at that depth, then the next loop, or only `part` of it. */
+export function writeLevel(scope: Scope, depth: number, part?: Part): void {
+  const { code } = scope;
+  const { kernel } = scope.nest;
+  const deeper = kernel.stores.filter((store) => store.depth > depth);
+  const loop = kernel.loops[depth];
+  const here = kernel.stores.filter((store) => store.depth === depth);
+  scope.hoist(rootsOf([...here, ...deeper]), kernel.loops.slice(depth));
+  writeStores(scope, here);
+  if (deeper.length === 0) return;
+
+  const { from, to, isAligned } = part ?? {
+    from: e.size(0),
+    to: code.let(scope.size(scope.extentOf(loop)), "length"),
+    isAligned: true,
+  };
+  const isInnermost = deeper.every((store) => store.depth === depth + 1);
+  const vector =
+    isInnermost && depth >= kernel.ordered ? chooseVector(code, kernel, rootsOf(deeper), loop, false) : undefined;
+  if (!vector) {
+    code.for(from, to, 1, (position) => writeLevel(scope.inside([[loop, position]]), depth + 1));
+    return;
+  }
+  const extent = isAligned ? scope.extentOf(loop) : undefined;
+  sweep(code, vector, [from, to], extent, (position, step) =>
+    writeStores(scope.inside([[loop, position]], step), deeper),
+  );
+}
