@@ -175,13 +175,13 @@ for (const { name, target, load, missing } of machines) {
       ["f16", 10, 0x7c00],
       ["bf16", 7, 0x7f80],
     ] as const) {
-      const valueOf = (bits: number) => valueOfHalf(bits, fractionBits);
+      const decode = (bits: number) => valueOfHalf(bits, fractionBits);
       const widenings = variants((code, bits) => widen(code, bits, kind), "i32", 1, "f32");
       test(`every ${kind} widens exactly`, () => {
         const patterns = Int32Array.from({ length: 2 ** 16 }, (_, bits) => bits);
         for (const variant of widenings) {
           const actual = apply(variant, patterns);
-          expect(patterns.find((bits) => !Object.is(actual[bits], valueOf(bits)))).toBeUndefined();
+          expect(patterns.find((bits) => !Object.is(actual[bits], decode(bits)))).toBeUndefined();
         }
       });
 
@@ -193,14 +193,14 @@ for (const { name, target, load, missing } of machines) {
           [1e-44, 0],
         ];
         for (let bits = 0; bits < infinity; bits++) {
-          const gap = bits + 1 < infinity ? valueOf(bits + 1) - valueOf(bits) : valueOf(bits) - valueOf(bits - 1);
+          const gap = bits + 1 < infinity ? decode(bits + 1) - decode(bits) : decode(bits) - decode(bits - 1);
           const rounded = [
             [0, bits],
             [0.499, bits],
             [0.5, bits + (bits % 2)],
             [0.501, bits + 1],
           ];
-          for (const [part, nearest] of rounded) cases.push([valueOf(bits) + part * gap, nearest]);
+          for (const [part, nearest] of rounded) cases.push([decode(bits) + part * gap, nearest]);
         }
         for (const variant of narrowings) {
           for (const [sign, signBit] of [
@@ -213,7 +213,7 @@ for (const { name, target, load, missing } of machines) {
             );
             expect(cases.find(([, bits], at) => actual[at] !== bits + signBit)).toBeUndefined();
           }
-          expect(valueOf(Number(apply(variant, Float32Array.of(Number.NaN))[0]))).toBeNaN();
+          expect(decode(Number(apply(variant, Float32Array.of(Number.NaN))[0]))).toBeNaN();
         }
       });
     }

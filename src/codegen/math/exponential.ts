@@ -42,7 +42,7 @@ function expOfClamped(code: Code, clamped: Expression): Expression {
   const x = code.let(clamped, "x");
   const { float, bias } = formatOf(x);
   const { whole, bits } = nearestPower(code, x, 2 * bias);
-  return scale(code, polynomial(reduce(code, x, whole), [1, ...coefficients[float].exp]), bits);
+  return scale(code, polynomial(code, reduce(code, x, whole), [1, ...coefficients[float].exp]), bits);
 }
 
 export function exp(code: Code, x: Expression): Expression {
@@ -60,7 +60,7 @@ export function expOfExtended(code: Code, { high, low }: Extended): Expression {
   const reduced = exactSum(code, e.multiplyAdd(whole, -ln2[0], x), rest);
   const linear = exactSum(code, e.constant(x.type, 1), reduced.high);
   const small = e.multiplyAdd(reduced.low, linear.high, linear.low);
-  const curved = e.multiplyAdd(e.multiply(reduced.high, reduced.high), polynomial(reduced.high, expm1), small);
+  const curved = e.multiplyAdd(e.multiply(reduced.high, reduced.high), polynomial(code, reduced.high, expm1), small);
   return scale(code, e.add(linear.high, curved), bits);
 }
 
@@ -72,7 +72,7 @@ export function sigmoid(code: Code, x: Expression): Expression {
 /** `(2^n * exp(reduced) - 1) * unit`, where `bits` are the biased exponent of `2^n * unit`. */
 function rebuildLessOne(code: Code, reduced: Expression, bits: Expression, unit: number): Expression {
   const { float, fractionBits } = formatOf(reduced);
-  const curve = polynomial(reduced, coefficients[float].expm1);
+  const curve = polynomial(code, reduced, coefficients[float].expm1);
   const factor = code.let(e.reinterpret(e.shiftLeft(bits, fractionBits), float), "factor");
   return e.multiplyAdd(factor, e.multiplyAdd(e.multiply(reduced, reduced), curve, reduced), e.subtract(factor, unit));
 }
@@ -102,5 +102,5 @@ export function tanh(code: Code, x: Expression): Expression {
 export function erf(code: Code, x: Expression): Expression {
   const { erfLimit, logErfc } = coefficients[formatOf(x).float];
   const magnitude = code.let(e.min(erfLimit, e.abs(x)), "magnitude");
-  return withSignOf(x, e.abs(expm1OfModest(code, e.multiply(magnitude, polynomial(magnitude, logErfc)))));
+  return withSignOf(x, e.abs(expm1OfModest(code, e.multiply(magnitude, polynomial(code, magnitude, logErfc)))));
 }

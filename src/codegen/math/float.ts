@@ -31,10 +31,21 @@ export function withSignOf(x: Expression, magnitude: Expression): Expression {
 /** Keeps a NaN. */
 export const clamp = (x: Expression, least: number, most: number): Expression => e.max(least, e.min(most, x));
 
-/** Horner's rule, with the constant term first. `x` is a local. */
-export function polynomial(x: Expression, coefficients: readonly number[]): Expression {
-  const terms = coefficients.map((coefficient) => e.constant(x.type, coefficient));
-  return terms.reduceRight((sum, term) => e.multiplyAdd(sum, x, term));
+/** Estrin's scheme: neighbouring terms pair up, and the pairs are a polynomial in `x²`. */
+function inPairs(code: Code, x: Expression, terms: readonly Expression[]): Expression {
+  if (terms.length <= 3) return terms.reduceRight((sum, term) => e.multiplyAdd(sum, x, term));
+  const pairs = Array.from({ length: Math.ceil(terms.length / 2) }, (_, at) => terms.slice(2 * at, 2 * at + 2));
+  const sums = pairs.map((pair) => inPairs(code, x, pair));
+  return inPairs(code, code.let(e.multiply(x, x), "square"), sums);
+}
+
+/**
+ * The constant term comes first, and is added last, where it rounds only once. Horner's rule throughout would make one
+ * long chain, on which a processor waits. `x` is a local.
+ */
+export function polynomial(code: Code, x: Expression, coefficients: readonly number[]): Expression {
+  const [first, ...rest] = coefficients.map((coefficient) => e.constant(x.type, coefficient));
+  return e.multiplyAdd(inPairs(code, x, rest), x, first);
 }
 
 /** A routine's name must spell the type that it was written for. */

@@ -29,7 +29,7 @@ function decompose(code: Code, x: Expression) {
 
 function logOfOrdinary(code: Code, x: Expression): Expression {
   const { exponent, fraction } = decompose(code, x);
-  const curve = polynomial(fraction, coefficients[formatOf(x).float].log1p);
+  const curve = polynomial(code, fraction, coefficients[formatOf(x).float].log1p);
   return e.multiplyAdd(exponent, Math.LN2, e.multiplyAdd(e.multiply(fraction, fraction), curve, fraction));
 }
 
@@ -63,7 +63,7 @@ export function extendedLog(code: Code, x: Expression): Extended {
   const third = exactProduct(code, cube.high, e.constant(x.type, 1 / 3));
   // `1 / 3` rounds down by one part in 2^54.
   const thirdLow = e.multiplyAdd(cubeLow, 1 / 3, e.multiplyAdd(third.high, 2 ** -54, third.low));
-  const tail = e.multiply(e.multiply(cube.high, square.high), polynomial(square.high, atanhTail));
+  const tail = e.multiply(e.multiply(cube.high, square.high), polynomial(code, square.high, atanhTail));
 
   const [ln2High, ln2Low] = coefficients.f64.ln2;
   const series = exactSum(code, ratio, third.high);

@@ -65,11 +65,11 @@ function reduce(code: Code, x: Expression, precision: "f32" | "f64"): Reduced {
   });
   const { sin, cos } = coefficients[precision];
   const square = code.let(e.multiply(angle, angle), "square");
-  const sine = e.multiplyAdd(e.multiply(angle, square), polynomial(square, sin), angle);
+  const sine = e.multiplyAdd(e.multiply(angle, square), polynomial(code, square, sin), angle);
   return {
     quarters: code.let(bitsOf(e.add(quarters, roundingShift(formatOf(x)))), "quarters"),
     sine: code.let(e.select(e.equal(x, 0), x, sine), "sine"),
-    cosine: code.let(polynomial(square, [1, ...cos]), "cosine"),
+    cosine: code.let(polynomial(code, square, [1, ...cos]), "cosine"),
   };
 }
 
