@@ -1,0 +1,215 @@
+// Each case is a small IR function of f32 tensors. It must come out as the stated number of kernels, and give the
+// interpreter's result on every back end at sizes that exercise empty loops, tails, blocks and tasks.
+import { describe, expect, test } from "vitest";
+import { generate, planFunction } from "../../src/codegen/index.ts";
+import * as dims from "../../src/dims/dim.ts";
+import { Builder, range } from "../../src/ir/builder.ts";
+import { interpret } from "../../src/ir/interpreter/index.ts";
+import { tensorType } from "../../src/ir/ops.ts";
+import { shapeOf } from "../../src/ir/types.ts";
+import { marshalled } from "../../src/runtime/marshal.ts";
+import { fromHost, storedTensor, toHost } from "../../src/runtime/storage.ts";
+import { machines } from "../support/machines.ts";
+
+const [M, N] = [dims.variable("M"), dims.variable("N")];
+const shape = (...sizes) => sizes.map(dims.of);
+const whole = (size) => range(0, size);
+
+function softmax(b, x, axis) {
+  const raised = b.map("exp", b.map("subtract", x, b.reduce("max", x, [axis])));
+  return b.map("divide", raised, b.reduce("sum", raised, [axis]));
+}
+
+const cases = {
+  "a chain of maps": {
+    kernels: 1,
+    inputs: [shape(M, N), shape(M, N), shape(N)],
+    build: (b, x, y, z) => [b.map("tanh", b.map("add", b.map("multiply", x, y), z))],
+  },
+  "a softmax along rows": { kernels: 1, inputs: [shape(M, N)], build: (b, x) => [softmax(b, x, 1)] },
+  "a softmax along columns": { inputs: [shape(M, N)], build: (b, x) => [softmax(b, x, 0)] },
+  "a softmax of three classes": { kernels: 1, inputs: [shape(N, 3)], build: (b, x) => [softmax(b, x, 1)] },
+  "a norm that also returns its scale": {
+    kernels: 1,
+    inputs: [shape(M, N)],
+    build(b, x) {
+      const scale = b.map("rsqrt", b.map("add", b.reduce("sum", b.map("multiply", x, x), [1]), 0.5));
+      return [b.map("multiply", x, scale), scale];
+    },
+  },
+  "three results that share their work": {
+    kernels: 1,
+    inputs: [shape(M, N), shape(M, N), shape(M, N)],
+    build(b, p, m, g) {
+      const mean = b.map("add", b.map("multiply", m, 0.9), g);
+      const square = b.map("add", b.map("multiply", g, g), 1);
+      return [b.map("subtract", p, b.map("divide", mean, b.map("sqrt", square))), mean, square];
+    },
+  },
+  "a full sum and a full minimum": {
+    kernels: 2,
+    inputs: [shape(M, N), shape(M, N)],
+    build: (b, x, y) => [b.reduceAll("sum", b.map("multiply", x, y)), b.reduceAll("min", b.transpose(x))],
+  },
+  "a sum over the outer and the inner axis": {
+    kernels: 1,
+    inputs: [shape(M, 5, N)],
+    build: (b, x) => [b.reduce("sum", x, [0, 2])],
+  },
+  "all pairs, with no tensor of pairs": {
+    kernels: 1,
+    inputs: [shape(3, M)],
+    build(b, x) {
+      const apart = b.map("subtract", b.reshape(x, shape(3, 1, M)), b.reshape(x, shape(3, M, 1)));
+      const inverse = b.map("rsqrt", b.map("add", b.reduce("sum", b.map("multiply", apart, apart), [0]), 0.5));
+      return [b.reduce("sum", b.map("multiply", apart, inverse), [2])];
+    },
+  },
+  "a transposed reshape of a map": {
+    kernels: 1,
+    inputs: [shape(M, N)],
+    build: (b, x) => [b.reshape(b.transpose(b.map("negate", x)), [dims.multiply(M, N)])],
+  },
+  "a reshape that no split undoes": {
+    kernels: 1,
+    inputs: [shape(M, N), shape(N, M)],
+    build: (b, x, y) => [b.map("add", b.reshape(b.transpose(y), [N, M]), b.transpose(x))],
+  },
+  "pairs pooled and spread again": {
+    kernels: 1,
+    inputs: [shape(M, dims.multiply(N, 2))],
+    build(b, x) {
+      const pairs = b.window(x, 1, N, dims.of(2), dims.of(2));
+      const winners = b.map("equal", pairs, b.reduce("max", pairs, [2]));
+      return [b.map("multiply", b.reshape(b.convert(winners, "f32"), shapeOf(x)), x)];
+    },
+  },
+  "a triangular mask": {
+    kernels: 1,
+    inputs: [shape(M, N)],
+    build: (b, x) => [b.map("select", b.map("lessEqual", b.iota([M, N], 1), b.iota([M, N], 0)), x, -1)],
+  },
+  "the place of each row's maximum": {
+    kernels: 1,
+    inputs: [shape(M, N)],
+    build: (b, x) => [
+      b.reduce("min", b.map("select", b.map("equal", x, b.reduce("max", x, [1])), b.iota([M, N], 1), -1), [1]),
+    ],
+  },
+  "rows gathered and scattered by their order": {
+    inputs: [shape(M, N), shape(M)],
+    build(b, x, keys) {
+      const order = b.argsort(keys, true);
+      const halved = b.map("divide", order, 2);
+      return [b.gather(x, [order]), b.gather(keys, [halved]), b.scatter("add", x, [halved], x), b.cumulate(x, 0)];
+    },
+  },
+  "a stencil in a loop": {
+    inputs: [shape(M, dims.add(N, 2))],
+    build: (b, x) =>
+      b.for(0, 3, [x], (_, [u]) => {
+        const [left, right] = [0, 2].map((start) => b.slice(u, [whole(M), range(start, N)]));
+        return [b.update(u, [whole(M), range(1, N)], b.map("add", left, right))];
+      }),
+  },
+  "padding, joining and reversing": {
+    inputs: [shape(M, N)],
+    build(b, x) {
+      const reversed = b.slice(x, [whole(M), range(dims.subtract(N, 1), N, -1)]);
+      return [
+        b.pad(b.concat([x, reversed], 1), b.scalar("f32", 7), shape(1, 0), [dims.add(M, 2), dims.multiply(N, 2)]),
+      ];
+    },
+  },
+  "a bias and an activation after a product": {
+    kernels: 1,
+    inputs: [shape(M, 5), shape(N, 5), shape(N)],
+    build: (b, x, weight, bias) => [b.map("maximum", b.map("add", b.matmul(x, b.transpose(weight)), bias), 0)],
+  },
+  "a tape that is pushed and read back": {
+    inputs: [shape(N)],
+    build(b, x) {
+      const [, tape] = b.for(0, 9, [x, b.sequence(x.type, [])], (_, [y, seen]) => [b.map("sin", y), b.push(seen, y)]);
+      return b.for(0, 9, [x], (i, [total]) => [b.map("add", total, b.get(b.set(tape, 0, total), i))]);
+    },
+  },
+};
+
+const span = { file: { path: "case.qn", text: "" }, start: 0, end: 0 };
+
+function programOf({ inputs, build }) {
+  const b = new Builder(span);
+  const body = b.block(
+    inputs.map((sizes) => tensorType("f32", sizes)),
+    (parameters) => build(b, ...parameters),
+  );
+  const signature = {
+    name: "f",
+    sizes: ["M", "N"],
+    parameters: body.parameters.map(({ type }, k) => ({ name: `x${k}`, layout: type })),
+    requirements: [],
+    result: { kind: "tuple", items: body.results.map(({ type }) => type) },
+  };
+  return { signature, entry: { name: "f", sizes: ["M", "N"], body, span }, functions: new Map() };
+}
+
+function inputsAt({ inputs }, sizes) {
+  return inputs.map((symbolic, k) => {
+    const concrete = symbolic.map((size) => dims.evaluate(size, (name) => sizes[name === "M" ? 0 : 1]));
+    const length = concrete.reduce((a, b) => a * b, 1);
+    return {
+      dtype: "f32",
+      shape: concrete,
+      data: Float32Array.from({ length }, (_, i) => Math.sin(i * 12.9898 + k) * 2),
+    };
+  });
+}
+
+function largestError(got, want) {
+  const scale = want.reduce((most, x) => (Number.isFinite(Number(x)) ? Math.max(most, Math.abs(Number(x))) : most), 1);
+  return want.reduce(
+    (most, x, i) => (Object.is(x, got[i]) ? most : Math.max(most, Math.abs(Number(x) - Number(got[i])) / scale)),
+    0,
+  );
+}
+
+const sizesTried = [
+  [0, 0],
+  [0, 5],
+  [3, 0],
+  [1, 1],
+  [2, 7],
+  [5, 16],
+  [9, 37],
+  [300, 67],
+  [3, 9001],
+];
+
+describe.each(Object.entries(cases))("%s", (_, example) => {
+  const program = programOf(example);
+  const expected = new Map();
+
+  if (example.kernels) {
+    test(`is ${example.kernels} kernel(s)`, () => {
+      const { steps } = planFunction(program.entry).body;
+      expect(steps.filter(({ kind }) => kind === "kernel" || kind === "product")).toHaveLength(example.kernels);
+    });
+  }
+
+  for (const machine of machines) {
+    test(`agrees with the interpreter on ${machine.name}`, ({ skip }) => {
+      skip(machine.missing !== undefined, machine.missing);
+      const module = generate(program, machine.target());
+      const executable = marshalled(module.manifest, machine.load(module), undefined);
+      for (const sizes of sizesTried) {
+        const inputs = inputsAt(example, sizes);
+        if (!expected.has(sizes)) expected.set(sizes, interpret(program, sizes, inputs, undefined));
+        const results = executable.run(sizes, inputs.map(fromHost), storedTensor).map(toHost);
+        for (const [k, want] of expected.get(sizes).entries()) {
+          expect(results[k].shape).toEqual(want.shape);
+          expect(largestError(results[k].data, want.data), `result ${k} at ${sizes}`).toBeLessThan(2e-5);
+        }
+      }
+    });
+  }
+});
