@@ -102,6 +102,11 @@ export class Effects {
   perform(effect: Effect, sizes: readonly number[], operands: readonly Leaf[]): Leaf[] {
     const leaves = [...operands];
     const values = effect.operands.map((layout) => takeValue(layout, leaves));
+    return this.performOn(effect, sizes, values);
+  }
+
+  /** As `perform`, with one value for each of the effect's operands. */
+  performOn(effect: Effect, sizes: readonly number[], values: readonly Value[]): Leaf[] {
     // TypeScript cannot see that the action's kind picks the handler that takes it.
     const handler = handlers[effect.action.kind] as (action: Action, call: Call) => Leaf[];
     return handler(effect.action, { host: this.host, progress: this.progress, effect, sizes, values });

@@ -1,0 +1,44 @@
+// Loads the addon that is built from c/, and says what it offers. Addresses are numbers.
+import type { Elements } from "../../base/dtype.ts";
+import type { Target } from "../../codegen/target.ts";
+
+export interface Addon {
+  /** Loads a library for good, and gives the address of its entry. */
+  open(path: string): number;
+  run(entry: number, frame: number, workers: number, effect: (index: number) => number): number;
+  /** Frees every block that is neither free nor kept. */
+  release(): void;
+  allocate(bytes: number): number;
+  /** From now on the elements do not move. */
+  addressOf(elements: Elements | Uint32Array): number;
+  copy(to: number, from: number, bytes: number): void;
+  /** Starts a lease, which ends at the first `sweep` after its holder has been collected. */
+  lease(holder: object): number;
+  /** Puts a block under a lease, and gives its size in bytes. */
+  keep(lease: number, block: number): number;
+  /** Gives the bytes that are still in use. */
+  sweep(): number;
+  /** Returns the blocks that are waiting for reuse to the system. */
+  trim(): void;
+  readonly vectorBytes: number;
+  readonly vectorRegisters: number;
+  readonly fusedMultiplyAdd: number;
+  /** Zero where the system does not say. */
+  readonly firstCacheBytes: number;
+  readonly secondCacheBytes: number;
+}
+
+export function loadAddon(path: string): Addon {
+  const module = { exports: {} };
+  process.dlopen(module, path);
+  // c/addon.c has filled it in.
+  return module.exports as Addon;
+}
+
+export const targetOf = (addon: Addon): Target => ({
+  vectorBytes: addon.vectorBytes,
+  vectorRegisters: addon.vectorRegisters,
+  fusedMultiplyAdd: addon.fusedMultiplyAdd === 1,
+  pointerBytes: 8,
+  cacheBytes: [addon.firstCacheBytes || 32 * 1024, addon.secondCacheBytes || 512 * 1024],
+});

@@ -1,0 +1,120 @@
+#include "heap.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)0)
+#endif
+
+enum { HEADER = sizeof(Block), HUGE_PAGE = 2 << 20, ALWAYS_KEPT = 64 << 20 };
+_Static_assert(HEADER == 64, "a header is one cache line");
+
+// Classes measure the data alone, so that a tensor of 2^n bytes fits exactly. They go up by 64 bytes to 256, and then
+// in four steps for each doubling.
+static int class_of(i64 bytes) {
+  i64 data = bytes - HEADER;
+  if (data <= 256) return data <= 0 ? 0 : (int)((data - 1) >> 6);
+  int top = 63 - __builtin_clzll((u64)data - 1);
+  return 4 * (top - 7) + (int)((data - 1) >> (top - 2) & 3);
+}
+
+static i64 class_bytes(i64 size_class) {
+  if (size_class < 4) return HEADER + 64 * (size_class + 1);
+  return HEADER + ((5 + size_class % 4) << (size_class / 4 + 5));
+}
+
+i64 block_bytes(const Block *block) { return class_bytes(block->size_class); }
+
+static void enlist(Block *block, Block **list) {
+  block->next = *list;
+  block->link = list;
+  if (*list) (*list)->link = &block->next;
+  *list = block;
+}
+
+static void delist(Block *block) {
+  *block->link = block->next;
+  if (block->next) block->next->link = block->link;
+}
+
+void block_move(Block *block, Block **list) {
+  delist(block);
+  enlist(block, list);
+}
+
+void heap_open(Heap *heap) {
+  // The system may promise more than it has, and then kill the process that touches it.
+  *heap = (Heap){.largest_request = (i64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+}
+
+static Block *take_spare(Heap *heap, int size_class) {
+  Block *block = heap->spare[size_class];
+  if (!block) return 0;
+  heap->spare[size_class] = block->next;
+  heap->spare_bytes -= class_bytes(size_class);
+  return block;
+}
+
+static void shrink(Heap *heap, i64 spare_bytes) {
+  for (int size_class = SIZE_CLASSES - 1; size_class >= 0 && heap->spare_bytes > spare_bytes; size_class--) {
+    while (heap->spare[size_class] && heap->spare_bytes > spare_bytes) free(take_spare(heap, size_class));
+  }
+}
+
+void heap_trim(Heap *heap) {
+  shrink(heap, 0);
+  heap->peak_bytes = heap->used_bytes;
+}
+
+static Block *from_system(int size_class) {
+  i64 bytes = class_bytes(size_class);
+  void *memory;
+  if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : HEADER, (size_t)bytes)) return 0;
+#ifdef MADV_HUGEPAGE
+  if (bytes >= HUGE_PAGE) madvise(memory, (size_t)(bytes - bytes % HUGE_PAGE), MADV_HUGEPAGE);
+#endif
+  Block *block = memory;
+  block->size_class = size_class;
+  return block;
+}
+
+// The heap grows only here, so this bounds it: to twice the most that was ever in use at once.
+static NOINLINE Block *grow(Heap *heap, int size_class) {
+  shrink(heap, 2 * heap->peak_bytes - heap->used_bytes + ALWAYS_KEPT);
+  Block *block = from_system(size_class);
+  if (block) return block;
+  shrink(heap, 0);
+  return from_system(size_class);
+}
+
+Block *heap_allocate(Heap *heap, Block **list, i64 bytes) {
+  if (bytes < 0 || bytes > heap->largest_request) return 0;
+  int size_class = class_of(bytes);
+  Block *block = take_spare(heap, size_class);
+  if (!block && !(block = grow(heap, size_class))) return 0;
+  heap->used_bytes += class_bytes(size_class);
+  if (heap->used_bytes > heap->peak_bytes) heap->peak_bytes = heap->used_bytes;
+  enlist(block, list);
+  ASAN_POISON_MEMORY_REGION(block + 1, block_bytes(block) - HEADER);
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+  return block;
+}
+
+void heap_free(Heap *heap, Block *block) {
+  i64 bytes = block_bytes(block);
+  delist(block);
+  block->next = heap->spare[block->size_class];
+  heap->spare[block->size_class] = block;
+  heap->used_bytes -= bytes;
+  heap->spare_bytes += bytes;
+  ASAN_POISON_MEMORY_REGION(block + 1, bytes - HEADER);
+}
+
+void heap_free_all(Heap *heap, Block **list) {
+  while (*list) heap_free(heap, *list);
+}

@@ -1,0 +1,80 @@
+// Which of a module's functions call which, and how large they are: what is needed to share them out among C files.
+import { present } from "../../base/invariant.ts";
+import type { Expression, LoopFunction, LoopModule, Statement } from "../../codegen/loop/ir.ts";
+import { bodiesOf, expressionsOf, subexpressions } from "../../codegen/loop/outline.ts";
+
+interface Summary {
+  /** Once for each call. */
+  readonly callees: LoopFunction[];
+  readonly callers: Set<LoopFunction>;
+  nodes: number;
+  hasLoop: boolean;
+}
+
+const nodesIn = (expression: Expression): number =>
+  subexpressions(expression).reduce((count, part) => count + nodesIn(part), expression.kind === "local" ? 0 : 1);
+
+export class CallGraph {
+  /** From the entry, in the module's order. */
+  readonly reachable: readonly LoopFunction[];
+  private readonly byName: ReadonlyMap<string, LoopFunction>;
+  private readonly summaries = new Map<LoopFunction, Summary>();
+
+  constructor(readonly module: LoopModule) {
+    this.byName = new Map(module.functions.map((fn) => [fn.name, fn]));
+    this.summary(this.named(module.entry));
+    this.reachable = module.functions.filter((fn) => this.summaries.has(fn));
+  }
+
+  named(name: string): LoopFunction {
+    return present(this.byName.get(name), `function ${name}`);
+  }
+
+  /** A routine with no loop is a formula, such as `exp`, whose operands should stay in registers. */
+  isInlined(fn: LoopFunction): boolean {
+    const { hasLoop, callees } = this.summary(fn);
+    return fn.role === "routine" && !hasLoop && !callees.includes(fn);
+  }
+
+  /** The functions that hold a call of this one, once inlining is done. */
+  callers(fn: LoopFunction): LoopFunction[] {
+    return [...this.summary(fn).callers].flatMap((caller) => (this.isInlined(caller) ? this.callers(caller) : caller));
+  }
+
+  /** A measure of the compiler's work. */
+  weight(fn: LoopFunction): number {
+    const { nodes, callees } = this.summary(fn);
+    return callees.reduce((total, callee) => total + (this.isInlined(callee) ? this.weight(callee) : 0), nodes);
+  }
+
+  /** The given functions and all that they call once inlining is done, with callees first. */
+  mentionedBy(functions: ReadonlySet<LoopFunction>): LoopFunction[] {
+    const seen = new Set<LoopFunction>();
+    const ordered: LoopFunction[] = [];
+    const visit = (fn: LoopFunction): void => {
+      if (seen.has(fn)) return;
+      seen.add(fn);
+      if (functions.has(fn) || this.isInlined(fn)) this.summary(fn).callees.forEach(visit);
+      ordered.push(fn);
+    };
+    functions.forEach(visit);
+    return ordered;
+  }
+
+  private summary(fn: LoopFunction): Summary {
+    const existing = this.summaries.get(fn);
+    if (existing) return existing;
+    const summary: Summary = { callees: [], callers: new Set(), nodes: 0, hasLoop: false };
+    this.summaries.set(fn, summary);
+    const visit = (statement: Statement): void => {
+      summary.nodes += expressionsOf(statement).reduce((count, expression) => count + nodesIn(expression), 1);
+      summary.hasLoop ||= statement.kind === "for" || statement.kind === "loop";
+      if (statement.kind === "call") summary.callees.push(this.named(statement.callee));
+      if (statement.kind === "launch") summary.callees.push(this.named(statement.kernel));
+      for (const body of bodiesOf(statement)) body.forEach(visit);
+    };
+    fn.body.forEach(visit);
+    for (const callee of summary.callees) this.summary(callee).callers.add(fn);
+    return summary;
+  }
+}

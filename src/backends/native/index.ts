@@ -1,0 +1,116 @@
+// The native back end: loop IR to C, C to a shared library, and the library into this process.
+import type { Manifest } from "../../abi/manifest.ts";
+import type { LoopModule } from "../../codegen/loop/ir.ts";
+import type { Target } from "../../codegen/target.ts";
+import type { Effects } from "../../runtime/effects.ts";
+import type { Executable } from "../../runtime/executable.ts";
+import type { Machine } from "../../runtime/machine.ts";
+import { marshalled } from "../../runtime/marshal.ts";
+import { loadAddon, targetOf } from "./addon.ts";
+import { printFiles } from "./files.ts";
+import { NativeMachine, NativeMemory } from "./machine.ts";
+import { usableCores } from "./processor.ts";
+import { CompilerError, Toolchain } from "./toolchain.ts";
+
+export { CompilerError, compilerStarts } from "./toolchain.ts";
+
+export interface NativeOptions {
+  readonly cacheFolder: string;
+  /** A program and any flags of its own, as in `CC`. */
+  readonly compiler?: string;
+  /** By default, one for each core that the process may use. */
+  readonly threads?: number;
+}
+
+/** Plain data: it survives JSON. */
+export interface NativeArtifact {
+  /** A file in the cache. */
+  readonly library: string;
+  /** Its size. Loading a library that was cut short would kill the process. */
+  readonly bytes: number;
+  readonly manifest: Manifest;
+}
+
+const memories = new Map<string, NativeMemory>();
+
+/** A file that does not load is damaged, so it is built once more before we give up. */
+function buildAndLoad<Loaded>(toolchain: Toolchain, build: () => string, load: (name: string) => Loaded): Loaded {
+  for (let isRetry = false; ; isRetry = true) {
+    const name = build();
+    try {
+      return load(name);
+    } catch (fault) {
+      toolchain.discard(name);
+      if (!isRetry) continue;
+      const notes = [`note: ${fault instanceof Error ? fault.message : fault}`];
+      throw new CompilerError(`cannot load what the C compiler \`${toolchain.compiler}\` made`, undefined, { notes });
+    }
+  }
+}
+
+export class NativeBackend {
+  readonly target: Target;
+  /** Artifacts can be shared by back ends with the same key. */
+  readonly key: string;
+  readonly description: string;
+  private readonly toolchain: Toolchain;
+  private readonly memory: NativeMemory;
+  private readonly threads: number;
+
+  constructor({ cacheFolder, compiler, threads = usableCores() }: NativeOptions) {
+    const toolchain = new Toolchain(compiler || "cc", cacheFolder);
+    this.toolchain = toolchain;
+    this.key = toolchain.key;
+    this.threads = threads;
+    this.memory =
+      memories.get(this.key) ??
+      buildAndLoad(
+        toolchain,
+        () => toolchain.addon(),
+        (name) => new NativeMemory(loadAddon(toolchain.pathOf(name))),
+      );
+    memories.set(this.key, this.memory);
+    this.target = targetOf(this.memory.addon);
+    const workers = threads === 1 ? "1 thread" : `${threads} threads`;
+    this.description = `${toolchain.compiler}, ${8 * this.target.vectorBytes}-bit vectors, ${workers}`;
+  }
+
+  /** `target` is the one that the module was scheduled for. Any will run here, but only this processor's runs fast. */
+  compile(module: LoopModule, target = this.target): NativeArtifact {
+    const { files, reusable } = printFiles(module, target, usableCores());
+    const { toolchain } = this;
+    return buildAndLoad(
+      toolchain,
+      () => toolchain.library(files, reusable),
+      (library) => {
+        this.memory.addon.open(toolchain.pathOf(library));
+        return { library, bytes: toolchain.sizeOf(library), manifest: module.manifest };
+      },
+    );
+  }
+
+  /** Undefined if the library has gone from the cache or is damaged: compile the module again. */
+  machine({ library, bytes, manifest }: NativeArtifact): Machine | undefined {
+    const entry = this.toolchain.sizeOf(library) === bytes ? this.entryOf(library) : undefined;
+    if (entry) return new NativeMachine(this.memory, entry, manifest.frameSlots, this.threads);
+    this.toolchain.discard(library);
+    return undefined;
+  }
+
+  /** Undefined when `machine` is. */
+  load(artifact: NativeArtifact, effects: Effects): Executable | undefined {
+    const machine = this.machine(artifact);
+    return machine && marshalled(artifact.manifest, machine, effects);
+  }
+
+  private entryOf(library: string): number | undefined {
+    try {
+      return this.memory.addon.open(this.toolchain.pathOf(library));
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+/** Builds the addon if the cache lacks it, which also shows that the compiler works. Throws a `CompilerError` if not. */
+export const openNative = (options: NativeOptions): NativeBackend => new NativeBackend(options);

@@ -1,0 +1,167 @@
+// Prints the loop IR's functions and statements as C, in GCC's dialect, which Clang shares.
+import { present } from "../../base/invariant.ts";
+import { known } from "../../codegen/loop/expression.ts";
+import type { Expression, Local, LoopFunction, LoopModule, Statement } from "../../codegen/loop/ir.ts";
+import type { Target } from "../../codegen/target.ts";
+import { CallGraph } from "./call-graph.ts";
+import { Expressions } from "./expressions.ts";
+import { Prelude } from "./prelude.ts";
+
+const identifier = (name: string): string => name.replace(/\W/g, "_");
+
+/** The prefix keeps a routine called `exp` or `free` apart from the C library's. */
+const symbol = (name: string): string => `quoin_${name}`;
+
+const bytesPerLine = 32;
+
+/** A string is compiled many times faster than a list of numbers. */
+function dataDefinition(bytes: Uint8Array, index: number): string {
+  const lines = [`const char data${index}[] __attribute__((aligned(64))) = ""`];
+  for (let start = 0; start < bytes.length; start += bytesPerLine) {
+    lines.push(
+      `  "${Array.from(bytes.subarray(start, start + bytesPerLine), (byte) => `\\${byte.toString(8)}`).join("")}"`,
+    );
+  }
+  return `${lines.join("\n")};`;
+}
+
+class FilePrinter {
+  private readonly prelude = new Prelude();
+  private readonly expressions: Expressions;
+  private readonly names = new Map<Local, string>();
+  /** Kernels that are launched through the pool. */
+  private readonly forked = new Set<LoopFunction>();
+
+  constructor(
+    private readonly graph: CallGraph,
+    target: Target,
+    private readonly own: ReadonlySet<LoopFunction>,
+  ) {
+    this.expressions = new Expressions(this.prelude, target, (local) =>
+      present(this.names.get(local), `declaration of ${local.name}`),
+    );
+  }
+
+  print(): string {
+    const { module } = this.graph;
+    const mentioned = this.graph.mentionedBy(this.own);
+    const bodies = mentioned.filter((fn) => this.own.has(fn) || this.graph.isInlined(fn)).map((fn) => this.define(fn));
+    const prototypes = mentioned.map((fn) => `${this.head(fn)};`).join("\n");
+    const tasks = [...this.forked].map((kernel) => this.task(kernel));
+    const hasEntry = this.own.has(this.graph.named(module.entry));
+    const data = hasEntry
+      ? module.data.map(dataDefinition)
+      : [...this.expressions.dataUsed].map((index) => `extern const char data${index}[];`);
+    const entry = `EXPORT i32 enter_module(Runtime *runtime, pointer frame) { return ${symbol(module.entry)}(runtime, frame); }`;
+    const sections = [...this.prelude.sections(), ...data, prototypes, ...tasks, ...bodies, hasEntry ? entry : ""];
+    return `${sections.filter(Boolean).join("\n\n")}\n`;
+  }
+
+  /** Every local ends in its own number, so none can be a keyword or hide another. */
+  private declare(local: Local): string {
+    const name = this.names.get(local) ?? `${identifier(local.name).replace(/^(quoin_|_+)/, "v")}_${this.names.size}`;
+    this.names.set(local, name);
+    return `${this.expressions.type(local.type)} ${name}`;
+  }
+
+  private head(fn: LoopFunction): string {
+    this.names.clear();
+    const parameters = fn.parameters.map((local) => this.declare(local));
+    if (fn.role === "host") parameters.unshift("Runtime *runtime");
+    const isShared = !this.own.has(fn) || this.graph.callers(fn).some((caller) => !this.own.has(caller));
+    // Kernels gain nothing from being merged into one large function, and the compiler's time grows faster than its size.
+    const linkage = this.graph.isInlined(fn)
+      ? "INLINE "
+      : `${isShared ? "" : "static "}${fn.role === "routine" ? "" : "NOINLINE "}`;
+    const result = fn.result ? this.expressions.type(fn.result) : "void";
+    return `${linkage}${result} ${symbol(fn.name)}(${parameters.join(", ") || "void"})`;
+  }
+
+  private define(fn: LoopFunction): string {
+    return [`${this.head(fn)} {`, ...this.block(fn.body), "}"].join("\n");
+  }
+
+  /** The pool calls a kernel through a function of one fixed type, which unpacks its operands. */
+  private task(kernel: LoopFunction): string {
+    this.names.clear();
+    const operands = kernel.parameters.slice(2);
+    const fields = operands.map((local) => ` ${this.declare(local)};`).join("");
+    const passed = operands.map((local) => `, operands->${this.names.get(local)}`).join("");
+    return [
+      `struct ${symbol(kernel.name)} {${fields} };`,
+      `static void task_${kernel.name}_call(const void *packed, size task, size worker) {`,
+      `  const struct ${symbol(kernel.name)} *operands = packed;`,
+      `  ${symbol(kernel.name)}(task, worker${passed});`,
+      "}",
+    ].join("\n");
+  }
+
+  private block(statements: readonly Statement[]): string[] {
+    return statements.flatMap((statement) => this.statement(statement)).map((line) => `  ${line}`);
+  }
+
+  /** Gives one line or several. */
+  private statement(statement: Statement): string | string[] {
+    const { expressions } = this;
+    const texts = (operands: readonly Expression[]) => operands.map((operand) => expressions.text(operand));
+    const yielding = (result: Local | undefined, value: string) =>
+      result ? `${this.declare(result)} = ${value};` : `${value};`;
+
+    switch (statement.kind) {
+      case "declare":
+        return yielding(statement.local, expressions.text(statement.value));
+      case "assign":
+        return `${texts([statement.local, statement.value]).join(" = ")};`;
+      case "store":
+        return `${expressions.store(statement.access, statement.value)};`;
+      case "copy":
+        return `__builtin_memcpy(${texts([statement.to, statement.from, statement.bytes]).join(", ")});`;
+      case "prefetch":
+        return `__builtin_prefetch(${expressions.text(statement.address)});`;
+      case "if": {
+        const { condition, whenTrue, whenFalse } = statement;
+        const taken = [`if (${expressions.text(condition)}) {`, ...this.block(whenTrue)];
+        return whenFalse.length > 0 ? [...taken, "} else {", ...this.block(whenFalse), "}"] : [...taken, "}"];
+      }
+      case "for": {
+        const start = `${this.declare(statement.counter)} = ${expressions.text(statement.from)}`;
+        const [counter, step] = texts([statement.counter, statement.step]);
+        const test = `${counter} < ${expressions.operand(statement.to)}`;
+        return [`for (${start}; ${test}; ${counter} += ${step}) {`, ...this.block(statement.body), "}"];
+      }
+      case "loop":
+        return ["for (;;) {", ...this.block(statement.body), "}"];
+      case "break":
+        return "break;";
+      case "return":
+        return statement.value ? `return ${expressions.text(statement.value)};` : "return;";
+      case "call": {
+        const context = this.graph.named(statement.callee).role === "host" ? ["runtime"] : [];
+        const operands = [...context, ...texts(statement.operands)].join(", ");
+        return yielding(statement.result, `${symbol(statement.callee)}(${operands})`);
+      }
+      case "service": {
+        const operands = statement.service === "workers" ? "" : `(runtime, ${texts(statement.operands).join(", ")})`;
+        return yielding(statement.result, `runtime->${statement.service}${operands}`);
+      }
+      case "launch": {
+        const { kernel, tasks } = statement;
+        const operands = texts(statement.operands);
+        if (known(tasks) === 1) return `${symbol(kernel)}(${["0", "0", ...operands].join(", ")});`;
+        this.forked.add(this.graph.named(kernel));
+        const packed = `&(struct ${symbol(kernel)}){${operands.join(", ")}}`;
+        return `runtime->launch(runtime->workers, task_${kernel}_call, ${packed}, ${expressions.text(tasks)});`;
+      }
+    }
+  }
+}
+
+/** A file that defines the given functions, and expects those that they call to be linked in or inlined. */
+export const printFile = (graph: CallGraph, target: Target, own: ReadonlySet<LoopFunction>): string =>
+  new FilePrinter(graph, target, own).print();
+
+/** The whole module as one file. */
+export function printC(module: LoopModule, target: Target): string {
+  const graph = new CallGraph(module);
+  return printFile(graph, target, new Set(graph.reachable));
+}

@@ -1,0 +1,182 @@
+// Runs the C compiler, and keeps what it makes in a folder that many processes can share.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import * as fs from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { RuntimeError } from "../../runtime/error.ts";
+import { processorIdentity } from "./processor.ts";
+
+/** The C compiler is missing or has failed. */
+export class CompilerError extends RuntimeError {
+  override readonly name = "CompilerError";
+}
+
+const advice =
+  "help: install GCC or Clang (`apt install gcc`, `xcode-select --install`), name one in CC, or use `--backend wasm`";
+
+const sourceFolder = fileURLToPath(new URL("c", import.meta.url));
+const isMac = process.platform === "darwin";
+
+// None of these changes a result: nothing reads `errno` or the floating-point status.
+const compileFlags = [
+  ...["-std=gnu11", "-O2", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-Wno-psabi"],
+  ...["-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"],
+  ...["-I", sourceFolder],
+];
+
+// The pool's threads outlive a Worker that loaded the addon, so its code must never be unmapped.
+const addonFlags = isMac ? ["-pthread", "-undefined", "dynamic_lookup"] : ["-pthread", "-Wl,-z,nodelete", "-ldl"];
+
+/** Tuning for some processors would have the compiler split every 512-bit vector in two. */
+const processorFlags = process.arch === "x64" ? ["-march=native", "-mprefer-vector-width=512"] : [];
+
+let starts = 0;
+
+/** How often this thread has started the C compiler. */
+export const compilerStarts = (): number => starts;
+
+const digest = (...parts: readonly string[]): string =>
+  createHash("sha256").update(parts.join("\0")).digest("hex").slice(0, 32);
+
+function locate(program: string): string | undefined {
+  const folders = program.includes("/") ? [""] : (process.env.PATH ?? "").split(delimiter);
+  return folders.map((folder) => resolve(folder, program)).find((path) => fs.existsSync(path));
+}
+
+/** The words reach the shell as its arguments, so nothing in them is ever interpreted. */
+function concurrently(commands: readonly (readonly string[])[]): string[] {
+  let position = 0;
+  const jobs = commands.map((words, job) => `${words.map(() => `"\${${++position}}"`).join(" ")} & job${job}=$!`);
+  const waits = commands.map((_, job) => `wait $job${job} || status=$?`);
+  return ["/bin/sh", "-c", ["status=0", ...jobs, ...waits, "exit $status"].join("\n"), "sh", ...commands.flat()];
+}
+
+export class Toolchain {
+  /** Changes with the compiler, its flags, the processor and the C that we ship. */
+  readonly key: string;
+  private readonly command: readonly string[];
+  private readonly folder: string;
+
+  /** `compiler` is a program and any flags of its own, as in `CC`. */
+  constructor(
+    readonly compiler: string,
+    cacheFolder: string,
+  ) {
+    const [program, ...words] = compiler.trim().split(/\s+/);
+    const path = program && locate(program);
+    if (!path) throw new CompilerError(`the C compiler \`${compiler}\` was not found`, undefined, { notes: [advice] });
+    const choosesProcessor = words.some((word) => word.startsWith("-march="));
+    this.command = [path, ...words, ...compileFlags, ...(choosesProcessor ? [] : processorFlags)];
+    this.folder = resolve(cacheFolder, "native");
+    const { size, mtimeMs } = fs.statSync(path);
+    const shipped = fs.readdirSync(sourceFolder).map((name) => fs.readFileSync(join(sourceFolder, name), "utf8"));
+    const flags = this.command.filter((word) => word !== sourceFolder);
+    this.key = digest(...flags, `${size} ${mtimeMs}`, processorIdentity(), ...shipped);
+  }
+
+  pathOf(name: string): string {
+    return join(this.folder, name);
+  }
+
+  /** Gives the file's name in the cache, as `library` does. */
+  addon(): string {
+    const name = `${this.key}.node`;
+    if (this.has(name)) return name;
+    const sources = fs.readdirSync(sourceFolder).filter((source) => source.endsWith(".c"));
+    this.inScratch((scratch) => {
+      this.run([
+        ["-shared", "-o", join(scratch, name), ...sources.map((file) => join(sourceFolder, file)), ...addonFlags],
+      ]);
+      this.publish(scratch, name);
+    });
+    return name;
+  }
+
+  /**
+   * A shared library of the given C files, which are compiled at the same time. The objects of the `reusable` ones are
+   * kept for other libraries.
+   */
+  library(files: readonly string[], reusable: readonly string[]): string {
+    const name = `${digest(this.key, ...files, ...reusable)}.so`;
+    if (this.has(name)) return name;
+    this.inScratch((scratch) => {
+      const objectOf = (text: string) => `${digest(this.key, text)}.o`;
+      const sourceOf = (text: string) => {
+        const path = join(scratch, `${objectOf(text)}.c`);
+        fs.writeFileSync(path, text);
+        return path;
+      };
+      const missing = reusable.filter((text) => !this.has(objectOf(text)));
+      const isOneStep = files.length + missing.length === 1;
+      if (!isOneStep) {
+        this.run([...files, ...missing].map((text) => ["-c", "-o", join(scratch, objectOf(text)), sourceOf(text)]));
+        for (const text of missing) this.publish(scratch, objectOf(text));
+      }
+      const own = files.map((text) => (isOneStep ? sourceOf(text) : join(scratch, objectOf(text))));
+      const kept = reusable.map((text) => this.pathOf(objectOf(text)));
+      this.run([["-shared", "-o", join(scratch, name), ...own, ...kept, "-lm"]]);
+      this.publish(scratch, name);
+    });
+    return name;
+  }
+
+  /** Zero if the file is not there. */
+  sizeOf(name: string): number {
+    try {
+      return fs.statSync(this.pathOf(name)).size;
+    } catch {
+      return 0;
+    }
+  }
+
+  discard(name: string): void {
+    this.writing(() => fs.rmSync(this.pathOf(name), { force: true }));
+  }
+
+  private has(name: string): boolean {
+    return this.sizeOf(name) > 0;
+  }
+
+  /** A rename is atomic, so no other process sees half a file. */
+  private publish(scratch: string, name: string): void {
+    fs.renameSync(join(scratch, name), this.pathOf(name));
+  }
+
+  private inScratch(work: (scratch: string) => void): void {
+    this.writing(() => {
+      fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      const scratch = fs.mkdtempSync(join(this.folder, "building-"));
+      try {
+        work(scratch);
+      } finally {
+        fs.rmSync(scratch, { recursive: true, force: true });
+      }
+    });
+  }
+
+  private writing(work: () => void): void {
+    try {
+      work();
+    } catch (fault) {
+      if (!(fault instanceof Error && "syscall" in fault)) throw fault;
+      const notes = [`note: ${fault.message}`, "help: set QUOIN_CACHE_DIR to a folder that can be written"];
+      throw new CompilerError(`cannot write compiled code to ${this.folder}`, undefined, { notes });
+    }
+  }
+
+  private run(jobs: readonly (readonly string[])[]): void {
+    starts += jobs.length;
+    const commands = jobs.map((words) => [...this.command, ...words]);
+    const [program, ...words] = commands.length === 1 ? commands[0] : concurrently(commands);
+    const { status, stderr, error } = spawnSync(program, words, {
+      encoding: "utf8",
+      stdio: ["ignore", "ignore", "pipe"],
+    });
+    if (status === 0) return;
+    const said = (stderr || error?.message || "").split("\n").filter(Boolean);
+    const complaints = said.filter((line) => /error/i.test(line));
+    const notes = (complaints.length > 0 ? complaints : said).slice(0, 5).map((line) => `note: ${line}`);
+    throw new CompilerError(`the C compiler \`${this.compiler}\` failed`, undefined, { notes: [...notes, advice] });
+  }
+}
