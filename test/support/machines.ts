@@ -5,13 +5,15 @@ import { startNodeWorker } from "../../src/backends/wasm/node-worker.ts";
 import type { LoopModule } from "../../src/codegen/loop/ir.ts";
 import type { Target } from "../../src/codegen/target.ts";
 import type { Machine } from "../../src/runtime/machine.ts";
+import { hasCompiler, nativeBackend } from "./native.ts";
 
 export interface TestMachine {
   readonly name: string;
   /** Why it cannot run here. */
   readonly missing?: string;
   target(): Target;
-  load(module: LoopModule): Machine;
+  /** `target` is the one that the module was written for, if that is not the machine's own. */
+  load(module: LoopModule, target?: Target): Machine;
 }
 
 const wasm = new WasmBackend(2, startNodeWorker);
@@ -22,4 +24,11 @@ export const wasmMachine: TestMachine = {
   load: (module) => wasm.instantiate(encodeModule(module)),
 };
 
-export const machines: readonly TestMachine[] = [wasmMachine];
+export const nativeMachine: TestMachine = {
+  name: "native",
+  missing: hasCompiler() ? undefined : "needs a C compiler",
+  target: () => nativeBackend().target,
+  load: (module, target) => nativeBackend({ threads: 2 }, target).load(module),
+};
+
+export const machines: readonly TestMachine[] = [wasmMachine, nativeMachine];

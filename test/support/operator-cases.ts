@@ -94,6 +94,8 @@ const shift = (write: typeof e.shiftLeft, expected: (a: bigint, count: bigint, b
     },
   ]);
 
+const either = (condition: unknown, a: Item, b: Item): Item => (condition ? a : b);
+
 function roundToEven(x: number): number {
   const nearest = Math.round(x);
   return Math.abs(x % 1) === 0.5 && nearest % 2 !== 0 ? nearest - 1 : nearest;
@@ -140,8 +142,8 @@ export const operatorCases = (
   negate: [...onFloats(e.negate, (a) => -a), ...onIntegers(e.negate, (a) => -a)],
   divide: [...onFloats(e.divide, (a, b) => a / b), ...division(e.divide, (a, b) => a / b)],
   remainder: division(e.remainder, (a, b) => a % b),
-  min: ordering(e.min, (a, b) => (a < b ? a : b)),
-  max: ordering(e.max, (a, b) => (a > b ? a : b)),
+  min: ordering(e.min, (a, b) => either(a < b, a, b)),
+  max: ordering(e.max, (a, b) => either(a > b, a, b)),
   multiplyAdd: [
     ...onFloats(e.multiplyAdd, (a, b, c) => a * b + c).map((test) => ({
       ...test,
@@ -176,7 +178,7 @@ export const operatorCases = (
     operands: ["bool", type, type],
     result: type,
     write: e.select,
-    expected: (condition, a, b) => (condition ? a : b),
+    expected: either,
   })),
   convert: [...numbers, "bool" as const].flatMap((from) =>
     numbers.filter((to) => to !== from).map((to) => conversion(from, to)),
