@@ -1,0 +1,86 @@
+// Calls. They are inlined with their generics and their function arguments known, unless that would never end.
+import { present } from "../base/invariant.ts";
+import type { Expression, FunctionDefinition, Lambda } from "../check/tree.ts";
+import type { Substitution, Type } from "../check/types.ts";
+import type { Value } from "../ir/ops.ts";
+import { conform, type Datum, leafOf } from "./datum.ts";
+import { functionBody } from "./flow.ts";
+import { type Closure, Frame } from "./frame.ts";
+import { callOutlined } from "./outline.ts";
+import { primitives } from "./rules/primitives.ts";
+import { Use } from "./rules/use.ts";
+import { usageOf } from "./usage.ts";
+
+/** Past either of these a user's function stays a function: the stack and the size of the program stay bounded. */
+const maxDepth = 48;
+const maxInlined = 20_000;
+
+export function close(frame: Frame, lambda: Lambda & Expression): Value {
+  const locals = new Map(Array.from(usageOf(lambda).reads, (binding) => [binding, frame.read(binding)]));
+  const environment = { generics: new Map(frame.generics), locals, callers: frame.callers, site: frame.site };
+  const leaf: Value = { type: { kind: "box" } };
+  frame.unit.closures.set(leaf, { lambda, environment });
+  return leaf;
+}
+
+export const closureOf = (frame: Frame, f: Datum): Closure =>
+  present(frame.unit.closures.get(leafOf(f)), "function value");
+
+/** `generics` are for a lambda that is generic itself, as that of `tree_map` is. */
+export function apply(caller: Frame, f: Datum, values: readonly Datum[], generics: Substitution = new Map()): Datum {
+  const { lambda, environment } = closureOf(caller, f);
+  const frame = new Frame(caller.unit, { ...environment, generics: new Map([...environment.generics, ...generics]) });
+  const { span } = frame.b;
+  for (const [k, binding] of lambda.parameters.entries()) frame.bind(binding, values[k]);
+  const result = functionBody(frame, lambda.body, frame.type(lambda.type.result));
+  frame.b.span = span;
+  return result;
+}
+
+function bindParameters(frame: Frame, callee: FunctionDefinition, values: readonly (Datum | undefined)[]): void {
+  for (const [k, parameter] of callee.parameters.entries()) {
+    const value = values[k] ?? (parameter.default && defaultOf(frame, parameter.default));
+    if (value) frame.bind(parameter.binding, value);
+  }
+}
+
+/** A default is evaluated as a body of its own, so that it may hold branches and loops. */
+export const defaultOf = (frame: Frame, value: Expression): Datum => functionBody(frame, value, frame.type(value.type));
+
+export function call(
+  caller: Frame,
+  callee: FunctionDefinition,
+  generics: Substitution,
+  values: readonly (Datum | undefined)[],
+  resultType: Type,
+  sources: readonly (Expression | undefined)[] = [],
+): Datum {
+  const { unit, b } = caller;
+  const { span } = b;
+  const instance = unit.program.instantiate(callee, generics);
+  const definition = instance.kind === "body" ? instance.definition : callee;
+  const frame = new Frame(unit, {
+    generics: instance.kind === "body" ? instance.substitution : generics,
+    locals: new Map(),
+    callers: [...caller.callers, definition],
+    site: definition.inLibrary ? span : undefined,
+  });
+  bindParameters(frame, definition, values);
+  b.span = span;
+  if (instance.kind === "primitive") {
+    const bindings = definition.parameters.map(({ binding }) => binding);
+    const names = bindings.map(({ name }) => name);
+    const operands = bindings.map((binding) => frame.locals.get(binding));
+    const rule = present(primitives.get(callee.name), `primitive ${callee.name}`);
+    return conform(b, new Use(frame, resultType, names, operands, sources).run(rule), resultType);
+  }
+
+  const isEndless = caller.callers.includes(definition) || unit.depth >= maxDepth || unit.inlined >= maxInlined;
+  if (isEndless && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
+  unit.depth++;
+  unit.inlined++;
+  const result = functionBody(frame, instance.body, resultType);
+  unit.depth--;
+  b.span = span;
+  return result;
+}

@@ -1,0 +1,103 @@
+// Rules for operators and elementwise functions.
+import { isFloat } from "../../base/dtype.ts";
+import { product, subtract } from "../../dims/dim.ts";
+import type { Proposition, Relation } from "../../dims/proposition.ts";
+import { range } from "../../ir/builder.ts";
+import type { Elementwise } from "../../ir/elementwise.ts";
+import type { Value } from "../../ir/ops.ts";
+import { dtypeOf, shapeOf } from "../../ir/types.ts";
+import { checkEach } from "../checks.ts";
+import type { Emitter } from "../emitter.ts";
+import type { Rule } from "./use.ts";
+
+/** The IR does no arithmetic in `bool`. */
+export const asNumber = (b: Emitter, x: Value): Value => (dtypeOf(x) === "bool" ? b.convert(x, "i32") : x);
+
+export const unary =
+  (name: Elementwise): Rule =>
+  (use, b) =>
+    b.map(name, name === "not" ? use.tensor("x") : asNumber(b, use.tensor("x")));
+
+export const binary =
+  (name: Elementwise): Rule =>
+  (use, b) =>
+    b.map(name, use.tensor("a"), use.tensor("b"));
+
+function calculate(b: Emitter, name: Elementwise, left: Value, right: Value): Value {
+  const [x, y] = [asNumber(b, left), asNumber(b, right)];
+  if ((name === "divide" || name === "remainder") && !isFloat(dtypeOf(y))) {
+    checkEach(b, b.map("notEqual", y, 0), y, () => ["integer division by zero"]);
+  }
+  return b.map(name, x, y);
+}
+
+export const arithmetic =
+  (name: Elementwise): Rule =>
+  (use, b) =>
+    calculate(b, name, use.tensor("a"), use.tensor("b"));
+
+const comparisons: Record<Relation, (b: Emitter, x: Value, y: Value) => Value> = {
+  "==": (b, x, y) => b.map("equal", x, y),
+  "!=": (b, x, y) => b.map("notEqual", x, y),
+  "<": (b, x, y) => b.map("less", x, y),
+  "<=": (b, x, y) => b.map("lessEqual", x, y),
+  ">": (b, x, y) => b.map("less", y, x),
+  ">=": (b, x, y) => b.map("lessEqual", y, x),
+};
+
+export const comparison =
+  (relation: Relation): Rule =>
+  (use, b) =>
+    comparisons[relation](b, use.tensor("a"), use.tensor("b"));
+
+/** A statement about dimensions, as a `bool` scalar. */
+export function truthOf(b: Emitter, claim: Proposition): Value {
+  if (claim.kind === "compare") return comparisons[claim.relation](b, b.size(claim.left), b.size(claim.right));
+  const join = claim.kind === "and" ? "minimum" : "maximum";
+  const neutral = b.scalar("bool", Number(claim.kind === "and"));
+  return claim.parts.reduce((truth, part) => b.map(join, truth, truthOf(b, part)), neutral);
+}
+
+/** `-/(x)` and `//(x)`, which must keep their order. */
+export const leftFold =
+  (name: "subtract" | "divide"): Rule =>
+  (use, b) => {
+    const x = asNumber(b, use.tensor("x"));
+    const count = product(shapeOf(x));
+    const flat = b.reshape(x, [count]);
+    const others = b.slice(flat, [range(1, subtract(count, 1))]);
+    return b.for(0, subtract(count, 1), [b.row(flat, 0)], (k, [x]) => [calculate(b, name, x, b.row(others, k))]);
+  };
+
+const maxMultipliedExponent = 8;
+
+function multiplied(b: Emitter, x: Value, exponent: number): Value {
+  if (exponent === 1) return x;
+  const half = multiplied(b, x, exponent >> 1);
+  const square = b.map("multiply", half, half);
+  return exponent % 2 === 1 ? b.map("multiply", square, x) : square;
+}
+
+/** Small constant exponents become products and roots, which are far cheaper than `exp` of `log`. */
+export const power: Rule = (use, b) => {
+  const [base, exponent] = [asNumber(b, use.tensor("a")), asNumber(b, use.tensor("b"))];
+  const known = b.knownNumber(exponent) ?? Number.NaN;
+  const isSmall = Number.isInteger(known) && Math.abs(known) <= maxMultipliedExponent;
+  if (isSmall && known > 0) return multiplied(b, base, known);
+  if (isFloat(dtypeOf(base))) {
+    if (known === -1 || known === -2) return b.map("divide", 1, multiplied(b, base, -known));
+    if (Math.abs(known) === 0.5) return b.map(known > 0 ? "sqrt" : "rsqrt", base);
+  }
+  return b.map("power", base, exponent);
+};
+
+/** Unlike `maximum` and `minimum`, this gives `x` the whole derivative where it lies on a bound. */
+export const clamp: Rule = (use, b) => {
+  const limit = (x: Value, bound: Value, isBeyond: Value): Value => {
+    const mayBeNan = isFloat(dtypeOf(bound)) && Number.isNaN(b.knownNumber(bound) ?? Number.NaN);
+    return b.map("select", mayBeNan ? b.map("or", isBeyond, b.map("notEqual", bound, bound)) : isBeyond, bound, x);
+  };
+  const [x, low, high] = [use.tensor("x"), use.tensor("low"), use.tensor("high")];
+  const raised = limit(x, low, b.map("less", x, low));
+  return limit(raised, high, b.map("less", high, raised));
+};
