@@ -1,6 +1,11 @@
 // From the tensor IR to the loop IR: fusion, the buffer plan, then schedules.
+import { DiagnosticError } from "../base/diagnostic.ts";
+import { elementCount } from "../base/dtype.ts";
+import type { Span } from "../base/source.ts";
+import { asConstant, DimOverflow } from "../dims/dim.ts";
 import { Builder } from "../ir/builder.ts";
 import type { IrFunction, Program } from "../ir/ops.ts";
+import { instructionsIn } from "../ir/traverse.ts";
 import { lowerProgram } from "./host/lower.ts";
 import { Graph } from "./kernel/graph.ts";
 import type { LoopModule } from "./loop/ir.ts";
@@ -12,10 +17,36 @@ import type { Target } from "./target.ts";
 
 /** The host IR of a function that has been through `transform`. It holds for any target. */
 export function planFunction({ body, span }: IrFunction): Plan {
-  const block = legalize(new Builder(span), body);
+  const block = legalize(new Builder(span), new Graph(body), body);
   const plan = planBuffers(fuse(new Graph(block), block));
   verifyPlan(plan);
   return plan;
 }
 
-export const generate = (program: Program, target: Target): LoopModule => lowerProgram(program, planFunction, target);
+/** The place of the tensor whose fixed sizes multiply to the most. */
+function largestTensor({ entry }: Program): Span {
+  let largest = { span: entry.span, count: 0 };
+  for (const { results, span } of instructionsIn(entry.body)) {
+    for (const { type } of results) {
+      const count = type.kind === "tensor" ? elementCount(type.shape.map((size) => asConstant(size) ?? 1)) : 0;
+      if (count > largest.count) largest = { span, count };
+    }
+  }
+  return largest.span;
+}
+
+export function generate(program: Program, target: Target): LoopModule {
+  try {
+    return lowerProgram(program, planFunction, target);
+  } catch (fault) {
+    if (!(fault instanceof DimOverflow)) throw fault;
+    const message = "this tensor is too large to compute";
+    throw new DiagnosticError({
+      code: "E1002",
+      severity: "error",
+      message,
+      span: largestTensor(program),
+      notes: [`note: ${fault.message}`],
+    });
+  }
+}

@@ -5,8 +5,10 @@ import { type Builder, range, rangesAlong } from "../../ir/builder.ts";
 import type { Block, Instruction, Value } from "../../ir/ops.ts";
 import { mapBlocks } from "../../ir/traverse.ts";
 import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
+import type { Graph } from "../kernel/graph.ts";
+import { asStencil } from "./stencil.ts";
 
-function replacement(b: Builder, { op, operands, results: [result] }: Instruction): Value | undefined {
+function replacement(b: Builder, graph: Graph, { op, operands, results: [result] }: Instruction): Value | undefined {
   switch (op.kind) {
     case "pad": {
       const [x, fill] = operands;
@@ -22,7 +24,7 @@ function replacement(b: Builder, { op, operands, results: [result] }: Instructio
       }, b.undefined(result.type));
     }
     case "update":
-      return isScalar(result.type) ? operands[1] : undefined;
+      return isScalar(result.type) ? operands[1] : asStencil(b, graph, op, operands);
     case "dot": {
       if (isFloat(dtypeOf(result))) return undefined;
       const rank = shapeOf(result).length;
@@ -35,13 +37,13 @@ function replacement(b: Builder, { op, operands, results: [result] }: Instructio
   }
 }
 
-export function legalize(b: Builder, block: Block): Block {
+export function legalize(b: Builder, graph: Graph, block: Block): Block {
   const { instructions } = b.block([], () => {
     for (const instruction of block.instructions) {
       b.span = instruction.span;
-      const value = replacement(b, instruction);
+      const value = replacement(b, graph, instruction);
       if (value) b.append({ ...instruction, op: { kind: "coerce" }, operands: [value] });
-      else b.append({ ...instruction, op: mapBlocks(instruction.op, (inner) => legalize(b, inner)) });
+      else b.append({ ...instruction, op: mapBlocks(instruction.op, (inner) => legalize(b, graph, inner)) });
     }
     return [];
   });
