@@ -1,11 +1,14 @@
 // The elementary functions against JavaScript's own, and against exact arithmetic, in units in the last place.
 import { beforeAll, describe, expect, test } from "vitest";
-import { arrayTypes } from "../../src/base/dtype.ts";
+import { arrayTypes, type Elements } from "../../src/base/dtype.ts";
+import * as e from "../../src/codegen/loop/expression.ts";
 import { type MathFunction, mathFunctions, narrow, widen } from "../../src/codegen/math/index.ts";
-import { compileLanewise, type Element, type Lanewise } from "../support/lanewise.ts";
-import { machines } from "../support/machines.ts";
+import { hasCompiler, nativeBackend } from "../support/native.ts";
+import { type Call, compileProcedures, type LoopBackend, type Procedure } from "../support/procedures.ts";
+import { wasmBackend } from "../support/wasm.ts";
 
 type Float = "f32" | "f64";
+type Element = Float | "i32" | "i64";
 
 const formats = { f32: { digits: 24, least: -149, most: 128 }, f64: { digits: 53, least: -1074, most: 1024 } };
 const sampleCount = 3000;
@@ -100,22 +103,48 @@ function valueOfHalf(bits: number, fractionBits: number): number {
   return (bits >> 15 ? -1 : 1) * (exponent < top ? finite : fraction === 0 ? Infinity : Number.NaN);
 }
 
-for (const { name, target, load, missing } of machines) {
-  describe.skipIf(missing)(missing ? `${name} (${missing})` : name, () => {
-    const functions: Lanewise[] = [];
-    let apply: ReturnType<typeof compileLanewise>;
+interface Variant {
+  readonly index: number;
+  readonly lanes: number;
+  readonly result: Element;
+}
+
+/** Wasm has no fused multiply-add, and nearly every native target has. */
+const backends: Record<string, LoopBackend | undefined> = {
+  wasm: wasmBackend(),
+  "native, which needs a C compiler": hasCompiler() ? nativeBackend() : undefined,
+};
+
+for (const [name, backend] of Object.entries(backends)) {
+  describe.skipIf(!backend)(name, () => {
+    const procedures: Procedure[] = [];
+    let calls: Call[] = [];
     beforeAll(() => {
-      apply = compileLanewise(target(), load, functions);
+      if (backend) calls = compileProcedures(backend, procedures);
     }, 60_000);
 
     /** The function as a scalar and at each lane count that its elements allow. */
-    function variants(write: MathFunction, element: Element, arity: number, result = element): Lanewise[] {
-      if (missing) return [];
-      const { vectorBytes } = target();
+    function variants(write: MathFunction, element: Element, arity: number, result = element): Variant[] {
+      const vectorBytes = backend?.target.vectorBytes ?? 16;
       const counts = new Set([1, vectorBytes / 8, vectorBytes / arrayTypes[element].BYTES_PER_ELEMENT]);
-      const made = [...counts].map((lanes) => ({ operands: Array(arity).fill(element), result, lanes, write }));
-      functions.push(...made);
-      return made;
+      return [...counts].map((lanes) => {
+        procedures.push((code, given) => {
+          const [length, output] = [given.size(0), given.pointer(1)];
+          const inputs = Array.from({ length: arity }, (_, at) => given.pointer(2 + at));
+          code.for(0, length, lanes, (i) => {
+            const count = code.let(e.min(lanes, e.subtract(length, i)));
+            const operands = inputs.map((input) => code.let(e.load(element, input, i, lanes, count)));
+            code.store(result, output, i, write(code, ...operands), count);
+          });
+        });
+        return { index: procedures.length - 1, lanes, result };
+      });
+    }
+
+    function apply({ index, result }: Variant, ...operands: Elements[]): Elements {
+      const output = new arrayTypes[result](operands[0].length);
+      calls[index](output.length, output, ...operands);
+      return output;
     }
 
     for (const [functionName, [reference, allowed]] of Object.entries(references)) {

@@ -2,32 +2,25 @@
 import { describe, expect, test } from "vitest";
 import { addressOf } from "../../src/backends/wasm/encode/address.ts";
 import { encodeModule } from "../../src/backends/wasm/encode/module.ts";
-import { WasmBackend, wasmTarget } from "../../src/backends/wasm/index.ts";
-import { startNodeWorker } from "../../src/backends/wasm/node-worker.ts";
+import { wasmTarget } from "../../src/backends/wasm/index.ts";
 import { InternalError } from "../../src/base/invariant.ts";
 import type { Code } from "../../src/codegen/loop/code.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, Local } from "../../src/codegen/loop/ir.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
-import { moduleOf } from "../support/lanewise.ts";
+import { compileProcedures, moduleOf } from "../support/procedures.ts";
+import { wasmBackend } from "../support/wasm.ts";
 
-type Write = (code: Code, frame: Expression) => void;
+type Write = (code: Code, output: Expression) => void;
 
 const i32 = (value: number) => e.constant(e.typeOf("i32"), value);
 const i64 = (value: number) => e.constant(e.typeOf("i64"), value);
-const shared = new WasmBackend(3, startNodeWorker);
+const shared = wasmBackend({ threads: 3 });
 
-/** Gives the first words of the frame. */
+/** Gives the words that were written to `output`. */
 function run(write: Write, backend = shared): number[] {
-  const machine = backend.instantiate(encodeModule(moduleOf(wasmTarget, write)));
   const words = new Int32Array(8);
-  machine.write(machine.frame, words);
-  try {
-    machine.run(() => 1);
-    machine.read(machine.frame, words);
-  } finally {
-    machine.release();
-  }
+  compileProcedures(backend, [(code, given) => write(code, given.pointer(0))])[0](words);
   return [...words];
 }
 
@@ -43,31 +36,31 @@ describe("encoding", () => {
   });
 
   test("a negative displacement, and a negative index under a positive one, reach the right element", () => {
-    const words = run((code, frame) => {
+    const words = run((code, output) => {
       const block = code.service("allocate", i64(256));
       const [up, down] = [code.variable(1000), code.variable(-1000)];
       code.store("i32", block, e.subtract(up, 980), i32(7));
-      code.store("i32", frame, 0, e.load("i32", block, e.add(down, 1020)));
+      code.store("i32", output, 0, e.load("i32", block, e.add(down, 1020)));
     });
     expect(words[0]).toBe(7);
   });
 
   test("addresses above 2 GiB load, store, copy, convert and are freed", () => {
-    const words = run((code, frame) => {
+    const words = run((code, output) => {
       code.service("allocate", i64(3 * 2 ** 30));
       const block = code.service("allocate", i64(256));
       code.store("i32", block, 16, e.build([1, 2, 3, 4].map(i32)));
-      code.copy(frame, e.offset(e.convert(e.convert(block, "i64"), "pointer"), 64), 16);
-      code.store("i32", frame, 4, e.convert(e.shiftRight(e.convert(block, "i64"), 30), "i32"));
+      code.copy(output, e.offset(e.convert(e.convert(block, "i64"), "pointer"), 64), 16);
+      code.store("i32", output, 4, e.convert(e.shiftRight(e.convert(block, "i64"), 30), "i32"));
       code.service("free", block);
-      code.store("i32", frame, 5, e.convert(e.equal(code.service("allocate", i64(256)), block), "i32"));
+      code.store("i32", output, 5, e.convert(e.equal(code.service("allocate", i64(256)), block), "i32"));
     });
     expect(words.slice(0, 6)).toEqual([1, 2, 3, 4, 3, 1]);
   });
 
-  test("a trace names the function", () => {
-    const module = new WebAssembly.Module(encodeModule(moduleOf(wasmTarget, () => {})));
-    expect(new TextDecoder().decode(WebAssembly.Module.customSections(module, "name")[0])).toContain("test_entry");
+  test("functions are named for profilers", () => {
+    const module = new WebAssembly.Module(encodeModule(moduleOf(wasmTarget, [() => {}])));
+    expect(new TextDecoder().decode(WebAssembly.Module.customSections(module, "name")[0])).toContain("procedure0");
   });
 });
 
@@ -75,12 +68,12 @@ describe("threads", () => {
   const tasks = 37;
 
   /**
-   * Launches until a worker has taken a task, all in one call, so the event loop never turns. The frame is left with
+   * Launches until a worker has taken a task, all in one call, so the event loop never turns. The output is left with
    * whether one did, the number of launches, and the fewest and the most times that a task ran.
    */
   const launchUntilShared =
     (limit: number, onWorker: (code: Code, block: Expression) => void = () => {}): Write =>
-    (code, frame) => {
+    (code, output) => {
       const block = code.service("allocate", i64(1024));
       const counts = code.let(e.offset(block, 64));
       code.for(0, tasks, 1, (task) => code.store("i32", counts, task, i32(0)));
@@ -91,23 +84,23 @@ describe("threads", () => {
           code.store("i32", counts, e.add(task, tasks), noise);
           code.store("i32", counts, task, e.add(e.load("i32", counts, task), 1));
           code.if(e.less(0, worker), () => {
-            code.store("i32", frame, 0, i32(1));
+            code.store("i32", output, 0, i32(1));
             onWorker(code, block);
           });
         });
-        code.store("i32", frame, 1, e.add(e.load("i32", frame, 1), 1));
-        code.breakIf(e.equal(e.load("i32", frame, 0), 1));
+        code.store("i32", output, 1, e.add(e.load("i32", output, 1), 1));
+        code.breakIf(e.equal(e.load("i32", output, 0), 1));
       });
       const all = Array.from({ length: tasks }, (_, task) => e.load("i32", counts, task));
       code.store(
         "i32",
-        frame,
+        output,
         2,
         all.reduce((a, b) => e.min(a, b)),
       );
       code.store(
         "i32",
-        frame,
+        output,
         3,
         all.reduce((a, b) => e.max(a, b)),
       );
@@ -120,23 +113,24 @@ describe("threads", () => {
 
   test("the caller does everything when no worker ever becomes ready", () => {
     let started = 0;
-    const stalled = new WasmBackend(4, () => {
+    const startWorker = () => {
       started++;
       return () => {};
-    });
+    };
+    const stalled = wasmBackend({ threads: 4, startWorker });
     expect(run(launchUntilShared(300), stalled).slice(0, 4)).toEqual([0, 300, 300, 300]);
     expect(started).toBe(3);
   });
 
   test("a worker can copy within memory that has grown since it started", () => {
-    const backend = new WasmBackend(2, startNodeWorker);
+    const backend = wasmBackend();
     run(launchUntilShared(20_000), backend);
     const copying = launchUntilShared(20_000, (code, block) =>
       code.copy(e.offset(block, 512), e.offset(block, 768), 64),
     );
-    const words = run((code, frame) => {
+    const words = run((code, output) => {
       code.service("allocate", i64(2 ** 30));
-      copying(code, frame);
+      copying(code, output);
     }, backend);
     expect(words[0]).toBe(1);
   });
@@ -163,8 +157,8 @@ test("endless recursion is a located error, and its blocks are freed", () => {
       "host",
     );
   };
-  const firstBlock: Write = (code, frame) =>
-    code.store("i64", frame, 0, e.convert(code.service("allocate", i64(64)), "i64"));
+  const firstBlock: Write = (code, output) =>
+    code.store("i64", output, 0, e.convert(code.service("allocate", i64(64)), "i64"));
   const before = run(firstBlock);
   expect(() => run(descend)).toThrow(RuntimeError);
   expect(() => run(descend)).toThrow(expect.objectContaining({ place: expect.objectContaining({ file: "test.qn" }) }));
