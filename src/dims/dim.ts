@@ -285,3 +285,6 @@ export const atomsOf = ({ terms }: Dim): Atom[] =>
       atom.kind === "variable" ? [atom] : [atom, ...atomsOf(atom.left), ...atomsOf(atom.right)],
     ),
   );
+
+export const divisorsOf = (dim: Dim): Dim[] =>
+  atomsOf(dim).flatMap((atom) => (atom.kind === "div" || atom.kind === "mod" ? [atom.right] : []));

@@ -2,10 +2,10 @@
 import {
   asConstant,
   asVariable,
-  atomsOf,
   type Dim,
   type DimLike,
   type DimName,
+  divisorsOf,
   of,
   subtract,
   unlessOverflow,
@@ -85,8 +85,8 @@ function isEvident(claim: Proposition): boolean {
 const nonZeroDivisors = (claims: readonly Proposition[]): Proposition[] =>
   claims
     .flatMap(comparisonsOf)
-    .flatMap(({ left, right }) => [...atomsOf(left), ...atomsOf(right)])
-    .flatMap((atom) => (atom.kind === "div" || atom.kind === "mod" ? [compare(atom.right, "!=", 0)] : []));
+    .flatMap(({ left, right }) => [...divisorsOf(left), ...divisorsOf(right)])
+    .map((divisor) => compare(divisor, "!=", 0));
 
 /** Immutable: `assume` gives new facts, which share their memory with these. */
 export class Facts {

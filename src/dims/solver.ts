@@ -5,16 +5,16 @@ import { Facts, type Oracle, type Verdict } from "./facts.ts";
 import { and, holds, isNatural, type Proposition, variablesIn } from "./proposition.ts";
 
 export interface Solver {
-  /** Runs each SMT-LIB script on its own, and gives what each printed. */
-  run(scripts: readonly string[]): Promise<string[]>;
+  /** Runs an SMT-LIB script from a fresh state, and gives what it printed. */
+  run(script: string): Promise<string>;
 }
 
 /** In the solver's own steps, so that verdicts do not depend on the machine's speed. */
-const resourceLimit = 400_000;
+const resourceLimit = 250_000;
 
 /** An answer can lead the checker on to new questions, so a few passes may be needed. */
 const maxPasses = 4;
-const maxQuestionsPerPass = 64;
+const maxQuestionsPerPass = 32;
 
 const numeral = (value: number): string => (value < 0 ? `(- ${-value})` : `${value}`);
 
@@ -23,7 +23,7 @@ const apply = (operator: string, operands: readonly string[], unit: string): str
 
 // SMT-LIB's division keeps the remainder at least 0, where ours rounds down.
 const definitions = `(define-fun quoin-div ((a Int) (b Int)) Int (ite (> b 0) (div a b) (ite (< b 0) (div (- a) (- b)) 0)))
-(define-fun quoin-mod ((a Int) (b Int)) Int (- a (* b (quoin-div a b))))
+(define-fun quoin-mod ((a Int) (b Int)) Int (ite (> b 0) (mod a b) (ite (< b 0) (- (mod (- a) (- b))) a)))
 (define-fun quoin-min ((a Int) (b Int)) Int (ite (< a b) a b))
 (define-fun quoin-max ((a Int) (b Int)) Int (ite (< a b) b a))`;
 
@@ -82,7 +82,6 @@ export async function withSolver<T>(solver: Solver | undefined, pass: (root: Fac
     };
     const result = pass(Facts.asking(oracle));
     if (open.size === 0 || round === maxPasses) return result;
-    const scripts = [...open].slice(0, maxQuestionsPerPass);
-    for (const [position, answer] of (await solver.run(scripts)).entries()) answers.set(scripts[position], answer);
+    for (const script of [...open].slice(0, maxQuestionsPerPass)) answers.set(script, await solver.run(script));
   }
 }

@@ -205,6 +205,7 @@ describe("agrees with plain evaluation", () => {
     });
     fc.assert(property, runs(400));
     expect(tally.proved).toBeGreaterThan(tally.refuted / 4);
-    expect(tally.undecided).toBeLessThan(tally.proved / 10);
+    // Most of these divide by zero, of which the prover assumes nothing.
+    expect(tally.undecided).toBeLessThan((tally.proved + tally.refuted) / 20);
   });
 });

@@ -1,32 +1,14 @@
 // Reads dimensions, claims and shapes from text, so that tests can be written as a user would write them.
-import * as dim from "../../src/dims/dim.ts";
+import { present } from "../../src/base/invariant.ts";
+import { type Dim, substitute, variable } from "../../src/dims/dim.ts";
 import { Facts } from "../../src/dims/facts.ts";
+import { parseDim } from "../../src/dims/parse.ts";
 import { and, compare, integerName, or, type Proposition, type Relation } from "../../src/dims/proposition.ts";
 import { type Axes, run } from "../../src/shapes/axes.ts";
 
-const binary = { "+": dim.add, "-": dim.subtract, "*": dim.multiply, "/": dim.divide, "%": dim.modulo };
-
 /** `x`, `y` and `z` are any integers; other names are natural numbers. */
-export function readDim(text: string): dim.Dim {
-  const tokens: string[] = text.match(/\w+|\S/g) ?? [];
-  const chain = (symbols: string, operand: () => dim.Dim) => {
-    let value = operand();
-    while (symbols.includes(tokens[0] ?? "$")) value = binary[tokens.shift() as keyof typeof binary](value, operand());
-    return value;
-  };
-  const sum = (): dim.Dim => chain("+-", () => chain("*/%", atom));
-  const afterOneToken = () => tokens.shift() && sum();
-  function atom(): dim.Dim {
-    const token = tokens.shift() ?? "";
-    if (/^\d/.test(token)) return dim.constant(Number(token));
-    if (!["(", "Min", "Max"].includes(token)) return dim.variable(/^[xyz]$/.test(token) ? integerName(token) : token);
-    const value =
-      token === "(" ? sum() : (token === "Min" ? dim.min : dim.max)(afterOneToken() || 0, afterOneToken() || 0);
-    tokens.shift();
-    return value;
-  }
-  return sum();
-}
+export const readDim = (text: string): Dim =>
+  substitute(present(parseDim(text), text), (name) => (/^[xyz]$/.test(name) ? variable(integerName(name)) : undefined));
 
 export function readClaim(text: string): Proposition {
   if (text.includes(";")) return and(...text.split(";").map(readClaim));
