@@ -155,6 +155,10 @@ function register(prelude: Prelude, from: Vector): string {
 }
 
 export function conversion(prelude: Prelude, from: Vector, to: Vector): Variant[] {
+  if (to.element === "u8" && bytesOf(from) === 64) {
+    const operands = `a, (${prelude.type({ ...to, element: "char" })}){0}, ${everyLane}`;
+    return [x86(avx512, "pmovdb512_mask", (callee) => `return (${prelude.type(to)})${callee}(${operands});`)];
+  }
   const stem = conversions[`${from.element} ${to.element}`];
   const bits = 8 * Math.max(bytesOf(from), bytesOf(to));
   if (!stem || bytesOf(from) < 4 || (bits === 128 && !stem.startsWith("pmov")) || bits < 128) return [];
