@@ -4,7 +4,7 @@ import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { forStrips, multiplyStrip, strided } from "./microkernel.ts";
 import { packedStripStride } from "./pack.ts";
-import { type Tiling, times, truth } from "./tiling.ts";
+import { type Tiling, truth } from "./tiling.ts";
 
 /** The columns before the *edge*: a last panel that ends within a vector, and so cannot be read or written in place. */
 export const columnsBeforeEdge = ({ lanes, panelColumns }: Tiling, columns: Expression): Expression =>
@@ -64,25 +64,5 @@ export function multiplyBlock(tiling: Tiling, operands: Block): void {
         );
       });
     });
-  });
-}
-
-/** The whole of a product whose right operand is a few elements, known in number: unrolled, with nothing around it. */
-export function multiplyUnrolled(
-  tiling: Tiling,
-  sizes: { readonly rows: Expression; readonly depth: number; readonly columns: number },
-  left: (row: Expression, step: number) => Expression,
-  right: (step: number, column: number) => Expression,
-  result: Expression,
-): void {
-  const { code } = tiling;
-  const { rows, depth, columns } = sizes;
-  const rights = times(depth, (step) => times(columns, (column) => code.let(right(step, column), "right")));
-  code.for(0, rows, 1, (row) => {
-    const lefts = times(depth, (step) => code.let(left(row, step), "left"));
-    for (let column = 0; column < columns; column++) {
-      const total = lefts.reduce((sum, x, step) => e.multiplyAdd(x, rights[step][column], sum), tiling.zero(1));
-      tiling.store(result, e.multiplyAdd(row, columns, column), total);
-    }
   });
 }

@@ -163,8 +163,11 @@ export function correlate(site: Site, tiling: Tiling, problem: ConvolutionProble
   const { pitch } = bands;
   const images = code.let(e.multiply(problem.batch, problem.groups), "images");
   const units = code.let(product(images, ...bands.counts), "units");
-  const unitParts = code.let(e.min(units, wanted), "unitParts");
-  const channelParts = code.let(e.min(e.divideUp(wanted, units), e.divideUp(written.count, stripRows)), "channelParts");
+  const unitParts = code.let(tasks.atMost(wanted, units), "unitParts");
+  const channelParts = code.let(
+    tasks.atMost(tasks.wantedOfEach(wanted, units), e.divideUp(written.count, stripRows)),
+    "channelParts",
+  );
   const resultStride = code.let(e.roundUp(e.multiply(bands.size[0], pitch), lanes), "resultStride");
 
   const shared = {

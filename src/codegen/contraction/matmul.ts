@@ -1,98 +1,34 @@
-// The schedule of a matrix product: picks a method from the sizes and strides, and cuts the result into tasks.
-//
-// Sizes may be known only at run time, so choices are expressions; they fold when they can. The order in which an
-// element's terms are added depends on the sizes and strides alone, never on how the result is cut.
+// The schedule of a matrix product: cuts it into parts, and shares those among the workers.
+import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
-import { columnsBeforeEdge, multiplyBlock, multiplyUnrolled } from "./block.ts";
-import { multiplyRuns } from "./dots.ts";
-import { packedPanelStride, packedPanelsSize, packedStripStride, packPanels, packStrips } from "./pack.ts";
+import { chooseMethod, type Matrix, type Part } from "./method.ts";
 import type { MatrixProduct, Strided } from "./problem.ts";
 import { normalise } from "./rearrange.ts";
 import type { Range } from "./tasks.ts";
 import * as tasks from "./tasks.ts";
 import { all, clamp, product, some, sum, Tiling } from "./tiling.ts";
 
-/** One matrix of an operand. */
-interface Matrix {
-  readonly pointer: Expression;
-  readonly rowStride: Expression;
-  readonly columnStride: Expression;
-}
+/** A result with no longer side would give tasks that spend their time reading the same operands. */
+const smallSide = 128;
+const leastPartDepth = 512;
+const mostDepthParts = 16;
 
-/** One task's part of one product of the batch. */
-interface Part {
-  readonly left: Matrix;
-  readonly right: Matrix;
-  readonly result: Expression;
-  readonly rows: Expression;
-  readonly columns: Expression;
-}
-
-interface Method {
-  /** Whether the result is made of dot products; otherwise it is made of register tiles. */
-  readonly byDots: Expression;
-  readonly isRightInPlace: Expression;
-  readonly packsLeft: Expression;
-  /** The depth of one pass over the result. */
-  readonly passDepth: Expression;
-  /** The most columns that one task may take, for its packed panels to stay in cache. */
-  readonly widest: Expression;
-}
-
-type Buffers = Record<"panels" | "strips" | "tile", Expression>;
-
-/** Up to this many elements of the right operand are held in registers by unrolled code. */
-const unrolledElements = 25;
-/** The rows that are packed together, and that the epilogue is given together. */
-const chunkRows = 48;
-/** The rows of the right operand that a product with few rows reads side by side. */
-const streamedRows = 16;
-
-const lastStrides = ({ strides }: Strided) => strides.slice(-2);
-
-function chooseMethod(tiling: Tiling, { rows, depth, columns, left, right }: MatrixProduct): Method {
-  const { code, lanes, stripRows, panelColumns, cacheElements } = tiling;
-  const [leftRowStride, leftDepthStride] = lastStrides(left);
-  const [rightDepthStride, rightColumnStride] = lastStrides(right);
-  const staysInCache = (stride: Expression) => e.lessEqual(stride, e.divide(cacheElements[0] / 2, e.max(depth, 1)));
-
-  // Dot products pay for adding up their lanes; tiles pay for a transpose, and for the lanes that no column fills.
-  const isThin = some(
-    e.lessEqual(rows, clamp(e.divide(depth, 2 * lanes), 1, 12)),
-    e.lessEqual(columns, e.min(e.divide(depth, 2 * lanes), lanes / 2)),
-  );
-  const runAlongDepth = all(e.equal(leftDepthStride, 1), e.equal(rightDepthStride, 1), e.greaterEqual(depth, lanes));
-  const byDots = code.let(all(runAlongDepth, isThin), "byDots");
-
-  const hasRows = e.equal(rightColumnStride, 1);
-  const streams = code.let(all(hasRows, e.lessEqual(rows, 2 * stripRows)), "streams");
-  const streamedDepth = e.max(streamedRows, e.divide(cacheElements[0] / 2, e.max(columns, panelColumns)));
-  const deepest = e.select(streams, streamedDepth, cacheElements[0] / 16);
-  const passes = e.max(e.divideUp(depth, deepest), 1);
-  const passDepth = code.let(e.max(e.select(byDots, depth, e.divideUp(depth, passes)), 1), "passDepth");
-  const fitting = e.and(e.divide(cacheElements[1] / 2, e.max(passDepth, lanes)), -panelColumns);
-  return {
-    byDots,
-    isRightInPlace: code.let(some(streams, all(hasRows, staysInCache(rightDepthStride))), "isRightInPlace"),
-    packsLeft: code.let(
-      all(
-        e.equal(leftRowStride, 1),
-        e.greater(leftDepthStride, 2 * stripRows),
-        e.greater(columns, panelColumns),
-        e.not(staysInCache(leftDepthStride)),
-      ),
-      "packsLeft",
-    ),
-    passDepth,
-    widest: code.let(e.select(byDots, columns, e.max(fitting, panelColumns)), "widest"),
-  };
+/**
+ * A deep product with a small result, such as a narrow layer's gradient over a large batch, is cut along its depth. That
+ * changes the order of the additions, so it depends on the sizes alone.
+ */
+function cutDepth(tiling: Tiling, { rows, depth, columns }: MatrixProduct, matrices: Expression): Expression {
+  const isSmall = all(...[e.multiply(matrices, rows), columns].map((side) => e.lessEqual(side, smallSide)));
+  const parts = clamp(e.divide(depth, leastPartDepth), 1, mostDepthParts);
+  return tiling.code.let(e.known(parts) === 1 ? 1 : e.select(isSmall, parts, 1), "depthParts");
 }
 
 /** Into how many parts the columns are cut, when each matrix should make `wanted` tasks. */
 function cutColumns(tiling: Tiling, { rows, columns }: MatrixProduct, widest: Expression, wanted: Expression) {
   const { code, panelColumns } = tiling;
+  if (e.known(e.lessEqual(columns, panelColumns))) return e.size(1);
   const least = e.divideUp(columns, widest);
   if (e.known(wanted) === 1) return code.let(least, "columnParts");
   return code.routine(`cut_columns_${tiling.element}`, { rows, columns, least, wanted }, (given) => {
@@ -113,187 +49,101 @@ function cutColumns(tiling: Tiling, { rows, columns }: MatrixProduct, widest: Ex
   });
 }
 
-const elementOf = (tiling: Tiling, matrix: Matrix, row: e.Operand, column: e.Operand): Expression =>
-  tiling.at(matrix.pointer, e.multiplyAdd(row, matrix.rowStride, e.multiply(column, matrix.columnStride)));
+type Ranges = Readonly<Record<"rows" | "depth" | "columns", Range>>;
 
-function multiplyByDots(tiling: Tiling, problem: MatrixProduct, { left, right, result, rows, columns }: Part): void {
-  const lefts = { pointer: left.pointer, count: rows, stride: left.rowStride, resultStride: problem.columns };
-  const rights = { pointer: right.pointer, count: columns, stride: right.columnStride, resultStride: e.size(1) };
-  tiling.code.if(
-    e.lessEqual(problem.rows, problem.columns),
-    () => multiplyRuns(tiling, result, problem.depth, lefts, rights),
-    () => multiplyRuns(tiling, result, problem.depth, rights, lefts),
-  );
-}
-
-/** Prepares the right operand for one pass, and gives the way to multiply some of the part's rows by it. */
-function preparePass(
-  tiling: Tiling,
-  problem: MatrixProduct,
-  method: Method,
-  buffers: Buffers,
-  whole: Part,
-  step: Expression,
-) {
-  const { code, panelColumns } = tiling;
-  const { isRightInPlace, packsLeft } = method;
-  const { right, columns } = whole;
-  const depth = code.let(e.min(method.passDepth, e.subtract(problem.depth, step)), "depth");
-  const inner = code.let(columnsBeforeEdge(tiling, columns), "inner");
-  const firstPacked = code.let(e.select(isRightInPlace, inner, 0), "firstPacked");
-  code.if(all(e.not(method.byDots), e.less(firstPacked, columns)), () =>
-    packPanels(tiling, buffers.panels, {
-      pointer: elementOf(tiling, right, step, firstPacked),
-      depth,
-      columns: e.subtract(columns, firstPacked),
-      depthStride: right.rowStride,
-      columnStride: right.columnStride,
-    }),
-  );
-  const panelStride = code.let(packedPanelStride(tiling, depth), "panelStride");
-  return ({ left, rows, result }: Part) => {
-    const pointer = code.let(elementOf(tiling, left, 0, step), "left");
-    code.if(packsLeft, () =>
-      packStrips(tiling, buffers.strips, { pointer, rows, depth, depthStride: left.columnStride }),
-    );
-    multiplyBlock(tiling, {
-      rows,
-      depth,
-      columns,
-      left: e.select(packsLeft, buffers.strips, pointer),
-      isLeftPacked: packsLeft,
-      leftRowStride: left.rowStride,
-      leftDepthStride: left.columnStride,
-      right: e.select(isRightInPlace, elementOf(tiling, right, step, 0), buffers.panels),
-      rightDepthStride: e.select(isRightInPlace, right.rowStride, panelColumns),
-      panelStride: e.select(isRightInPlace, panelColumns, panelStride),
-      edge: tiling.at(buffers.panels, e.multiply(e.divide(e.subtract(inner, firstPacked), panelColumns), panelStride)),
-      tile: buffers.tile,
-      result,
-      resultStride: problem.columns,
-      adds: e.greater(step, 0),
-    });
-  };
-}
-
-/** The part that has only `rows` of the rows of `whole`, from `first` on. */
-function someRows(tiling: Tiling, problem: MatrixProduct, whole: Part, first: Expression, rows: Expression): Part {
+/** A part of the product with this index in the batch. */
+function partOf(tiling: Tiling, problem: MatrixProduct, results: Expression, index: Expression, ranges: Ranges): Part {
   const { code } = tiling;
-  const left = { ...whole.left, pointer: code.let(elementOf(tiling, whole.left, first, 0), "left") };
-  return { ...whole, left, rows, result: code.let(tiling.at(whole.result, e.multiply(first, problem.columns))) };
-}
-
-/** Finishes a part, chunk after chunk of rows, and tells of each. */
-type Multiplier = (part: Part, finished: (firstRow: Expression, rows: Expression) => void) => void;
-
-function forChunks(tiling: Tiling, problem: MatrixProduct, part: Part, body: (chunk: Part, first: Expression) => void) {
-  const { code } = tiling;
-  code.for(0, part.rows, chunkRows, (first) => {
-    const rows = code.let(e.min(chunkRows, e.subtract(part.rows, first)), "rows");
-    body(someRows(tiling, problem, part, first, rows), first);
-  });
-}
-
-const inPasses =
-  (tiling: Tiling, problem: MatrixProduct, method: Method, buffers: Buffers): Multiplier =>
-  (part, finished) => {
-    const { code } = tiling;
-    // A product of no depth still takes a pass, which writes its zeros.
-    code.for(0, e.max(problem.depth, 1), method.passDepth, (step) => {
-      const byTiles = preparePass(tiling, problem, method, buffers, part, step);
-      forChunks(tiling, problem, part, (chunk, first) => {
-        code.if(
-          method.byDots,
-          () => multiplyByDots(tiling, problem, chunk),
-          () => byTiles(chunk),
-        );
-        code.if(e.greaterEqual(e.add(step, method.passDepth), problem.depth), () => finished(first, chunk.rows));
-      });
-    });
-  };
-
-const unrolled =
-  (tiling: Tiling, problem: MatrixProduct, depth: number, columns: number): Multiplier =>
-  (part, finished) =>
-    forChunks(tiling, problem, part, ({ left, right, rows, result }, first) => {
-      const read = (matrix: Matrix) => (row: e.Operand, column: e.Operand) =>
-        tiling.scalar(elementOf(tiling, matrix, row, column), 0);
-      multiplyUnrolled(tiling, { rows, depth, columns }, read(left), read(right), result);
-      finished(first, rows);
-    });
-
-/** The part of the product with this index in the batch. */
-function partOf(tiling: Tiling, problem: MatrixProduct, index: Expression, rows: Range, columns: Range): Part {
-  const { code } = tiling;
+  const { rows, depth, columns } = ranges;
   const place = tasks.coordinates(code, index, problem.batch);
-  const matrix = (operand: Strided, ...corner: readonly e.Operand[]): Matrix => {
-    const start = sum(...[...place, ...corner].map((at, axis) => e.multiply(at, operand.strides[axis])));
-    const [rowStride, columnStride] = lastStrides(operand);
-    return { pointer: code.let(tiling.at(operand.pointer, start), "operand"), rowStride, columnStride };
+  const matrix = ({ pointer, strides }: Strided, ...corner: readonly Operand[]): Matrix => {
+    const start = sum(...[...place, ...corner].map((at, axis) => e.multiply(at, strides[axis])));
+    const [rowStride, columnStride] = strides.slice(-2);
+    return { pointer: code.let(tiling.at(pointer, start), "operand"), rowStride, columnStride };
   };
   const start = e.multiplyAdd(e.multiplyAdd(index, problem.rows, rows.first), problem.columns, columns.first);
   return {
-    left: matrix(problem.left, rows.first, 0),
-    right: matrix(problem.right, 0, columns.first),
-    result: code.let(tiling.at(problem.result, start), "result"),
+    left: matrix(problem.left, rows.first, depth.first),
+    right: matrix(problem.right, depth.first, columns.first),
+    result: code.let(tiling.at(results, start), "result"),
     rows: rows.length,
+    depth: depth.length,
     columns: columns.length,
   };
 }
 
-function schedule(site: Site, problem: MatrixProduct, matrices: Expression): void {
-  const { code } = site;
-  const { rows, depth, columns } = problem;
-  const tiling = new Tiling(code, problem.element);
-  const { stripRows, panelColumns } = tiling;
+/** Adds `count` partial results, which lie one after another, to the result. */
+function addPartials(tiling: Tiling, operands: Record<"result" | "partials" | "count" | "length", Operand>): void {
+  const { code } = tiling;
+  tiling.routine("add_partials", operands, ({ result, partials, count, length }) =>
+    tiling.forVectors(length, (at, lanes) => {
+      const total = code.variable(tiling.vector(result, at, lanes), "total");
+      code.for(0, count, 1, (part) =>
+        code.set(total, e.add(total, tiling.vector(partials, e.multiplyAdd(part, length, at), lanes))),
+      );
+      tiling.store(result, at, total, lanes);
+    }),
+  );
+}
+
+function productCycles(tiling: Tiling, { rows, depth, columns }: MatrixProduct, matrices: Expression): Expression {
   const { count } = tasks;
   const elements = e.add(count(matrices, depth, e.add(rows, columns)), count(matrices, rows, columns));
-  const cycles = tasks.estimateCycles(tiling, count(matrices, rows, depth, e.max(columns, tiling.lanes)), elements);
+  return tasks.estimateCycles(tiling, count(matrices, rows, depth, e.max(columns, tiling.lanes)), elements);
+}
+
+function schedule(site: Site, problem: MatrixProduct, matrices: Expression): void {
+  const { code } = site;
+  const { rows, depth, columns, result, epilogue } = problem;
+  const tiling = new Tiling(code, problem.element);
+  const { lanes, stripRows, panelColumns } = tiling;
+  const cycles = productCycles(tiling, problem, matrices);
   const workers = tasks.workersFor(code, cycles);
   const wanted = tasks.tasksWorth(code, cycles, workers);
-  const wantedOfEach = e.known(wanted) === 1 ? wanted : code.let(e.divideUp(wanted, matrices), "wantedOfEach");
 
-  const launch = (columnParts: Expression, multiplier: (worker: Expression) => Multiplier) => {
-    const rowParts = code.let(e.min(e.divideUp(wantedOfEach, columnParts), e.divideUp(rows, stripRows)), "rowParts");
-    const batchParts = code.let(e.known(matrices) === 1 ? 1 : e.min(wanted, matrices), "batchParts");
-    tasks.forGrid(code, "matmul", [batchParts, rowParts, columnParts], workers, (point, worker) => {
-      const batch = tasks.share(code, matrices, 1, batchParts, point[0]);
-      const ownRows = tasks.share(code, rows, stripRows, rowParts, point[1]);
-      const ownColumns = tasks.share(code, columns, panelColumns, columnParts, point[2]);
-      const multiply = multiplier(worker);
+  const depthParts = cutDepth(tiling, problem, matrices);
+  const method = chooseMethod(tiling, problem, code.let(e.min(depth, tasks.longestShare(depth, lanes, depthParts))));
+  const batchParts = code.let(e.known(matrices) === 1 ? 1 : tasks.atMost(wanted, matrices), "batchParts");
+  const wantedOfEach = code.let(tasks.wantedOfEach(wanted, e.multiply(matrices, depthParts)), "wantedOfEach");
+  const columnParts = cutColumns(tiling, problem, method.widest, wantedOfEach);
+  const wantedRowParts = tasks.wantedOfEach(wantedOfEach, columnParts);
+  const rowParts = code.let(tasks.atMost(wantedRowParts, e.divideUp(rows, stripRows)), "rowParts");
+
+  const length = code.let(product(matrices, rows, columns), "length");
+  const partialCount = e.subtract(depthParts, 1);
+  const shared = { partials: tiling.bytes(e.multiply(partialCount, length)) };
+  const own = method.bufferBytes(tasks.longestShare(columns, panelColumns, columnParts));
+  tasks.withBuffers(site, { shared, own, workers }, ({ partials }, buffersOf) => {
+    const grid = [batchParts, depthParts, rowParts, columnParts];
+    tasks.forGrid(code, "matmul", grid, workers, ([batchPart, depthPart, rowPart, columnPart], worker) => {
+      const buffers = buffersOf(worker);
+      const batch = tasks.share(code, matrices, 1, batchParts, batchPart);
+      const ranges = {
+        rows: tasks.share(code, rows, stripRows, rowParts, rowPart),
+        depth: tasks.share(code, depth, lanes, depthParts, depthPart),
+        columns: tasks.share(code, columns, panelColumns, columnParts, columnPart),
+      };
+      const partial = tiling.at(partials, e.multiply(e.subtract(depthPart, 1), length));
+      const results = code.let(e.select(e.equal(depthPart, 0), result, partial), "results");
       code.for(batch.first, batch.end, 1, (index) =>
-        multiply(partOf(tiling, problem, index, ownRows, ownColumns), (first, length) => {
-          const firstRow = code.let(sum(e.multiply(index, rows), ownRows.first, first), "firstRow");
-          const endRow = code.let(e.add(firstRow, length), "endRow");
-          problem.epilogue?.({ firstRow, endRow, firstColumn: ownColumns.first, endColumn: ownColumns.end });
+        method.multiply(partOf(tiling, problem, results, index, ranges), buffers, (first, count) => {
+          if (!epilogue) return;
+          code.if(e.equal(depthParts, 1), () => {
+            const firstRow = code.let(sum(e.multiply(index, rows), ranges.rows.first, first), "firstRow");
+            const endRow = code.let(e.add(firstRow, count), "endRow");
+            epilogue({ firstRow, endRow, firstColumn: ranges.columns.first, endColumn: ranges.columns.end });
+          });
         }),
       );
     });
-  };
-
-  const [knownDepth, knownColumns] = [e.known(depth) ?? Infinity, e.known(columns) ?? Infinity];
-  if (knownColumns < Math.max(tiling.lanes, 5) && knownDepth * knownColumns <= unrolledElements) {
-    launch(e.size(1), () => unrolled(tiling, problem, knownDepth, knownColumns));
-    return;
-  }
-  const method = chooseMethod(tiling, problem);
-  const columnParts = cutColumns(tiling, problem, method.widest, wantedOfEach);
-  const packedColumns = e.select(
-    method.isRightInPlace,
-    panelColumns,
-    tasks.longestShare(columns, panelColumns, columnParts),
-  );
-  const ifUsed = (isUsed: Expression, elements: e.Operand) => e.select(isUsed, tiling.bytes(elements), 0);
-  const hasEdge = all(e.not(method.byDots), e.notEqual(e.and(columns, tiling.lanes - 1), 0));
-  const packsRight = some(hasEdge, e.not(some(method.byDots, method.isRightInPlace)));
-  const own = {
-    panels: ifUsed(packsRight, packedPanelsSize(tiling, method.passDepth, packedColumns)),
-    strips: ifUsed(method.packsLeft, e.multiply(chunkRows / stripRows, packedStripStride(tiling, method.passDepth))),
-    tile: ifUsed(hasEdge, stripRows * panelColumns),
-  };
-  tasks.withBuffers(site, { shared: {}, own, workers }, (_, buffersOf) =>
-    launch(columnParts, (worker) => inPasses(tiling, problem, method, buffersOf(worker))),
-  );
+    code.if(e.greater(depthParts, 1), () =>
+      code.parallel("matmul_total", 1, () => {
+        addPartials(tiling, { result, partials, count: partialCount, length });
+        const endRow = code.let(e.multiply(matrices, rows), "endRow");
+        epilogue?.({ firstRow: e.size(0), endRow, firstColumn: e.size(0), endColumn: columns });
+      }),
+    );
+  });
 }
 
 export function multiplyMatrices(site: Site, given: MatrixProduct): void {

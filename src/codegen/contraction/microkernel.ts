@@ -3,7 +3,7 @@ import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import { offsetAt, offsetsFrom } from "./offsets.ts";
-import { cacheLineBytes, type Tiling, times } from "./tiling.ts";
+import { cacheLineBytes, type Tiling, times, truth } from "./tiling.ts";
 
 /** Strides are in elements. The result has whole vectors, `vectors` to a row. */
 type StripOperand =
@@ -54,6 +54,9 @@ export const tabled: Addressing<"rowOffsets" | "steps"> = {
   },
 };
 
+/** A single row spans several panels, to have as many sums under way as the processor can work on at once. */
+const singleRowVectors = 8;
+
 /** Tiles of one shape, side by side. A strip that is short of `height` rows repeats its last one. */
 function writeTiles<Name extends string>(
   tiling: Tiling,
@@ -62,7 +65,7 @@ function writeTiles<Name extends string>(
   height: number,
   width: number,
 ): void {
-  const { code, lanes } = tiling;
+  const { code, lanes, panelVectors } = tiling;
   const rows = times(height, (row) => code.let(row === 0 ? 0 : e.min(row, e.subtract(operands.rows, 1)), "row"));
   const strip = rows.map((row) =>
     code.let(e.offset(operands.left, addressing.rowOffset(tiling, operands, row)), "left"),
@@ -81,7 +84,11 @@ function writeTiles<Name extends string>(
       }
     }
     addressing.forDepth(tiling, operands, panel, (leftOffset, panelRow) => {
-      const rights = times(width, (vector) => code.let(tiling.vector(panelRow, vector * lanes), "right"));
+      const rights = times(width, (vector) => {
+        const start = tiling.at(panelRow, e.multiply(Math.floor(vector / panelVectors), operands.panelStride));
+        const right = tiling.vector(start, (vector % panelVectors) * lanes);
+        return height === 1 ? right : code.let(right, "right");
+      });
       for (const [row, ofRow] of sums.entries()) {
         const left = code.let(e.splat(tiling.scalar(e.offset(strip[row], leftOffset), 0), lanes), "left");
         for (const [vector, sum] of ofRow.entries()) code.set(sum, e.multiplyAdd(left, rights[vector], sum));
@@ -93,7 +100,7 @@ function writeTiles<Name extends string>(
       forSums((sum, row, vector) => code.set(sum, e.add(sum, tiling.vector(results[row], vector * lanes)))),
     );
     forSums((sum, row, vector) => tiling.store(results[row], vector * lanes, sum));
-    code.set(panel, tiling.at(panel, operands.panelStride));
+    code.set(panel, tiling.at(panel, e.multiply(Math.ceil(width / panelVectors), operands.panelStride)));
   });
 }
 
@@ -107,22 +114,28 @@ export function multiplyStrip<Name extends string>(
   // A routine takes its operands in order, so every caller's must be put in the same one. Sorting keeps the keys.
   const sorted = Object.fromEntries(Object.entries(given).sort(([a], [b]) => (a < b ? -1 : 1))) as typeof given;
   tiling.routine(`strip_${addressing.name}`, sorted, (operands) => {
-    const tiles = (width: number, part: typeof given, heights = [...new Set([stripRows, 4, 1])]): void => {
-      const [height, ...lower] = heights;
-      const call = () =>
-        tiling.routine(`tiles_${addressing.name}_${height}x${width}`, part, (parameters) =>
-          writeTiles(tiling, addressing, parameters, height, width),
-        );
-      if (lower.length === 0) call();
-      else code.if(e.greater(operands.rows, lower[0]), call, () => tiles(width, part, lower));
+    const tiles = (height: number, width: number, first: Expression, end: Expression) => {
+      const right = tiling.at(operands.right, e.multiply(e.divide(first, panelVectors), operands.panelStride));
+      const result = tiling.at(operands.result, e.multiply(first, tiling.lanes));
+      const part = { ...operands, vectors: e.subtract(end, first), right, result };
+      tiling.routine(`tiles_${addressing.name}_${height}x${width}`, part, (parameters) =>
+        writeTiles(tiling, addressing, parameters, height, width),
+      );
     };
-    const whole = code.let(e.and(operands.vectors, -panelVectors), "whole");
-    code.if(e.greater(whole, 0), () => tiles(panelVectors, { ...operands, vectors: whole }));
-    const vectors = code.let(e.subtract(operands.vectors, whole), "rest");
-    const right = code.let(tiling.at(operands.right, e.multiply(e.divide(whole, panelVectors), operands.panelStride)));
-    const result = code.let(tiling.at(operands.result, e.multiply(whole, tiling.lanes)));
+    const lowestTiles = (width: number, first: Expression, end: Expression, [height, ...lower]: readonly number[]) =>
+      code.if(
+        lower.length === 0 ? truth(true) : e.greater(operands.rows, lower[0]),
+        () => tiles(height, width, first, end),
+        () => lowestTiles(width, first, end, lower),
+      );
+    const { rows, vectors } = operands;
+    const heights = [...new Set([stripRows, 4, 1])];
+    const wide = code.let(e.select(e.equal(rows, 1), e.and(vectors, -singleRowVectors), 0), "wide");
+    code.if(e.greater(wide, 0), () => tiles(1, singleRowVectors, e.size(0), wide));
+    const whole = code.let(e.and(vectors, -panelVectors), "whole");
+    code.if(e.greater(whole, wide), () => lowestTiles(panelVectors, wide, whole, heights));
     for (let width = 1; width < panelVectors; width++) {
-      code.if(e.equal(vectors, width), () => tiles(width, { ...operands, vectors, right, result }));
+      code.if(e.equal(e.subtract(vectors, whole), width), () => lowestTiles(width, whole, vectors, heights));
     }
   });
 }

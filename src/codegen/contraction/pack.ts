@@ -107,6 +107,20 @@ export function packPanels(tiling: Tiling, panels: Expression, block: RightBlock
   );
 }
 
+/** Lays a block out as one column after another. */
+export function gatherColumns(tiling: Tiling, to: Expression, right: RightBlock): void {
+  const { code } = tiling;
+  const { pointer, depth, columns, depthStride, columnStride } = right;
+  tiling.routine("gather_columns", { to, pointer, depth, columns, depthStride, columnStride }, (block) =>
+    code.for(0, block.columns, 1, (column) =>
+      code.for(0, block.depth, 1, (step) => {
+        const from = e.multiplyAdd(step, block.depthStride, e.multiply(column, block.columnStride));
+        tiling.store(block.to, e.multiplyAdd(column, block.depth, step), tiling.scalar(block.pointer, from));
+      }),
+    ),
+  );
+}
+
 /** The elements from one packed strip to the next, with room for the last store to run over. */
 export const packedStripStride = ({ stripRows, lanes }: Tiling, depth: Operand): Expression =>
   e.multiplyAdd(depth, stripRows, lanes);

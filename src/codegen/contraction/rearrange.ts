@@ -37,7 +37,7 @@ function turnColumn(code: Code, problem: MatrixProduct): MatrixProduct {
   const turnBack: Epilogue = ({ firstRow, endRow, firstColumn, endColumn }) =>
     epilogue?.({
       firstRow: pick(e.multiplyAdd(firstRow, rows, firstColumn), firstRow),
-      endRow: pick(e.multiplyAdd(firstRow, rows, endColumn), endRow),
+      endRow: pick(e.multiplyAdd(e.subtract(endRow, 1), rows, endColumn), endRow),
       firstColumn: pick(0, firstColumn),
       endColumn: pick(1, endColumn),
     });

@@ -46,6 +46,13 @@ export function tasksWorth(code: Code, cycles: Expression, workers: Operand): Ex
   });
 }
 
+/** These two keep a single task a constant, and with it the sizes that the task works on. */
+export const atMost = (wanted: Expression, most: Expression): Expression =>
+  e.known(wanted) === 1 ? wanted : e.min(wanted, most);
+
+export const wantedOfEach = (wanted: Expression, pieces: Expression): Expression =>
+  e.known(wanted) === 1 ? wanted : e.divideUp(wanted, pieces);
+
 export interface Range {
   readonly first: Expression;
   readonly end: Expression;

@@ -25,8 +25,9 @@ export class Tiling {
     this.elementBytes = e.storedBytes[element];
     this.lanes = code.lanes(element);
     this.panelVectors = vectorRegisters >= 32 ? 4 : 2;
-    // Beside the sums live one row of the panel, one element of the strip, and the product if it is not fused.
-    const forSums = vectorRegisters - this.panelVectors - (fusedMultiplyAdd ? 1 : 2);
+    // Beside the sums live one row of the panel and one element of the strip. A target that cannot fuse also needs
+    // the product, and is likely Wasm, whose engines keep some registers to themselves.
+    const forSums = vectorRegisters - this.panelVectors - (fusedMultiplyAdd ? 1 : 4);
     // Each row needs an address register, and x86 has few.
     this.stripRows = forSums >= 6 * this.panelVectors ? 6 : 4;
     this.panelColumns = this.panelVectors * this.lanes;

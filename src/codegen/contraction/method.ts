@@ -1,0 +1,248 @@
+// How one task multiplies its part of a matrix product: by dot products, by register tiles, or by unrolled code.
+//
+// Sizes and strides may be known only at run time, so the choices are expressions, which fold when they can. They
+// depend on the whole product and never on the part, so neither does the order in which an element's terms are added.
+import type { Operand } from "../loop/expression.ts";
+import * as e from "../loop/expression.ts";
+import type { Expression } from "../loop/ir.ts";
+import { columnsBeforeEdge, multiplyBlock } from "./block.ts";
+import { multiplyRuns } from "./dots.ts";
+import {
+  gatherColumns,
+  packedPanelStride,
+  packedPanelsSize,
+  packedStripStride,
+  packPanels,
+  packStrips,
+} from "./pack.ts";
+import type { MatrixProduct } from "./problem.ts";
+import { all, clamp, some, type Tiling, times } from "./tiling.ts";
+
+export interface Matrix {
+  readonly pointer: Expression;
+  readonly rowStride: Expression;
+  readonly columnStride: Expression;
+}
+
+/** Some rows and columns of one product of the batch, over some of its depth. */
+export interface Part {
+  readonly left: Matrix;
+  readonly right: Matrix;
+  readonly result: Expression;
+  readonly rows: Expression;
+  readonly depth: Expression;
+  readonly columns: Expression;
+}
+
+type Buffer = "panels" | "strips" | "tile";
+
+type Finished = (firstRow: Expression, rows: Expression) => void;
+
+export interface Method {
+  /** The most columns that a part may have, for what is packed of them to stay in cache. */
+  readonly widest: Expression;
+  /** What a worker needs for parts of up to this many columns. */
+  bufferBytes(columns: Expression): Record<Buffer, Operand>;
+  /** Tells of each chunk of the part's rows when it is finished. */
+  multiply(part: Part, buffers: Record<Buffer, Expression>, finished: Finished): void;
+}
+
+/** Up to this many elements of the right operand are held in registers by unrolled code. */
+const unrolledElements = 25;
+/** The rows that are packed together, and that the epilogue is given together. */
+const chunkRows = 48;
+/** The rows of the right operand that a product with few rows reads side by side. */
+const streamedRows = 8;
+/** Dot products are then faster by more than it costs to gather the columns of the right operand. */
+const rowsWorthGathering = 128;
+
+const addressOf = (tiling: Tiling, matrix: Matrix, row: Operand, column: Operand): Expression =>
+  tiling.at(matrix.pointer, e.multiplyAdd(row, matrix.rowStride, e.multiply(column, matrix.columnStride)));
+
+function forChunks(tiling: Tiling, problem: MatrixProduct, part: Part, body: (chunk: Part, first: Expression) => void) {
+  const { code } = tiling;
+  code.for(0, part.rows, chunkRows, (first) => {
+    const rows = code.let(e.min(chunkRows, e.subtract(part.rows, first)), "rows");
+    const left = { ...part.left, pointer: code.let(addressOf(tiling, part.left, first, 0), "left") };
+    const result = code.let(tiling.at(part.result, e.multiply(first, problem.columns)), "result");
+    body({ ...part, left, rows, result }, first);
+  });
+}
+
+const unrolled = (tiling: Tiling, problem: MatrixProduct, depth: number, columns: number): Method => ({
+  widest: problem.columns,
+  bufferBytes: () => ({ panels: 0, strips: 0, tile: 0 }),
+  multiply(part, _, finished) {
+    const { code } = tiling;
+    const read = (matrix: Matrix, row: Operand, column: Operand) =>
+      code.let(tiling.scalar(addressOf(tiling, matrix, row, column), 0), "element");
+    const rights = times(columns, (column) => times(depth, (step) => read(part.right, step, column)));
+    forChunks(tiling, problem, part, ({ left, rows, result }, first) => {
+      code.for(0, rows, 1, (row) => {
+        const lefts = times(depth, (step) => read(left, row, step));
+        for (const [column, right] of rights.entries()) {
+          const total = lefts.reduce((sum, x, step) => e.multiplyAdd(x, right[step], sum), tiling.zero(1));
+          tiling.store(result, e.multiplyAdd(row, columns, column), total);
+        }
+      });
+      finished(first, rows);
+    });
+  },
+});
+
+/** Goes over the result once for each `passDepth` of the depth. */
+class InPasses implements Method {
+  readonly widest: Expression;
+  private readonly byDots: Expression;
+  private readonly gathersRight: Expression;
+  private readonly isRightInPlace: Expression;
+  private readonly packsLeft: Expression;
+  private readonly passDepth: Expression;
+
+  /** No part is deeper than `depth`. */
+  constructor(
+    private readonly tiling: Tiling,
+    private readonly problem: MatrixProduct,
+    depth: Expression,
+  ) {
+    const { code, lanes, stripRows, panelColumns, cacheElements } = tiling;
+    const { rows, columns } = problem;
+    const [leftRowStride, leftDepthStride] = problem.left.strides.slice(-2);
+    const [rightDepthStride, rightColumnStride] = problem.right.strides.slice(-2);
+
+    // Dot products pay for adding up their lanes; tiles pay for a transpose, and for the lanes that no column fills.
+    const worthDots = code.let(e.divide(depth, 2 * lanes), "worthDots");
+    const hasFewColumns = all(e.lessEqual(columns, lanes / 2), e.lessEqual(columns, worthDots));
+    const hasFewRows = all(e.lessEqual(rows, clamp(worthDots, 1, 12)), e.greaterEqual(depth, lanes));
+    const leftHasRuns = e.equal(leftDepthStride, 1);
+    const rightHasRuns = e.equal(rightDepthStride, 1);
+    const gathers = all(leftHasRuns, e.not(rightHasRuns), hasFewColumns, e.greaterEqual(rows, rowsWorthGathering));
+    this.gathersRight = code.let(gathers, "gathersRight");
+    const isThin = all(leftHasRuns, rightHasRuns, some(hasFewRows, hasFewColumns));
+    this.byDots = code.let(some(isThin, this.gathersRight), "byDots");
+
+    const rightHasRows = e.equal(rightColumnStride, 1);
+    const streams = code.let(all(rightHasRows, e.lessEqual(rows, 2 * stripRows)), "streams");
+    const streamedDepth = e.max(streamedRows, e.divide(cacheElements[0] / 2, e.max(columns, panelColumns)));
+    const passes = e.max(e.divideUp(depth, e.select(streams, streamedDepth, cacheElements[0] / 16)), 1);
+    this.passDepth = code.let(e.max(e.select(this.byDots, depth, e.divideUp(depth, passes)), 1), "passDepth");
+
+    const nearest = code.let(e.divide(cacheElements[0] / 2, this.passDepth), "nearest");
+    const staysInCache = (stride: Expression) => e.lessEqual(stride, nearest);
+    this.isRightInPlace = code.let(some(streams, all(rightHasRows, staysInCache(rightDepthStride))), "isRightInPlace");
+    const isLeftSpread = all(e.greater(leftDepthStride, 2 * stripRows), e.not(staysInCache(leftDepthStride)));
+    this.packsLeft = code.let(all(e.equal(leftRowStride, 1), isLeftSpread), "packsLeft");
+    const fitting = e.and(e.divide(cacheElements[1] / 2, e.max(this.passDepth, lanes)), -panelColumns);
+    this.widest = code.let(e.select(this.byDots, columns, e.max(fitting, panelColumns)), "widest");
+  }
+
+  bufferBytes(columns: Expression): Record<Buffer, Operand> {
+    const { tiling, passDepth, byDots, isRightInPlace } = this;
+    const { lanes, stripRows, panelColumns } = tiling;
+    const ifUsed = (isUsed: Expression, elements: Operand) => e.select(isUsed, tiling.bytes(elements), 0);
+    const hasEdge = all(e.not(byDots), e.notEqual(e.and(this.problem.columns, lanes - 1), 0));
+    const panels = packedPanelsSize(tiling, passDepth, e.select(isRightInPlace, panelColumns, columns));
+    return {
+      panels: e.add(
+        ifUsed(some(hasEdge, e.not(some(byDots, isRightInPlace))), panels),
+        ifUsed(this.gathersRight, e.multiply(passDepth, this.problem.columns)),
+      ),
+      strips: ifUsed(this.packsLeft, e.multiply(chunkRows / stripRows, packedStripStride(tiling, passDepth))),
+      tile: ifUsed(hasEdge, stripRows * panelColumns),
+    };
+  }
+
+  multiply(part: Part, buffers: Record<Buffer, Expression>, finished: Finished): void {
+    const { tiling, passDepth } = this;
+    const { code } = tiling;
+    // A product of no depth still takes a pass, which writes its zeros.
+    code.for(0, e.max(part.depth, 1), passDepth, (step) => {
+      const depth = code.let(e.min(passDepth, e.subtract(part.depth, step)), "depth");
+      const left = { ...part.left, pointer: code.let(addressOf(tiling, part.left, 0, step), "left") };
+      const right = { ...part.right, pointer: code.let(addressOf(tiling, part.right, step, 0), "right") };
+      const pass = { ...part, left, right, depth };
+      this.packRight(pass, buffers.panels);
+      forChunks(tiling, this.problem, pass, (chunk, first) => {
+        code.if(
+          this.byDots,
+          () => this.multiplyByDots(chunk, buffers.panels),
+          () => this.multiplyByTiles(chunk, buffers, e.greater(step, 0)),
+        );
+        code.if(e.greaterEqual(e.add(step, passDepth), part.depth), () => finished(first, chunk.rows));
+      });
+    });
+  }
+
+  /** A right operand that is read in place still has its edge packed. */
+  private firstPacked(columns: Expression): Expression {
+    return e.select(this.isRightInPlace, columnsBeforeEdge(this.tiling, columns), 0);
+  }
+
+  private packRight({ right, depth, columns }: Part, panels: Expression): void {
+    const { tiling } = this;
+    const { code } = tiling;
+    const block = (first: Operand) => ({
+      pointer: addressOf(tiling, right, 0, first),
+      depth,
+      columns: e.subtract(columns, first),
+      depthStride: right.rowStride,
+      columnStride: right.columnStride,
+    });
+    code.if(this.gathersRight, () => gatherColumns(tiling, panels, block(0)));
+    code.if(e.not(this.byDots), () => {
+      const first = code.let(this.firstPacked(columns), "firstPacked");
+      code.if(e.less(first, columns), () => packPanels(tiling, panels, block(first)));
+    });
+  }
+
+  private multiplyByDots({ left, right, result, rows, depth, columns }: Part, gathered: Expression): void {
+    const { tiling, problem, gathersRight } = this;
+    const lefts = { pointer: left.pointer, count: rows, stride: left.rowStride, resultStride: problem.columns };
+    const rights = {
+      pointer: e.select(gathersRight, gathered, right.pointer),
+      count: columns,
+      stride: e.select(gathersRight, depth, right.columnStride),
+      resultStride: e.size(1),
+    };
+    tiling.code.if(
+      e.lessEqual(problem.rows, problem.columns),
+      () => multiplyRuns(tiling, result, depth, lefts, rights),
+      () => multiplyRuns(tiling, result, depth, rights, lefts),
+    );
+  }
+
+  private multiplyByTiles(chunk: Part, { panels, strips, tile }: Record<Buffer, Expression>, adds: Expression): void {
+    const { tiling, packsLeft, isRightInPlace } = this;
+    const { code, panelColumns } = tiling;
+    const { left, right, result, rows, depth, columns } = chunk;
+    code.if(packsLeft, () =>
+      packStrips(tiling, strips, { pointer: left.pointer, rows, depth, depthStride: left.columnStride }),
+    );
+    const panelStride = code.let(packedPanelStride(tiling, depth), "panelStride");
+    const panelsBeforeEdge = e.select(isRightInPlace, 0, e.divide(columns, panelColumns));
+    multiplyBlock(tiling, {
+      rows,
+      depth,
+      columns,
+      left: e.select(packsLeft, strips, left.pointer),
+      isLeftPacked: packsLeft,
+      leftRowStride: left.rowStride,
+      leftDepthStride: left.columnStride,
+      right: e.select(isRightInPlace, right.pointer, panels),
+      rightDepthStride: e.select(isRightInPlace, right.rowStride, panelColumns),
+      panelStride: e.select(isRightInPlace, panelColumns, panelStride),
+      edge: tiling.at(panels, e.multiply(panelsBeforeEdge, panelStride)),
+      tile,
+      result,
+      resultStride: this.problem.columns,
+      adds,
+    });
+  }
+}
+
+/** No part will be deeper than `depth`. */
+export function chooseMethod(tiling: Tiling, problem: MatrixProduct, depth: Expression): Method {
+  const [steps, columns] = [e.known(problem.depth) ?? Infinity, e.known(problem.columns) ?? Infinity];
+  const isTiny = columns < Math.max(tiling.lanes, 5) && steps * columns <= unrolledElements;
+  return isTiny ? unrolled(tiling, problem, steps, columns) : new InPasses(tiling, problem, depth);
+}
