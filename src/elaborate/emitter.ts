@@ -66,6 +66,11 @@ export class Emitter extends Builder {
     return this.texts.get(value);
   }
 
+  /** What is in a box. */
+  knownContent(value: Value): Value | undefined {
+    return this.hidden.get(value);
+  }
+
   /** An integer scalar as a dimension, which is a new size unless it is known already. */
   sizeOf(value: Value, hint = "n", natural = false): Dim {
     return this.knownSize(value) ?? this.bindSize(value, natural ? freshSize(hint) : integerName(freshSize(hint)));
@@ -144,7 +149,7 @@ export class Emitter extends Builder {
   }
 
   override unbox(box: Value, type: LeafType): Value {
-    const inner = this.hidden.get(box);
+    const inner = this.knownContent(box);
     return inner ? this.coerce(inner, type) : super.unbox(box, type);
   }
 }

@@ -1,4 +1,5 @@
 // Rules for derivatives and `vmap`. They only say what is differentiated: `transform` does the work.
+import type { LeafType } from "../../abi/layout.ts";
 import { present } from "../../base/invariant.ts";
 import { partsOf, substituteType } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
@@ -7,7 +8,7 @@ import { range, rangesAlong } from "../../ir/builder.ts";
 import { tensorType, type Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import { apply, closureOf } from "../calls.ts";
-import { conform, type Datum, itemAt, leafOf, leavesOf, storable } from "../datum.ts";
+import { conform, type Datum, itemAt, leafOf, leavesOf, membersOf, open, pack, sizesOf, storable } from "../datum.ts";
 import type { Emitter } from "../emitter.ts";
 import { tensorOf } from "../layout.ts";
 import { learnableLeaves, mapTrees, sumTree, zerosLike } from "../trees.ts";
@@ -35,8 +36,7 @@ function derivativeOf(b: Emitter, like: Datum, learned: readonly Value[]): Datum
 }
 
 /** Applies `f` to `x`, with `primals` in the place of its learnable leaves. */
-function differentiated(use: Use, b: Emitter, primals: readonly Value[]): Datum {
-  const x = use.datum("x");
+function differentiated(use: Use, b: Emitter, x: Datum, primals: readonly Value[]): Datum {
   b.derivatives++;
   const result = apply(use.frame, use.datum("f"), [interleaved(x.type, primals, others(x))]);
   b.derivatives--;
@@ -50,56 +50,77 @@ function total(b: Emitter, result: Datum): Value {
   return sumTree(b, result, b.scalar("f64", 0), (part) => b.convert(b.reduceAll("sum", b.widen(leafOf(part))), "f64"));
 }
 
-/** `compute` gives the tensor to differentiate, and then anything else that is wanted of the run. */
-function gradientOf(use: Use, b: Emitter, compute: (result: Datum) => readonly Value[]) {
-  const x = use.datum("x");
-  const { results, gradients } = b.vjp(
-    learnable(x),
-    (primals) => compute(differentiated(use, b, primals)),
-    ([type]) => [b.full(dtypeOf({ type }), shapeOf({ type }), 1)],
-  );
-  return { results, gradient: derivativeOf(b, x, gradients).leaves };
+/** The same value, with its sized parts packed anew so that the emitter knows what their boxes hold. */
+function repacked(b: Emitter, x: Datum): Datum {
+  const { type } = x;
+  if (type.kind === "tuple" || type.kind === "record") {
+    return { type, leaves: leavesOf(membersOf(x).map((member) => repacked(b, member))) };
+  }
+  if (type.kind !== "sized") return x;
+  const sizes = sizesOf(b, x);
+  return pack(b, type, sizes, open(b, x, sizes).leaves);
 }
 
-export const grad: Rule = (use, b) => gradientOf(use, b, (result) => [total(b, result)]).gradient;
+/** Reverse mode over `x`. `outputs` picks the leaves of the result that are wanted, and `seed` gives their cotangents. */
+function pullBack(
+  use: Use,
+  b: Emitter,
+  outputs: (result: Datum) => readonly Value[],
+  seed: (types: LeafType[]) => readonly Value[],
+): { results: Value[]; gradient: readonly Value[] } {
+  // A box has no zero, so what is differentiated is its content.
+  const x = repacked(b, use.datum("x"));
+  const leaves = learnable(x);
+  const reboxed = (values: readonly Value[]): Value[] =>
+    values.map((value, k) => (b.knownContent(leaves[k]) ? b.box(value) : value));
+  const contents = leaves.map((leaf) => b.knownContent(leaf) ?? leaf);
+  const { results, gradients } = b.vjp(
+    contents,
+    (primals) => outputs(differentiated(use, b, x, reboxed(primals))),
+    seed,
+  );
+  return { results, gradient: derivativeOf(b, x, reboxed(gradients)).leaves };
+}
+
+const seedOfOnes =
+  (b: Emitter) =>
+  ([type]: readonly LeafType[]): Value[] => [b.full(dtypeOf({ type }), shapeOf({ type }), 1)];
+
+export const grad: Rule = (use, b) => pullBack(use, b, (result) => [total(b, result)], seedOfOnes(b)).gradient;
 
 export const valueAndGrad: Rule = (use, b) => {
-  const { results, gradient } = gradientOf(use, b, ({ leaves }) => leaves.with(0, b.widen(leaves[0])));
+  const { results, gradient } = pullBack(use, b, ({ leaves }) => leaves.with(0, b.widen(leaves[0])), seedOfOnes(b));
   return [...results, ...gradient];
 };
 
-/** The body of a `vjp` or a `jvp`, whose learnable results come first; and the way back to the function's result. */
-function reordered(use: Use, b: Emitter) {
-  const [type] = partsOf(use.type);
+/** The order of a result's leaves in which the IR takes them: those with derivatives come first. */
+function learnableFirst(b: Emitter, { leaves }: Datum, type: Type): Value[] {
+  const result = conform(b, leaves, type);
+  return [...learnable(result), ...others(result)];
+}
+
+function inOwnOrder(leaves: readonly Value[], type: Type): Datum {
   const count = learnableLeaves(type).filter(Boolean).length;
-  return {
-    count,
-    compute(primals: readonly Value[]): Value[] {
-      const result = conform(b, differentiated(use, b, primals).leaves, type);
-      return [...learnable(result), ...others(result)];
-    },
-    restore: (results: readonly Value[]): Datum => interleaved(type, results.slice(0, count), results.slice(count)),
-  };
+  return interleaved(type, leaves.slice(0, count), leaves.slice(count));
 }
 
 export const vjp: Rule = (use, b) => {
-  const x = use.datum("x");
-  const { compute, restore } = reordered(use, b);
-  const cotangent = conform(b, use.datum("cotangent").leaves, partsOf(use.type)[0]);
-  const { results, gradients } = b.vjp(learnable(x), compute, () => learnable(cotangent));
-  return leavesOf([restore(results), derivativeOf(b, x, gradients)]);
+  const [type] = partsOf(use.type);
+  const cotangents = learnable(conform(b, use.datum("cotangent").leaves, type));
+  const outputs = (result: Datum): Value[] => learnableFirst(b, result, type);
+  const { results, gradient } = pullBack(use, b, outputs, () => cotangents);
+  return [...inOwnOrder(results, type).leaves, ...gradient];
 };
 
 export const jvp: Rule = (use, b) => {
   const x = use.datum("x");
-  const { count, compute, restore } = reordered(use, b);
-  const { results, tangents } = b.jvp(
-    learnable(x),
-    learnable(conform(b, use.datum("tangent").leaves, x.type)),
-    compute,
+  const [type] = partsOf(use.type);
+  const given = learnable(conform(b, use.datum("tangent").leaves, x.type));
+  const { results, tangents } = b.jvp(learnable(x), given, (primals) =>
+    learnableFirst(b, differentiated(use, b, x, primals), type),
   );
-  const value = restore(results);
-  return leavesOf([value, derivativeOf(b, value, tangents.slice(0, count))]);
+  const value = inOwnOrder(results, type);
+  return leavesOf([value, derivativeOf(b, value, learnable(inOwnOrder(tangents, type)))]);
 };
 
 /** For each leaf, the lengths of the arrays around it, outermost first. */
