@@ -95,13 +95,16 @@ function packElements(tiling: Tiling, panels: Expression, right: RightBlock): vo
 /** Lays a block out as panels, each `panelColumns` wide. The last vector of a row is filled up with harmless values. */
 export function packPanels(tiling: Tiling, panels: Expression, block: RightBlock): void {
   const { code } = tiling;
+  const byRows = e.equal(block.columnStride, 1);
+  const byColumns = e.equal(block.depthStride, 1);
+  // A stride that is known to be 1 settles it, so that only one of the routines is compiled.
   code.if(
-    e.equal(block.depthStride, 1),
-    () => packColumns(tiling, panels, block),
+    e.known(byColumns) ? e.not(byColumns) : byRows,
+    () => packRows(tiling, panels, block),
     () =>
       code.if(
-        e.equal(block.columnStride, 1),
-        () => packRows(tiling, panels, block),
+        byColumns,
+        () => packColumns(tiling, panels, block),
         () => packElements(tiling, panels, block),
       ),
   );

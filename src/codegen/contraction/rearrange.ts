@@ -22,12 +22,12 @@ function foldBatchIntoRows(code: Code, problem: MatrixProduct): MatrixProduct {
   return { ...problem, batch, rows, left: { ...left, strides: left.strides.with(rowAxis, rowStride) } };
 }
 
-/** A single column of results becomes a single row, so that vectors run along it. */
+/** A single column of results becomes a single row when the left operand is transposed, so that vectors run along it. */
 function turnColumn(code: Code, problem: MatrixProduct): MatrixProduct {
   const { left, right, rows, columns, epilogue } = problem;
   const rowAxis = problem.batch.length;
-  const turns = code.let(all(e.equal(columns, 1), e.equal(left.strides[rowAxis], 1)), "turns");
-  if (e.known(turns) === 0) return problem;
+  const turns = all(e.equal(columns, 1), e.equal(left.strides[rowAxis], 1));
+  if (e.known(turns) === 0 || e.known(left.strides[rowAxis + 1]) === 1) return problem;
   const pick = (turned: e.Operand, kept: Expression) => code.let(e.select(turns, turned, kept));
   const operand = (other: Strided, kept: Strided): Strided => {
     const swapped = [...other.strides.slice(0, rowAxis), other.strides[rowAxis + 1], other.strides[rowAxis]];
