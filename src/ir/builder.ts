@@ -21,7 +21,7 @@ import {
   tensorType,
   type Value,
 } from "./ops.ts";
-import { convolutionShape, dtypeOf, elementTypeOf, sameType, shapeOf } from "./types.ts";
+import { convolutionShape, dtypeOf, elementTypeOf, sameType, shapeOf, typesOf } from "./types.ts";
 
 export const range = (start: DimLike, size: DimLike, step: DimLike = 1): Range => ({
   start: dims.of(start),
@@ -33,7 +33,7 @@ export const range = (start: DimLike, size: DimLike, step: DimLike = 1): Range =
 export const rangesAlong = (shape: Shape, axis: number, part: Range): Range[] =>
   shape.map((size, k) => (k === axis ? part : range(0, size)));
 
-const isUnit = (size: Dim): boolean => size.key === "1";
+export const isUnit = (size: Dim): boolean => size.key === "1";
 
 /** The shape that operands broadcast to. Sizes other than a literal 1 are taken to be equal. */
 export function commonShape(shapes: readonly Shape[]): Shape {
@@ -48,8 +48,6 @@ let sizesNamed = 0;
 
 /** A size variable that no other binding has. */
 export const freshSize = (hint: string): DimName => `${hint.split("#")[0]}#s${sizesNamed++}`;
-
-const typesOf = (values: readonly Value[]): LeafType[] => values.map((value) => value.type);
 
 export class Builder {
   private instructions: Instruction[] = [];
@@ -345,6 +343,12 @@ export class Builder {
     const types = typesOf(initial);
     const body = this.block(types, (carried) => this.coerceAll(step(dims.variable(index), carried), types));
     return this.emit({ kind: "for", index, from: dims.of(from), to: dims.of(to), body }, initial, types);
+  }
+
+  /** Folds `step` over the positions of a sequence. */
+  overPositions(sequence: Value, initial: Value, step: (total: Value, position: Dim) => Value): Value {
+    const length = this.bindSize(this.length(sequence));
+    return this.for(0, length, [initial], (position, [total]) => [step(total, position)])[0];
   }
 
   /** `step` returns whether to go on, then the next carried values. */

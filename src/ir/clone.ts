@@ -1,28 +1,33 @@
 // Copies IR into a builder, with values and sizes substituted and every bound size renamed.
 import type { LeafType } from "../abi/layout.ts";
-import { type Dim, type DimName, substitute, variable } from "../dims/dim.ts";
-import { Builder, freshSize } from "./builder.ts";
+import { asConstant, type Dim, type DimName, substitute, variable } from "../dims/dim.ts";
+import { type Builder, freshSize } from "./builder.ts";
 import type { Block, Instruction, IrFunction, Op, Program, Value } from "./ops.ts";
 import { mapBlocks, substituteInOp } from "./traverse.ts";
 import { mapTypeDims } from "./types.ts";
 
 /** What has no entry in `values` or `sizes` stands for itself. A pass overrides `rewrite`. */
-export class Cloner {
+export class Cloner<B extends Builder = Builder> {
   readonly values = new Map<Value, Value>();
   readonly sizes = new Map<DimName, Dim>();
 
-  constructor(readonly builder: Builder) {}
+  constructor(readonly builder: B) {}
 
   readonly value = (value: Value): Value => this.values.get(value) ?? value;
 
-  readonly dim = (dim: Dim): Dim => substitute(dim, (name) => this.sizes.get(name));
+  readonly dim = (dim: Dim): Dim =>
+    asConstant(dim) === undefined ? substitute(dim, (name) => this.lookUp(name)) : dim;
 
   readonly type = (type: LeafType): LeafType => mapTypeDims(type, this.dim);
 
   /** The op with its own dimensions substituted. */
   op<O extends Op>(op: O): O {
     // Substitution keeps an op's kind.
-    return substituteInOp(op, (name) => this.sizes.get(name)) as O;
+    return substituteInOp(op, (name) => this.lookUp(name)) as O;
+  }
+
+  protected lookUp(name: DimName): Dim | undefined {
+    return this.sizes.get(name);
   }
 
   bind(originals: readonly Value[], copies: readonly Value[]): void {
@@ -72,7 +77,3 @@ export function mapFunctions(program: Program, change: (source: IrFunction) => I
   const functions = new Map(Array.from(program.functions, ([name, source]) => [name, change(source)]));
   return { ...program, entry: change(program.entry), functions };
 }
-
-/** Copies every function of a program through a cloner of its own. */
-export const rewriteProgram = (program: Program, create: (builder: Builder) => Cloner): Program =>
-  mapFunctions(program, (source) => ({ ...source, body: create(new Builder(source.span)).block(source.body) }));
