@@ -1,0 +1,114 @@
+// What is evident about sizes at a place in a program, and so which instructions are safe to run where they were not.
+// The checker's proofs are gone by now, so "no" always means "not evidently".
+import * as dims from "../dims/dim.ts";
+import { asConstant, type Dim, type DimName } from "../dims/dim.ts";
+import type { Instruction, Op, Range, Value } from "../ir/ops.ts";
+import { shapeOf } from "../ir/types.ts";
+
+export interface Loop {
+  readonly index: DimName;
+  readonly from: Dim;
+  readonly to: Dim;
+}
+
+export function loopOf(op: Op): Loop | undefined {
+  if (op.kind === "tabulate") return { index: op.index, from: dims.zero, to: op.size };
+  return op.kind === "for" ? op : undefined;
+}
+
+const dividesSafely = ({ terms }: Dim): boolean =>
+  terms.every(({ factors }) =>
+    factors.every((atom) => {
+      if (atom.kind === "variable") return true;
+      const isSafe = atom.kind === "min" || atom.kind === "max" || Boolean(asConstant(atom.right));
+      return isSafe && dividesSafely(atom.left) && dividesSafely(atom.right);
+    }),
+  );
+
+export class Facts {
+  constructor(
+    /** The keys of the axes of tensors that exist, which are therefore not negative. */
+    private readonly axes = new Set<string>(),
+    /** The loops around the place, innermost first. */
+    private readonly loops: readonly Loop[] = [],
+  ) {}
+
+  learn(values: Iterable<Value>): void {
+    for (const { type } of values) if (type.kind === "tensor") for (const { key } of type.shape) this.axes.add(key);
+  }
+
+  /** The facts in a block of an op, which learn apart from these. */
+  inside(op: Op): Facts {
+    const loop = loopOf(op);
+    return new Facts(new Set(this.axes), loop ? [loop, ...this.loops] : this.loops);
+  }
+
+  private isPlainlyNatural({ key, terms }: Dim): boolean {
+    const isNatural = ({ coefficient, factors }: dims.Term) =>
+      coefficient > 0 && factors.every((factor) => this.axes.has(factor.key));
+    return this.axes.has(key) || terms.every(isNatural);
+  }
+
+  /** Whether `dim >= 0`. Each loop's index is replaced by the end of its range at which `dim` is least. */
+  isNatural(dim: Dim): boolean {
+    let least = dim;
+    for (const { index, from, to } of this.loops) {
+      if (this.isPlainlyNatural(least) || this.isPlainlyNatural(dims.subtract(least, turnsToSpare(from, to))))
+        return true;
+      const line = dims.linearIn(least, index);
+      if (!line) return false;
+      const rises = this.isPlainlyNatural(line.slope);
+      if (!rises && !this.isPlainlyNatural(dims.multiply(line.slope, -1))) return false;
+      least = dims.add(line.offset, dims.multiply(line.slope, rises ? from : dims.subtract(to, 1)));
+    }
+    return this.isPlainlyNatural(least);
+  }
+
+  runsAtLeastOnce({ from, to }: Pick<Loop, "from" | "to">): boolean {
+    return this.isNatural(turnsToSpare(from, to));
+  }
+
+  private fits({ start, size, step }: Range, length: Dim): boolean {
+    if (!this.isNatural(size) || !asConstant(step)) return false;
+    const last = dims.add(start, dims.multiply(dims.subtract(size, 1), step));
+    const [low, high] = (asConstant(step) ?? 0) > 0 ? [start, last] : [last, start];
+    return this.isNatural(low) && this.isNatural(dims.subtract(length, dims.add(high, 1)));
+  }
+
+  /** Whether the instruction is harmless whenever its operands exist, whatever conditions and assertions precede it. */
+  isTotal({ op, operands, results }: Instruction): boolean {
+    const hasShape = (): boolean => shapeOf(results[0]).every((size) => this.isNatural(size));
+    switch (op.kind) {
+      case "size":
+        return dividesSafely(op.size);
+      case "iota":
+      case "broadcast":
+        return hasShape();
+      case "reshape":
+        return dims.equal(dims.product(shapeOf(operands[0])), dims.product(shapeOf(results[0]))) && hasShape();
+      case "slice":
+        return op.ranges.every((range, axis) => this.fits(range, shapeOf(operands[0])[axis]));
+      default:
+        return alwaysTotal.has(op.kind);
+    }
+  }
+}
+
+/** Not negative exactly when a loop runs. */
+const turnsToSpare = (from: Dim, to: Dim): Dim => dims.subtract(to, dims.add(from, 1));
+
+const alwaysTotal: ReadonlySet<Op["kind"]> = new Set([
+  "constant",
+  "text",
+  "map",
+  "convert",
+  "permute",
+  "stopGradient",
+  "concat",
+  "reduce",
+  "cumulate",
+  "argsort",
+  "dot",
+  "composite",
+  "length",
+]);

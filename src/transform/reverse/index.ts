@@ -1,0 +1,107 @@
+// Reverse mode: splits a block into a forward pass, and a backward pass that is linear in the results' cotangents.
+import type { LeafType } from "../../abi/layout.ts";
+import { InternalError, present } from "../../base/invariant.ts";
+import type { Builder } from "../../ir/builder.ts";
+import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
+import { typesOf } from "../../ir/types.ts";
+import { activeValues, notDifferentiable } from "./activity.ts";
+import { reverseFor, reverseIf } from "./control.ts";
+import { Accumulators, cotangentType, elementAt, zeroCotangent } from "./cotangents.ts";
+import { pullbacks, type SingleKind } from "./pullbacks.ts";
+import { volatileValues } from "./residuals.ts";
+import type { Pass, Pullback, Step } from "./step.ts";
+
+function pullBack<K extends SingleKind>(kind: K, op: OpOf<K>, step: Step): void {
+  const rule = present<Pullback<K>>(pullbacks[kind], `derivative of ${kind}`);
+  rule(op, step.cotangents.orZero(step.result), step);
+}
+
+function reverseInstruction(step: Step): void {
+  const { op, span } = step.instruction;
+  switch (op.kind) {
+    case "if":
+      return reverseIf(op, step);
+    case "for":
+      return reverseFor(op, step);
+    case "while":
+      throw notDifferentiable(span, "through a `while` or a `break`", "use a counted loop with an `if` inside");
+    case "call":
+      throw notDifferentiable(span, "through a recursive call", "write the recursion as a counted loop");
+    case "tabulate":
+    case "vjp":
+    case "jvp":
+      throw new InternalError(`a ${op.kind} must be expanded before the derivative around it`);
+    default:
+      return pullBack(op.kind, op, step);
+  }
+}
+
+function reverseBlock(pass: Pass, block: Block, cotangents: Accumulators): Block {
+  const { b } = pass;
+  const outerSpan = b.span;
+  const rewritten = block.instructions.toReversed().map((instruction) => {
+    const { operands, results } = instruction;
+    const before: Instruction[] = [];
+    let replacement = instruction;
+    b.span = instruction.span;
+    if (!results.some((result) => cotangents.of(result))) return [instruction];
+    const inForwardPass = (build: () => Value): Value => {
+      const added = b.block([], () => [build()]);
+      before.push(...added.instructions);
+      return added.results[0];
+    };
+    const replace = (other: Instruction): void => {
+      replacement = other;
+    };
+    reverseInstruction({ ...pass, instruction, operands, result: results[0], cotangents, inForwardPass, replace });
+    return [...before, replacement];
+  });
+  b.span = outerSpan;
+  return { ...block, instructions: rewritten.reverse().flat() };
+}
+
+const holdsBox = (type: LeafType): boolean => (type.kind === "sequence" ? holdsBox(type.element) : type.kind === "box");
+
+/** A cotangent from outside has its primal's type. This gives it the form that `cotangents.ts` describes. */
+function asCotangent(b: Builder, given: Value): Value {
+  const { type } = given;
+  if (!holdsBox(type)) return given;
+  if (type.kind !== "sequence") return b.sequence(type, [given]);
+  return b.overPositions(given, zeroCotangent(b, type), (all, k) => b.push(all, asCotangent(b, b.get(given, k))));
+}
+
+/** The other way: a gradient has its primal's type, and its primal's length. */
+function asGradient(b: Builder, primal: Value, cotangent: Value): Value {
+  const { type } = primal;
+  if (holdsBox(type)) {
+    const help = "bind the value with `let` outside, so that its sizes have names";
+    throw notDifferentiable(b.span, "with respect to a value that decides its own sizes", help);
+  }
+  if (type.kind !== "sequence") return cotangent;
+  return b.overPositions(primal, b.sequence(cotangentType(type.element), []), (all, k) =>
+    b.push(all, asGradient(b, b.get(primal, k), elementAt(b, type.element, cotangent, k))),
+  );
+}
+
+export interface Linearized {
+  /** Does what the body does. */
+  readonly forward: Block;
+  /** Maps the cotangents of the first results to the gradients. It captures what `forward` defines. */
+  readonly backward: Block;
+}
+
+/** `body` holds no `tabulate`, `vjp` or `jvp`. */
+export function linearize(b: Builder, body: Block, seedCount: number): Linearized {
+  const seeded = body.results.slice(0, seedCount);
+  const active = activeValues(body, seeded);
+  const reverse: Pass["reverse"] = (block, cotangents) => reverseBlock(pass, block, cotangents);
+  const pass: Pass = { b, active, volatile: volatileValues(body), reverse };
+  let forward = body;
+  const backward = b.block(typesOf(seeded), (seeds) => {
+    const cotangents = new Accumulators(b, (value) => active.has(value));
+    for (const [k, seed] of seeds.entries()) cotangents.add(seeded[k], () => asCotangent(b, seed));
+    forward = reverse(body, cotangents);
+    return body.parameters.map((primal) => asGradient(b, primal, cotangents.orZero(primal)));
+  });
+  return { forward, backward };
+}
