@@ -3,7 +3,7 @@ import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
-import { chooseMethod, type Matrix, type Part } from "./method.ts";
+import { chooseMethod, type Matrix, type Method, type Part } from "./method.ts";
 import type { MatrixProduct, Strided } from "./problem.ts";
 import { normalise } from "./rearrange.ts";
 import type { Range } from "./tasks.ts";
@@ -26,19 +26,26 @@ function cutDepth(tiling: Tiling, { rows, depth, columns }: MatrixProduct, matri
 }
 
 /** Into how many parts the columns are cut, when each matrix should make `wanted` tasks. */
-function cutColumns(tiling: Tiling, { rows, columns }: MatrixProduct, widest: Expression, wanted: Expression) {
+function cutColumns(
+  tiling: Tiling,
+  { rows, columns }: MatrixProduct,
+  { widest, tallness }: Method,
+  wanted: Expression,
+) {
   const { code, panelColumns } = tiling;
   if (e.known(e.lessEqual(columns, panelColumns))) return e.size(1);
   const least = e.divideUp(columns, widest);
   if (e.known(wanted) === 1) return code.let(least, "columnParts");
-  return code.routine(`cut_columns_${tiling.element}`, { rows, columns, least, wanted }, (given) => {
+  return code.routine(`cut_columns_${tiling.element}`, { rows, columns, least, tallness, wanted }, (given) => {
     const panels = code.let(e.divideUp(given.columns, panelColumns), "panels");
     const [parts, rowParts] = [code.variable(1, "parts"), code.variable(1, "rowParts")];
     code.loop(() => {
       const isTooWide = code.let(e.less(parts, given.least), "isTooWide");
       code.breakIf(all(e.not(isTooWide), e.greaterEqual(e.multiply(parts, rowParts), given.wanted)));
-      // Tasks that share columns each pack them, while those that share rows mostly just read them: prefer tall parts.
-      const isWide = e.greater(e.multiply(e.divide(given.columns, parts), 4), e.divide(given.rows, rowParts));
+      const isWide = e.greater(
+        e.multiply(e.divide(given.columns, parts), given.tallness),
+        e.divide(given.rows, rowParts),
+      );
       code.if(
         some(isTooWide, all(isWide, e.lessEqual(e.multiply(parts, 2), panels))),
         () => code.set(parts, e.multiply(parts, 2)),
@@ -105,7 +112,7 @@ function schedule(site: Site, problem: MatrixProduct, matrices: Expression): voi
   const method = chooseMethod(tiling, problem, code.let(e.min(depth, tasks.longestShare(depth, lanes, depthParts))));
   const batchParts = code.let(e.known(matrices) === 1 ? 1 : tasks.atMost(wanted, matrices), "batchParts");
   const wantedOfEach = code.let(tasks.wantedOfEach(wanted, e.multiply(matrices, depthParts)), "wantedOfEach");
-  const columnParts = cutColumns(tiling, problem, method.widest, wantedOfEach);
+  const columnParts = cutColumns(tiling, problem, method, wantedOfEach);
   const wantedRowParts = tasks.wantedOfEach(wantedOfEach, columnParts);
   const rowParts = code.let(tasks.atMost(wantedRowParts, e.divideUp(rows, stripRows)), "rowParts");
 

@@ -41,6 +41,8 @@ type Finished = (firstRow: Expression, rows: Expression) => void;
 export interface Method {
   /** The most columns that a part may have, for what is packed of them to stay in cache. */
   readonly widest: Expression;
+  /** The best ratio of a part's rows to its columns. Parts that share an operand each pack it, if it is packed. */
+  readonly tallness: Expression;
   /** What a worker needs for parts of up to this many columns. */
   bufferBytes(columns: Expression): Record<Buffer, Operand>;
   /** Tells of each chunk of the part's rows when it is finished. */
@@ -50,7 +52,7 @@ export interface Method {
 /** Up to this many elements of the right operand are held in registers by unrolled code. */
 const unrolledElements = 25;
 /** The rows that are packed together, and that the epilogue is given together. */
-const chunkRows = 48;
+const chunkRows = 96;
 /** The rows of the right operand that a product with few rows reads side by side. */
 const streamedRows = 8;
 /** Dot products are then faster by more than it costs to gather the columns of the right operand. */
@@ -71,6 +73,7 @@ function forChunks(tiling: Tiling, problem: MatrixProduct, part: Part, body: (ch
 
 const unrolled = (tiling: Tiling, problem: MatrixProduct, depth: number, columns: number): Method => ({
   widest: problem.columns,
+  tallness: e.size(1),
   bufferBytes: () => ({ panels: 0, strips: 0, tile: 0 }),
   multiply(part, _, finished) {
     const { code } = tiling;
@@ -93,6 +96,7 @@ const unrolled = (tiling: Tiling, problem: MatrixProduct, depth: number, columns
 /** Goes over the result once for each `passDepth` of the depth. */
 class InPasses implements Method {
   readonly widest: Expression;
+  readonly tallness: Expression;
   private readonly byDots: Expression;
   private readonly gathersRight: Expression;
   private readonly isRightInPlace: Expression;
@@ -124,14 +128,17 @@ class InPasses implements Method {
     const rightHasRows = e.equal(rightColumnStride, 1);
     const streams = code.let(all(rightHasRows, e.lessEqual(rows, 2 * stripRows)), "streams");
     const streamedDepth = e.max(streamedRows, e.divide(cacheElements[0] / 2, e.max(columns, panelColumns)));
-    const passes = e.max(e.divideUp(depth, e.select(streams, streamedDepth, cacheElements[0] / 16)), 1);
+    // A transposed left operand is packed again for each part's columns, and shallower passes allow wider parts.
+    const isLeftTransposed = all(e.equal(leftRowStride, 1), e.greater(leftDepthStride, 2 * stripRows));
+    const packedDepth = e.select(isLeftTransposed, cacheElements[0] / 32, cacheElements[0] / 16);
+    const passes = e.max(e.divideUp(depth, e.select(streams, streamedDepth, packedDepth)), 1);
     this.passDepth = code.let(e.max(e.select(this.byDots, depth, e.divideUp(depth, passes)), 1), "passDepth");
 
     const nearest = code.let(e.divide(cacheElements[0] / 2, this.passDepth), "nearest");
     const staysInCache = (stride: Expression) => e.lessEqual(stride, nearest);
     this.isRightInPlace = code.let(some(streams, all(rightHasRows, staysInCache(rightDepthStride))), "isRightInPlace");
-    const isLeftSpread = all(e.greater(leftDepthStride, 2 * stripRows), e.not(staysInCache(leftDepthStride)));
-    this.packsLeft = code.let(all(e.equal(leftRowStride, 1), isLeftSpread), "packsLeft");
+    this.packsLeft = code.let(all(isLeftTransposed, e.not(staysInCache(leftDepthStride))), "packsLeft");
+    this.tallness = e.select(this.packsLeft, 1, 4);
     const fitting = e.and(e.divide(cacheElements[1] / 2, e.max(this.passDepth, lanes)), -panelColumns);
     this.widest = code.let(e.select(this.byDots, columns, e.max(fitting, panelColumns)), "widest");
   }

@@ -7,8 +7,10 @@ import type { Site } from "../site.ts";
 import type { ConvolutionProblem } from "./problem.ts";
 import { cacheLineBytes, type Tiling } from "./tiling.ts";
 
-/** Several microseconds: less work is done sooner than another core has fetched its share of the operands. */
-const forkCycles = 20_000;
+/** A few microseconds: less work is done sooner than another core has fetched its share of the operands. */
+const forkCycles = 12_000;
+/** A shorter task loses more by being cut again than a slow worker can cost. */
+const shortTaskCycles = 400_000;
 /** A task of this length no longer notices what it repeats of its neighbours' packing. */
 const longTaskCycles = 2_000_000;
 const bytesPerCycle = 16;
@@ -31,14 +33,15 @@ export function convolutionCycles(tiling: Tiling, problem: ConvolutionProblem): 
   return estimateCycles(tiling, e.multiply(outputs, count(inChannels, ...kernel)), elements);
 }
 
-/** A power of two. There are several for each worker, so that the others can make up for one that loses its core. */
+/** A power of two. Long work has several for each worker, so that the others can make up for one that loses its core. */
 export function tasksWorth(code: Code, cycles: Expression, workers: Operand): Expression {
   if (e.known(e.less(cycles, forkCycles))) return e.size(1);
   return code.routine("contraction_tasks", { cycles, workers }, (given) => {
     const tasks = code.variable(1, "tasks");
     code.loop(() => {
       const each = code.let(e.divide(given.cycles, e.convert(tasks, "i64")), "each");
-      const most = e.multiply(given.workers, e.select(e.less(each, longTaskCycles), 4, 16));
+      const perWorker = e.select(e.less(each, shortTaskCycles), 1, e.select(e.less(each, longTaskCycles), 4, 16));
+      const most = e.multiply(given.workers, perWorker);
       code.breakIf(e.or(e.equal(given.workers, 1), e.or(e.less(each, forkCycles), e.greaterEqual(tasks, most))));
       code.set(tasks, e.multiply(tasks, 2));
     });
