@@ -9,6 +9,7 @@ import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { ConvolutionProblem } from "./problem.ts";
+import { everyOther } from "./shuffles.ts";
 import { coordinates } from "./tasks.ts";
 import { all, clamp, product, sum, type Tiling } from "./tiling.ts";
 
@@ -174,17 +175,15 @@ function copyPlanes(tiling: Tiling, operands: Record<PlaneOperand | "rows" | "pi
           const to = code.let(tiling.at(plane, e.multiplyAdd(row, pitch, firstColumn)), "to");
           body(to, code.let(tiling.at(given.image, from), "from"));
         });
-      code.if(
-        e.equal(columnStride, 1),
-        () =>
-          forRows((to, from) =>
-            tiling.forVectors(columns, (at, count) => tiling.store(to, at, tiling.vector(from, at, count))),
-          ),
-        () =>
-          forRows((to, from) =>
-            code.for(0, columns, 1, (at) => tiling.store(to, at, tiling.scalar(from, e.multiply(at, columnStride)))),
-          ),
-      );
+      const byVectors = (read: (from: Expression, at: Expression, count?: Expression) => Expression) => () =>
+        forRows((to, from) => tiling.forVectors(columns, (at, count) => tiling.store(to, at, read(from, at, count))));
+      const adjacent = byVectors((from, at, count) => tiling.vector(from, at, count));
+      const alternate = byVectors((from, at, count) => everyOther(tiling, tiling.at(from, e.multiply(at, 2)), count));
+      const byElements = () =>
+        forRows((to, from) =>
+          code.for(0, columns, 1, (at) => tiling.store(to, at, tiling.scalar(from, e.multiply(at, columnStride)))),
+        );
+      code.if(e.equal(columnStride, 1), adjacent, () => code.if(e.equal(columnStride, 2), alternate, byElements));
     });
   });
 }

@@ -12,6 +12,8 @@ type StripOperand =
 /** How a microkernel finds its operands' elements, from further operands of its own. */
 interface Addressing<Name extends string> {
   readonly name: string;
+  /** Whether the results may be far from the first level of cache. */
+  readonly prefetchesResults: boolean;
   /** The bytes from `left` to one of its rows. */
   rowOffset(tiling: Tiling, operands: Record<Name, Local>, row: Expression): Expression;
   /** Loops over the depth, with the bytes from the start of a row of the strip, and the panel's row. */
@@ -25,6 +27,7 @@ interface Addressing<Name extends string> {
 
 export const strided: Addressing<"leftRowStride" | "leftDepthStride" | "rightDepthStride"> = {
   name: "strided",
+  prefetchesResults: true,
   rowOffset: (tiling, { leftRowStride }, row) => tiling.bytes(e.multiply(row, leftRowStride)),
   forDepth(tiling, { depth, leftDepthStride, rightDepthStride }, panel, step) {
     const { code } = tiling;
@@ -43,6 +46,7 @@ export const strided: Addressing<"leftRowStride" | "leftDepthStride" | "rightDep
 /** `rowOffsets` is a table with an entry for each row, and `steps` one with a left and a right entry for each step. */
 export const tabled: Addressing<"rowOffsets" | "steps"> = {
   name: "tabled",
+  prefetchesResults: false,
   rowOffset: ({ code }, { rowOffsets }, row) => offsetAt(code, rowOffsets, row),
   forDepth({ code }, { depth, steps }, panel, step) {
     const entry = code.variable(steps, "entry");
@@ -78,7 +82,7 @@ function writeTiles<Name extends string>(
     const forSums = (visit: (sum: Local, row: number, vector: number) => void) => {
       for (const [row, ofRow] of sums.entries()) for (const [vector, sum] of ofRow.entries()) visit(sum, row, vector);
     };
-    for (let row = 0; row < height; row++) {
+    for (let row = 0; addressing.prefetchesResults && row < height; row++) {
       for (let byte = width * lanes * tiling.elementBytes - 1; byte > 0; byte -= cacheLineBytes) {
         code.emit({ kind: "prefetch", address: e.offset(resultRow(row), byte) });
       }

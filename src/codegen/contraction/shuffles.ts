@@ -1,4 +1,5 @@
-// Transposes and sums across lanes, in registers, from the shuffles that every target does in one instruction.
+// Transposes, sums and picks across lanes, in registers, from the shuffles that every target does in one instruction.
+import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { type Tiling, times } from "./tiling.ts";
@@ -32,6 +33,21 @@ export function transposeSquare({ code, lanes, elementBytes }: Tiling, square: r
     }).map((row) => code.let(row, "mixed"));
   }
   return rows;
+}
+
+/** Loads `count` elements at a stride of 2, then zeros. Nothing after the last of them is touched. */
+export function everyOther(tiling: Tiling, from: Expression, count: Operand = tiling.lanes): Expression {
+  const { lanes } = tiling;
+  const span = e.multiplyAdd(count, 2, -1);
+  // The second load starts one element early. Where it has nothing to give, that one is all that it reads.
+  const start = e.subtract(e.min(span, lanes), 1);
+  const low = tiling.vector(from, 0, e.min(span, lanes));
+  const high = tiling.vector(from, start, e.subtract(span, start));
+  return e.shuffle(
+    low,
+    high,
+    times(lanes, (lane) => 2 * lane + (2 * lane < lanes ? 0 : 1)),
+  );
 }
 
 /** The sum of each vector's lanes. Their number is a power of two, and they share the additions. */
