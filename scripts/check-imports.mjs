@@ -30,8 +30,8 @@ const layers = {
   cli: ["tensor"],
 };
 
-/** The native back end, the command line, and files that say so in their name. */
-const mayUseNode = /^(backends\/native|cli)\/|^(driver|backends\/wasm)\/(.*\/)?node[-./]/;
+/** The package entry, the native back end, the command line, and files that say so in their name. */
+const mayUseNode = /^index\.ts$|^(backends\/native|cli)\/|^(driver|backends\/wasm)\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\b|require\(|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;
@@ -50,7 +50,7 @@ function* faultsOf(file) {
     if (!path.startsWith(".")) continue;
     const target = posix.join(posix.dirname(file), path);
     if (!reaches(layer, layerOf(target))) yield `imports ${target}, which ${layer} may not`;
-    else if (mayUseNode.test(target) && !mayUseNode.test(file) && layer !== "index.ts") {
+    else if (mayUseNode.test(target) && !mayUseNode.test(file)) {
       yield `imports ${target}, but must run without Node`;
     }
   }

@@ -1,18 +1,23 @@
-// Writes std/*.qn into a TypeScript module, so that the compiler has its library without reading a file.
+// Writes std/*.qn and the package's version into TypeScript modules, so that the compiler has them without reading a file.
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 
-const folder = new URL("../std/", import.meta.url);
-const target = new URL("../src/syntax/library.generated.ts", import.meta.url);
+const inProject = (path) => new URL(`../${path}`, import.meta.url);
+const read = (path) => readFileSync(inProject(path), "utf8");
 
-const sources = readdirSync(folder)
+function write(path, code) {
+  const text = `// Written by scripts/embed-library.mjs.\n${code}\n`;
+  if (!existsSync(inProject(path)) || read(path) !== text) writeFileSync(inProject(path), text);
+}
+
+const sources = readdirSync(inProject("std"))
   .filter((name) => name.endsWith(".qn"))
   .sort()
-  .map((name) => ({ path: `std/${name}`, text: readFileSync(new URL(name, folder), "utf8") }));
+  .map((name) => ({ path: `std/${name}`, text: read(`std/${name}`) }));
 
-const text = `// Written by scripts/embed-library.mjs from std/*.qn.
-import type { SourceFile } from "../base/source.ts";
+write(
+  "src/syntax/library.generated.ts",
+  `import type { SourceFile } from "../base/source.ts";
 
-export const librarySources: readonly SourceFile[] = ${JSON.stringify(sources, null, 2)};
-`;
-
-if (!existsSync(target) || readFileSync(target, "utf8") !== text) writeFileSync(target, text);
+export const librarySources: readonly SourceFile[] = ${JSON.stringify(sources, null, 2)};`,
+);
+write("src/driver/version.generated.ts", `export const version = "${JSON.parse(read("package.json")).version}";`);

@@ -1,0 +1,63 @@
+// `quoin check`.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { toJson } from "../base/render.ts";
+import { checkSource } from "../driver/check.ts";
+import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { RuntimeError } from "../runtime/error.ts";
+import { type CheckFlags, checkSettings } from "./options.ts";
+import { counted, exitStatus, reportDiagnostics, reportFault } from "./report.ts";
+
+/** Links to folders are not followed, so the search always ends. */
+function sourcesIn(folder: string): string[] {
+  return entriesOf(folder).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith(".") || entry.name === "node_modules") return [];
+    return entry.isDirectory() ? sourcesIn(path) : /\.(qn|vr|esq)$/.test(entry.name) ? [path] : [];
+  });
+}
+
+function entriesOf(folder: string) {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  } catch (fault) {
+    throw new RuntimeError(`cannot list "${folder}": ${fault instanceof Error ? fault.message : fault}`);
+  }
+}
+
+function filesAt(path: string): string[] {
+  if (nodeHost.fileKind(path) !== "folder") return [path];
+  const files = sourcesIn(path);
+  if (files.length === 0) throw new RuntimeError(`there are no .qn files in "${path}"`);
+  return files;
+}
+
+export async function checkCommand(paths: readonly string[], flags: CheckFlags & { json?: boolean }): Promise<number> {
+  const files = [...new Set(paths.flatMap(filesAt))];
+  // By place and message, because a file that several others import is checked with each.
+  const found = new Map<string, Diagnostic>();
+  let status: number = exitStatus.success;
+  for (const path of files) {
+    try {
+      for (const diagnostic of (await checkSource(nodeHost, readSourceFile(path), checkSettings(flags))).diagnostics) {
+        const { span, message } = diagnostic;
+        found.set(`${nodeHost.resolve(undefined, span.file.path)}:${span.start}:${message}`, diagnostic);
+      }
+    } catch (fault) {
+      status = Math.max(status, reportFault(fault));
+    }
+  }
+  const diagnostics = [...found.values()];
+  const errors = diagnostics.filter(({ severity }) => severity === "error").length;
+  if (flags.json) nodeHost.stdout(`${JSON.stringify({ diagnostics: diagnostics.map(toJson) })}\n`);
+  else if (diagnostics.length > 0) {
+    reportDiagnostics(diagnostics);
+    const tally = [
+      errors > 0 && counted(errors, "error"),
+      diagnostics.length > errors && counted(diagnostics.length - errors, "warning"),
+    ];
+    nodeHost.stderr(`${tally.filter(Boolean).join(" and ")}; \`quoin explain ${diagnostics[0].code}\` says more\n`);
+  }
+  return Math.max(status, errors > 0 ? exitStatus.program : exitStatus.success);
+}

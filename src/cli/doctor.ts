@@ -1,0 +1,32 @@
+// `quoin doctor`: tries each back end on a small program.
+import { type BackendChoice, backendChoices } from "../driver/host.ts";
+import { cacheFolder } from "../driver/node-cache.ts";
+import { nodeHost } from "../driver/node-host.ts";
+import { runProgram } from "../driver/run.ts";
+import { version } from "../driver/version.generated.ts";
+import { RuntimeError } from "../runtime/error.ts";
+import { exitStatus } from "./report.ts";
+
+/** The size comes as an argument, so that the product is computed by the back end and not by the compiler. */
+const trial = { path: "<doctor>", text: "fn main(n: Nat) -> i32 = sum(ones([n, 3]) @ ones([3, n])) as i32" };
+const [size, expected] = [5, 75];
+
+async function diagnose(backend: BackendChoice, threads: number | undefined): Promise<string> {
+  try {
+    const { description } = await nodeHost.openBackend({ backend, threads });
+    const result = await runProgram(nodeHost, trial, { backend, threads, parameters: new Map([["n", `${size}`]]) });
+    return result === expected ? `works: ${description}` : `does not work: it computes ${result} for ${expected}`;
+  } catch (fault) {
+    if (!(fault instanceof RuntimeError)) throw fault;
+    return [`does not work: ${fault.message}`, ...fault.notes].join(`\n${" ".repeat(8)}`);
+  }
+}
+
+export async function doctorCommand({ threads }: { threads?: number }): Promise<number> {
+  const line = (name: string, text: string) => nodeHost.stdout(`${name.padEnd(8)}${text}\n`);
+  line("quoin", `${version}, on Node ${process.versions.node}, ${process.platform} ${process.arch}`);
+  line("cache", cacheFolder());
+  for (const backend of backendChoices) if (backend !== "auto") line(backend, await diagnose(backend, threads));
+  line("auto", `chooses ${(await nodeHost.openBackend({ backend: "auto", threads })).name}`);
+  return exitStatus.success;
+}

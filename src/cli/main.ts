@@ -1,0 +1,78 @@
+#!/usr/bin/env node
+// The `quoin` command: its grammar. Each command's code is loaded only when it runs.
+import { Command, InvalidArgumentError, Option } from "commander";
+import { backendChoices } from "../driver/host.ts";
+import { version } from "../driver/version.generated.ts";
+import { exitStatus, reportFault } from "./report.ts";
+
+function natural(written: string): number {
+  if (!/^\d{1,9}$/.test(written)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(written);
+}
+
+function addParameter(written: string, earlier: ReadonlyMap<string, string> = new Map()): Map<string, string> {
+  const equals = written.indexOf("=");
+  if (equals < 1) throw new InvalidArgumentError("Write it as name=value.");
+  return new Map(earlier).set(written.slice(0, equals), written.slice(equals + 1));
+}
+
+const quoin = new Command("quoin")
+  .description("A tensor language that proves every shape before a program runs.")
+  .version(version)
+  .showHelpAfterError("(`quoin help` lists the commands and `quoin help COMMAND` their options)")
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? exitStatus.success : exitStatus.usage));
+
+/** The action's result is the exit status. */
+function exiting<Values extends unknown[]>(action: (...values: Values) => Promise<number>) {
+  return async (...values: Values) => {
+    process.exitCode = await action(...values).catch(reportFault);
+  };
+}
+
+const checking = (name: string) =>
+  quoin
+    .command(name)
+    .option("--deny-warnings", "make warnings errors")
+    .option("--max-rank <n>", "the highest rank that a tensor may have (default: 8)", natural)
+    .option("--no-broadcast", "make operands of different shapes an error, unless one is a scalar")
+    .option("--no-polymorphism", "accept only shapes that are fully known");
+
+const threads = () =>
+  new Option("--threads <n>", "how many threads to use (default: QUOIN_THREADS, or one for each core)").argParser(
+    natural,
+  );
+
+checking("check")
+  .description("prove the shapes of programs")
+  .argument("<paths...>", "files, or folders to search")
+  .option("--json", "print the diagnostics as JSON on standard output")
+  .action(exiting(async (paths, options) => (await import("./check.ts")).checkCommand(paths, options)));
+
+checking("run")
+  .description("check, compile and run a program")
+  .argument("<file>")
+  .option(
+    "--param <name=value>",
+    "set a parameter or a size of the function that is run; may be repeated",
+    addParameter,
+  )
+  .option("--entry <function>", "call this function, and not the program")
+  .option("--input <file>", "with --entry: the file that holds the arguments")
+  .option("--output <file>", "with --entry: the file that takes the result")
+  .addOption(new Option("--backend <name>", "where to run (default: QUOIN_BACKEND, or auto)").choices(backendChoices))
+  .addOption(threads())
+  .action(exiting(async (file, options) => (await import("./run.ts")).runCommand(file, options)));
+
+quoin
+  .command("explain")
+  .description("print the page of an error or a warning")
+  .argument("[code]", "such as E1311; without one, all are listed")
+  .action(exiting(async (code) => (await import("./explain-command.ts")).explainCommand(code)));
+
+quoin
+  .command("doctor")
+  .description("say which back ends work here, and why the others do not")
+  .addOption(threads())
+  .action(exiting(async (options) => (await import("./doctor.ts")).doctorCommand(options)));
+
+void quoin.parseAsync();

@@ -1,0 +1,35 @@
+// `quoin run`.
+import { UsageError } from "../driver/errors.ts";
+import type { BackendOptions } from "../driver/host.ts";
+import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import type { TextParameters } from "../driver/parameters.ts";
+import { runProgram } from "../driver/run.ts";
+import { type CheckFlags, checkSettings } from "./options.ts";
+import { exitStatus, reportDiagnostics } from "./report.ts";
+
+interface RunFlags extends CheckFlags, BackendOptions {
+  readonly param?: TextParameters;
+  readonly entry?: string;
+  readonly input?: string;
+  readonly output?: string;
+}
+
+export async function runCommand(path: string, flags: RunFlags): Promise<number> {
+  const { backend, threads, param, entry, input, output } = flags;
+  if (entry === undefined && (input ?? output) !== undefined)
+    throw new UsageError("`--input` and `--output` need `--entry`");
+  const file = readSourceFile(path);
+  const verify = !!process.env.QUOIN_DEBUG;
+  const settings = {
+    ...checkSettings(flags),
+    backend,
+    threads,
+    verify,
+    parameters: param,
+    onWarnings: reportDiagnostics,
+  };
+  if (entry === undefined) return runProgram(nodeHost, file, settings);
+  const { callEntry } = await import("../driver/call.ts");
+  await callEntry(nodeHost, file, { ...settings, entry, input, output });
+  return exitStatus.success;
+}

@@ -1,0 +1,88 @@
+// Calls one function of a program on the tensors of a file, as `quoin run --entry` does.
+import { ShapeError } from "../base/shape-error.ts";
+import type { SourceFile } from "../base/source.ts";
+import { closestName } from "../base/spelling.ts";
+import type { FunctionDefinition } from "../check/tree.ts";
+import { showName } from "../dims/show.ts";
+import { entryDefinition } from "../elaborate/index.ts";
+import { Effects } from "../runtime/effects.ts";
+import { loadUntyped, saveValue } from "../runtime/files.ts";
+import { showValue } from "../runtime/format.ts";
+import { toHost } from "../runtime/storage.ts";
+import { isList, isTensor, type Value } from "../runtime/value.ts";
+import { UsageError } from "./errors.ts";
+import { callable } from "./functions.ts";
+import type { Host } from "./host.ts";
+import { parseArgument, parseSizes, type TextParameters } from "./parameters.ts";
+import { type Compilation, openCompilation } from "./pipeline.ts";
+import type { RunSettings } from "./run.ts";
+
+export interface CallRequest extends RunSettings {
+  readonly entry: string;
+  readonly input?: string;
+  /** Without one, the result is printed. */
+  readonly output?: string;
+}
+
+function unknown(what: string, name: string, known: readonly string[]): UsageError {
+  const near = closestName(name, known);
+  const others = known.length > 0 ? `; it has ${known.map((other) => `\`${other}\``).join(", ")}` : "";
+  return new UsageError(`${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : others}`);
+}
+
+/** Without a name: `main`, or else the top-level statements. */
+export function definitionOf({ program }: Pick<Compilation, "program">, name?: string): FunctionDefinition {
+  const definition = entryDefinition(program, name);
+  if (!definition) throw unknown("the program has no function", name ?? "main", [...program.functions.keys()]);
+  return definition;
+}
+
+export function checkParameterNames({ name, parameters, generics }: FunctionDefinition, given: TextParameters): void {
+  const sizes = generics.filter(({ kind }) => kind === "dim").map((generic) => showName(generic.name));
+  const known = [...new Set([...parameters.map(({ binding }) => binding.name), ...sizes])];
+  const stray = [...given.keys()].find((key) => !known.includes(key));
+  if (stray !== undefined) throw unknown(`\`${name}\` has no parameter`, stray, known);
+}
+
+/** A file of one unnamed tensor serves the first of the parameters. */
+function byName(contents: Value, first: string | undefined): ReadonlyMap<string | undefined, Value> {
+  const isNamed = typeof contents !== "string" && !isTensor(contents) && !isList(contents);
+  return new Map(isNamed ? Object.entries(contents) : [[first, contents]]);
+}
+
+export async function callEntry(host: Host, file: SourceFile, request: CallRequest): Promise<void> {
+  const { entry, input, output, parameters: given = new Map<string, string>() } = request;
+  const effects = new Effects(host);
+  const compilation = await openCompilation(host, await host.openBackend(request), file, request, effects);
+  const definition = definitionOf(compilation, entry);
+  checkParameterNames(definition, given);
+  const names = definition.parameters.map(({ binding }) => binding.name);
+  const loaded =
+    input === undefined
+      ? undefined
+      : byName(
+          loadUntyped(host, input),
+          names.find((name) => !given.has(name)),
+        );
+  const values = definition.parameters.map(({ binding: { name, type }, default: fallback }) => {
+    const written = given.get(name);
+    if (written !== undefined) return parseArgument(name, written, type.kind === "text");
+    if (fallback || loaded?.has(name)) return loaded?.get(name);
+    if (!loaded)
+      throw new UsageError(`\`${entry}\` needs a value for \`${name}\`: give it with \`--input\` or \`--param\``);
+    throw new ShapeError(
+      `"${input}" has nothing for parameter \`${name}\` of \`${entry}\`; it holds ${[...loaded.keys()].join(", ") || "nothing"}`,
+    );
+  });
+  const call = callable(compilation, entry, definition, {
+    dims: parseSizes(given, names),
+    wrap: (storage, shape) => toHost({ storage, shape }),
+  });
+  try {
+    const out = call(...values);
+    if (output !== undefined) saveValue(host, output, output.endsWith(".npy") ? out : { out });
+    else if (!isList(out) || out.length > 0) host.stdout(`${showValue(out)}\n`);
+  } finally {
+    effects.finish();
+  }
+}

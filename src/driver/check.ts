@@ -1,0 +1,50 @@
+// The first stage of the pipeline: checks a file, with the files that it imports and the data that it names.
+import type { Layout } from "../abi/layout.ts";
+import type { Diagnostic } from "../base/diagnostic.ts";
+import type { SourceFile } from "../base/source.ts";
+import { check } from "../check/index.ts";
+import { headerFault, showLayout } from "../runtime/load.ts";
+import type { ShapeConfig } from "../shapes/fault.ts";
+import type { Host } from "./host.ts";
+
+export interface CheckSettings {
+  readonly shapes?: Partial<ShapeConfig>;
+  readonly denyWarnings?: boolean;
+}
+
+export type Checked = Awaited<ReturnType<typeof check>> & {
+  /** The file itself, then those that it imports. */
+  readonly sources: readonly SourceFile[];
+  /** Whether the verdict also rests on data files. */
+  readonly readsData: boolean;
+};
+
+const isError = (diagnostic: Diagnostic) => diagnostic.severity === "error";
+
+/** `program` is absent if there is an error. */
+export async function checkSource(host: Host, file: SourceFile, settings: CheckSettings = {}): Promise<Checked> {
+  const sources = new Map([[host.resolve(undefined, file.path), file]]);
+  let readsData = false;
+
+  function readImport(from: SourceFile, written: string): SourceFile | undefined {
+    const path = host.beside(from, written);
+    const identity = host.resolve(undefined, path);
+    const source = sources.get(identity) ?? host.readSource(path);
+    if (source) sources.set(identity, source);
+    return source;
+  }
+
+  function inspectData(from: SourceFile, written: string, layout: Layout): string[] | undefined {
+    readsData = true;
+    const path = host.resolve(undefined, host.beside(from, written));
+    const fault = host.fileKind(path) && headerFault(host, path, layout);
+    return fault && [`cannot load "${written}" as ${showLayout(layout)}: ${fault.message}`, ...fault.notes];
+  }
+
+  const result = await check(file, { readImport, inspectData, shapes: settings.shapes, solver: host.solver });
+  const diagnostics = settings.denyWarnings
+    ? result.diagnostics.map((diagnostic): Diagnostic => ({ ...diagnostic, severity: "error" }))
+    : result.diagnostics;
+  const program = diagnostics.some(isError) ? undefined : result.program;
+  return { ...result, diagnostics, program, sources: [...sources.values()], readsData };
+}

@@ -1,0 +1,38 @@
+// The driver's host under Node.
+import { dirname, isAbsolute, join } from "node:path";
+import type { SourceFile } from "../base/source.ts";
+import { DataError } from "../data/source.ts";
+import { RuntimeError } from "../runtime/error.ts";
+import type { Host } from "./host.ts";
+import { nodeEffectHost } from "./node-effects.ts";
+
+const maxSourceBytes = 2 ** 26;
+
+/** Throws a `RuntimeError` that says why the file cannot be read. */
+export function readSourceFile(path: string): SourceFile {
+  const refusal = (reason: string) => new RuntimeError(`cannot read "${path}": ${reason}`);
+  try {
+    const source = nodeEffectHost.open(path);
+    if (source.length > maxSourceBytes) throw refusal(`a source file may have ${maxSourceBytes / 2 ** 20} MiB at most`);
+    const bytes = source.read(0, source.length);
+    if (bytes.includes(0)) throw refusal("it is not UTF-8 text");
+    return { path, text: new TextDecoder().decode(bytes) };
+  } catch (fault) {
+    throw fault instanceof DataError ? refusal(fault.message) : fault;
+  }
+}
+
+export const nodeHost: Host = {
+  ...nodeEffectHost,
+  readSource(path) {
+    try {
+      return readSourceFile(path);
+    } catch (fault) {
+      if (fault instanceof RuntimeError) return undefined;
+      throw fault;
+    }
+  },
+  beside: (from, path) => (isAbsolute(path) ? path : join(dirname(from.path), path)),
+  solver: { run: async (script) => (await import("./node-solver.ts")).cachedSolver.run(script) },
+  openBackend: async (options) => (await import("./node-backends.ts")).openBackend(options),
+};

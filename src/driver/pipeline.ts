@@ -1,0 +1,100 @@
+// The rest of the pipeline: from a checked program to code that runs, by way of the cache.
+import type { Signature } from "../abi/signature.ts";
+import { type Diagnostic, DiagnosticError } from "../base/diagnostic.ts";
+import type { SourceFile } from "../base/source.ts";
+import type { CheckedProgram } from "../check/tree.ts";
+import type { Substitution } from "../check/types.ts";
+import { elaborate, signatureOf } from "../elaborate/index.ts";
+import type { Program } from "../ir/ops.ts";
+import type { Effects } from "../runtime/effects.ts";
+import type { Executable } from "../runtime/executable.ts";
+import { transform } from "../transform/index.ts";
+import { type Checked, type CheckSettings, checkSource } from "./check.ts";
+import { CompileError } from "./errors.ts";
+import { keyOfValue } from "./generics.ts";
+import type { Backend, Compiler, Host } from "./host.ts";
+import { codeKey } from "./keys.ts";
+
+/** One way to compile one entry. */
+export interface Variant {
+  /** Without one: the top-level statements, then `main`. */
+  readonly name?: string;
+  readonly fixed?: Substitution;
+  /** The parameters that are left to their defaults. */
+  readonly defaulted?: ReadonlySet<string>;
+}
+
+export const keyOfVariant = ({ name, fixed, defaulted }: Variant): string =>
+  JSON.stringify([
+    name,
+    Array.from(fixed ?? [], ([generic, value]) => [generic, keyOfValue(value)]),
+    [...(defaulted ?? [])],
+  ]);
+
+/** The tensor IR that back ends take. With `verify`, it is verified after every pass. */
+export const lower = (program: CheckedProgram, variant: Variant, verify = false): Program =>
+  transform(elaborate(program, variant), { verify });
+
+function reporting<T>(stage: () => T): T {
+  try {
+    return stage();
+  } catch (fault) {
+    throw fault instanceof DiagnosticError ? new CompileError([fault.diagnostic]) : fault;
+  }
+}
+
+export interface CompileSettings extends CheckSettings {
+  /** Verifies the IR after every pass. */
+  readonly verify?: boolean;
+  readonly onWarnings?: (warnings: readonly Diagnostic[]) => void;
+}
+
+/** Rejects with a `CompileError` if the check finds errors. */
+export async function openCompilation(
+  host: Host,
+  backend: Backend,
+  file: SourceFile,
+  settings: CompileSettings,
+  effects: Effects,
+): Promise<Compilation> {
+  const checked = await checkSource(host, file, settings);
+  if (!checked.program) throw new CompileError(checked.diagnostics);
+  if (checked.diagnostics.length > 0) settings.onWarnings?.(checked.diagnostics);
+  return new Compilation(
+    checked,
+    checked.program,
+    backend,
+    await backend.compiler(),
+    effects,
+    settings.verify ?? false,
+  );
+}
+
+/** A checked program, and a back end that stands ready to compile its entries without waiting. */
+export class Compilation {
+  constructor(
+    readonly checked: Checked,
+    readonly program: CheckedProgram,
+    private readonly backend: Backend,
+    private readonly compiler: Compiler,
+    private readonly effects: Effects,
+    private readonly verify: boolean,
+  ) {}
+
+  signature(variant: Variant): Signature {
+    return reporting(() => signatureOf(this.program, variant));
+  }
+
+  executable(variant: Variant): Executable {
+    const { cache } = this.backend;
+    const key = codeKey(this.checked.sources, keyOfVariant(variant));
+    const kept = cache?.read(key);
+    const restored = kept && cache?.restore(kept, this.effects);
+    if (restored) return restored;
+    const { executable, artifact } = reporting(() =>
+      this.compiler(lower(this.program, variant, this.verify), this.effects),
+    );
+    if (artifact) cache?.write(key, artifact);
+    return executable;
+  }
+}

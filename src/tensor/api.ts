@@ -1,0 +1,87 @@
+// Checking, compiling, loading and saving from TypeScript, over any host.
+import type { HostTensor } from "../base/dtype.ts";
+import { type DiagnosticJson, toJson } from "../base/render.ts";
+import type { SourceFile } from "../base/source.ts";
+import { isObject, isSize } from "../data/source.ts";
+import { checkSource } from "../driver/check.ts";
+import { UsageError } from "../driver/errors.ts";
+import type { Backend, BackendOptions, Host } from "../driver/host.ts";
+import { coerceTensor, describe } from "../runtime/coerce.ts";
+import { Effects } from "../runtime/effects.ts";
+import type { Tree } from "../runtime/executable.ts";
+import { loadUntyped, saveValue } from "../runtime/files.ts";
+import { Storage, toHost } from "../runtime/storage.ts";
+import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
+import type { ShapeConfig } from "../shapes/fault.ts";
+import { fromStorage, type Tensor, tensor } from "./tensor.ts";
+
+/** Records are objects; tuples, arrays and lists are arrays. */
+export type Value = Tree<Tensor>;
+
+export interface CheckOptions {
+  /** The name that messages show, and the place where imports and literal paths start. */
+  readonly file?: string;
+  readonly shapes?: Partial<ShapeConfig>;
+}
+
+export interface CompileOptions extends CheckOptions, BackendOptions {
+  /** Values for the generics of these names that the arguments leave open. */
+  readonly dims?: Readonly<Record<string, number>>;
+}
+
+export type Functions = Readonly<Record<string, (...values: unknown[]) => Value>>;
+
+export interface Program<F = Functions> {
+  /** Each is compiled at its first call. */
+  readonly functions: F;
+  readonly backend: Backend["name"];
+  readonly warnings: readonly DiagnosticJson[];
+}
+
+export function sourceFile(text: string, { file = "<source>" }: CheckOptions): SourceFile {
+  if (typeof text !== "string") throw new TypeError(`the source must be a string, and is ${describe(text)}`);
+  return { path: file, text };
+}
+
+export async function checkWith(host: Host, file: SourceFile, { shapes }: CheckOptions): Promise<DiagnosticJson[]> {
+  return (await checkSource(host, file, { shapes })).diagnostics.map(toJson);
+}
+
+export async function compileWith<F>(host: Host, file: SourceFile, options: CompileOptions): Promise<Program<F>> {
+  const dims = { ...options.dims };
+  const wrong = Object.keys(dims).find((name) => !isSize(dims[name]));
+  if (wrong) throw new UsageError(`\`dims.${wrong}\` is ${dims[wrong]}, which is not a size`);
+  const backend = await host.openBackend(options);
+  const { openCompilation } = await import("../driver/pipeline.ts");
+  const { callables } = await import("../driver/functions.ts");
+  const compilation = await openCompilation(host, backend, file, { shapes: options.shapes }, new Effects(host));
+  // The caller vouches for `F`; every call is checked against the program's own signature all the same.
+  const functions = callables(compilation, { dims, wrap: fromStorage }) as F;
+  return { functions, backend: backend.name, warnings: compilation.checked.diagnostics.map(toJson) };
+}
+
+const mapFields = <T, U>(record: Readonly<Record<string, T>>, map: (field: T) => U) =>
+  Object.fromEntries(Object.entries(record).map(([name, field]) => [name, map(field)]));
+
+const fromHostTensor = ({ dtype, data, shape }: HostTensor) => fromStorage(Storage.of(dtype, data), shape);
+
+function fromHostValue(value: HostValue): Value {
+  if (typeof value === "string") return value;
+  if (isTensor(value)) return fromHostTensor(value);
+  return isList(value) ? value.map(fromHostValue) : mapFields(value, fromHostValue);
+}
+
+function toHostValue(value: unknown): HostValue {
+  if (typeof value === "string") return value;
+  if (typeof value === "number") return toHost(tensor(value, { dtype: "f64" }));
+  if (typeof value === "bigint" || typeof value === "boolean") return toHost(tensor(value));
+  const found = coerceTensor(value);
+  if (found) return toHost(found);
+  if (Array.isArray(value)) return value.map(toHostValue);
+  if (isObject(value) && !ArrayBuffer.isView(value)) return mapFields(value, toHostValue);
+  throw new TypeError(`cannot save a value that is ${describe(value)}`);
+}
+
+export const loadWith = (host: Host, path: string): Value => fromHostValue(loadUntyped(host, path));
+
+export const saveWith = (host: Host, path: string, value: unknown): void => saveValue(host, path, toHostValue(value));

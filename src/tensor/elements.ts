@@ -1,0 +1,111 @@
+// Between JavaScript's numbers and arrays, and a tensor's elements.
+import {
+  arrayTypes,
+  type DType,
+  dtypes,
+  type Elements,
+  elementCount,
+  integerRanges,
+  isFloat,
+  isStoredOnly,
+} from "../base/dtype.ts";
+import { ShapeError } from "../base/shape-error.ts";
+import { elementsFrom, valuesOf } from "../data/elements.ts";
+import { bytesOf } from "../data/source.ts";
+
+export type Scalar = number | bigint | boolean;
+export type Nested<T> = T | readonly Nested<T>[];
+
+const longNames = { Bool: "bool", Int16: "i16", Int32: "i32", Int64: "i64", Float32: "f32", Float64: "f64" } as const;
+
+export type DTypeName = DType | keyof typeof longNames;
+
+const dtypesByName = new Map<string, DType>([
+  ...dtypes.map((dtype) => [dtype, dtype] as const),
+  ...Object.entries(longNames),
+]);
+
+export function resolveDType(name: DTypeName): DType {
+  const dtype = dtypesByName.get(name);
+  if (!dtype) throw new TypeError(`there is no element type \`${name}\`: choose from ${dtypes.join(", ")}`);
+  return dtype;
+}
+
+export const isArrayLike = (data: unknown): data is ArrayLike<Scalar> =>
+  Array.isArray(data) || (ArrayBuffer.isView(data) && "length" in data);
+
+function asScalar(value: unknown): Scalar {
+  if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") return value;
+  throw new TypeError(`a tensor holds numbers, bigints or booleans, not ${value === null ? "null" : typeof value}`);
+}
+
+/** As `as` converts a float: toward zero, saturating, with NaN as 0. */
+function converted(value: Scalar, dtype: DType): number | bigint {
+  if (typeof value === "boolean") return Number(value);
+  if (isFloat(dtype)) return value;
+  if (dtype === "bool") return Number(value) === 0 ? 0 : 1;
+  const [least, most] = integerRanges[dtype];
+  if (value < least) return least;
+  return value > most ? most : typeof value === "bigint" ? value : Math.trunc(value) || 0;
+}
+
+/** Always new memory. */
+export function elementsOf(dtype: DType, values: ArrayLike<Scalar>): Elements {
+  if (values instanceof arrayTypes[dtype] && dtype !== "bool" && !isStoredOnly(dtype)) {
+    const copy = new arrayTypes[dtype](values.length);
+    bytesOf(copy).set(bytesOf(values));
+    return copy;
+  }
+  return elementsFrom(
+    dtype,
+    Array.from(values, (value) => converted(asScalar(value), dtype)),
+  );
+}
+
+function exactly(value: number | bigint): number {
+  if (typeof value === "number" || Number.isSafeInteger(Number(value))) return Number(value);
+  throw new RangeError(`${value} is past 2^53, where numbers lose digits: \`toVector("i64")\` gives bigints`);
+}
+
+export function readAs(dtype: DType | undefined, values: ArrayLike<number | bigint>): Scalar[] {
+  const data = dtype ? valuesOf({ dtype, shape: [values.length], data: elementsOf(dtype, values) }) : values;
+  const read = dtype === "i64" ? BigInt : dtype === "bool" ? Boolean : exactly;
+  const result = new Array<Scalar>(data.length);
+  for (let i = 0; i < data.length; i++) result[i] = read(data[i]);
+  return result;
+}
+
+export function nest<T>(values: readonly T[], shape: readonly number[], offset = 0): Nested<T> {
+  if (shape.length === 0) return values[offset];
+  const inner = shape.slice(1);
+  const stride = elementCount(inner);
+  return Array.from({ length: shape[0] }, (_, row) => nest(values, inner, offset + row * stride));
+}
+
+const maxNesting = 64;
+
+export function flatten(data: Nested<Scalar> | ArrayLike<Scalar>): { shape: number[]; values: ArrayLike<Scalar> } {
+  const shape: number[] = [];
+  for (let inner: unknown = data; isArrayLike(inner); inner = inner[0]) {
+    if (shape.push(inner.length) > maxNesting) throw new ShapeError(`the data is nested more than ${maxNesting} deep`);
+  }
+  const values: Scalar[] = [];
+  const path: number[] = [];
+  const visit = (part: unknown): void => {
+    const [wanted, found] = [shape.at(path.length), isArrayLike(part) ? part.length : undefined];
+    if (wanted !== found) {
+      const show = (length?: number) => (length === undefined ? "a single element" : `a row of ${length}`);
+      throw new ShapeError(`the data is ragged: at [${path.join(", ")}] it has ${show(found)}, not ${show(wanted)}`);
+    }
+    if (!isArrayLike(part)) values.push(asScalar(part));
+    else {
+      for (let i = 0; i < part.length; i++) {
+        path.push(i);
+        visit(part[i]);
+        path.pop();
+      }
+    }
+  };
+  visit(data);
+  return { shape, values };
+}

@@ -1,0 +1,161 @@
+// The built command, run as a user runs it.
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { describe, expect, test } from "vitest";
+import { load, save, tensor } from "../../src/index.ts";
+import { folderWith } from "../support/folder.ts";
+
+const binary = resolve("dist/cli/main.js");
+
+function quoin(cwd: string, line: string, variables: Record<string, string> = {}) {
+  const env = { ...process.env, QUOIN_BACKEND: "wasm", QUOIN_DEBUG: "", ...variables };
+  const { status, stdout, stderr } = spawnSync(process.execPath, [binary, ...line.split(" ").filter(Boolean)], {
+    cwd,
+    env,
+    encoding: "utf8",
+  });
+  expect(stderr).not.toMatch(/^\s+at /m);
+  return { status, stdout, stderr };
+}
+
+const saying = (status: number, text: string) => ({ status, stdout: "", stderr: expect.stringContaining(text) });
+
+const files = {
+  "good.qn": 'fn main(n: i32, name: str = "x", scale: f32 = 1.0) -> i32 { print(name, scale > 1.0); n }',
+  "shape.qn": "let x = zeros([2]) + zeros([3]);",
+  "syntax.qn": "let x = (1;",
+  "warn.qn": "print(sum(zeros([2, 3]).reshape([3, 2])) as i32);",
+  "stop.qn": "fn main(i: Int) {\n    print(7);\n    print([1, 2].at(i));\n}",
+  "data.qn": "fn main(path: str) { let x: u8[?N, 2] = load(path); print(N); }",
+  "short-idx2-ubyte": new Uint8Array([0, 0, 8, 2, 0, 0, 0, 3, 0, 0, 0, 2, 1]),
+  "binary.qn": new Uint8Array([0xff, 0xfe, 0x61, 0]),
+  "empty/notes.txt": "",
+};
+
+describe("check", () => {
+  test("is silent about a good program, and shows a fault with its code and place", () => {
+    const folder = folderWith(files);
+    expect(quoin(folder, "check good.qn")).toEqual({ status: 0, stdout: "", stderr: "" });
+    expect(quoin(folder, "check shape.qn").stderr).toMatch(/^error\[E1311\].*\n {2}--> shape.qn:1:9\n/);
+  });
+
+  test("searches folders, and reports a shared import once", () => {
+    const folder = folderWith({
+      "a.qn": 'import "./b/c.vr";',
+      "b/c.vr": "fn f() -> f32 = missing",
+      "d.esq": "let x = ;",
+    });
+    const { status, stdout } = quoin(folder, "check --json .");
+    expect([status, JSON.parse(stdout).diagnostics]).toMatchObject([
+      1,
+      [
+        { code: "E1101", file: "b/c.vr" },
+        { code: "E1001", file: "d.esq" },
+      ],
+    ]);
+  });
+
+  test("honours its settings", () => {
+    const folder = folderWith({ ...files, "row.qn": "fn f<N>(x: f32[2, N], y: f32[N]) -> f32[2, N] = x + y" });
+    expect(quoin(folder, "check warn.qn")).toEqual(saying(0, "warning[W2002]"));
+    expect(quoin(folder, "check --deny-warnings warn.qn")).toEqual(saying(1, "error[W2002]"));
+    for (const flag of ["--max-rank 1", "--no-broadcast", "--no-polymorphism"]) {
+      expect(quoin(folder, `check row.qn ${flag}`)).toEqual(saying(1, "row.qn:1"));
+    }
+  });
+});
+
+describe("run", () => {
+  test("passes parameters, and exits with what main returns", () => {
+    expect(quoin(folderWith(files), "run good.qn --param n=3 --param name=a=b --param scale=1e1")).toEqual({
+      status: 3,
+      stdout: "a=b true\n",
+      stderr: "",
+    });
+  });
+
+  test("shows the line at which a program stops", () => {
+    const { status, stdout, stderr } = quoin(folderWith(files), "run stop.qn --param i=5");
+    expect([status, stdout, stderr]).toEqual([
+      1,
+      "7\n",
+      expect.stringMatching(/5.*\n.*stop.qn:3:11\n.*\n 3 \| {5}print/),
+    ]);
+  });
+
+  test("calls an entry on a file", async () => {
+    const folder = folderWith({
+      "f.qn": `type P<D> is { w: f32[D] };
+        fn f<H, D>(p: P<D>, by: f32) -> (f32[H, D / H], P<D>) where H >= 1, D % H == 0 = ((p.w * by).reshape([H, D / H]), p)`,
+    });
+    await save(join(folder, "in.safetensors"), { p: { w: tensor([1, 2]) } });
+    const call = "run f.qn --entry f --input in.safetensors --output out.safetensors";
+    expect(quoin(folder, `${call} --param H=2 --param by=3`).status).toBe(0);
+    expect(await load(join(folder, "out.safetensors"))).toEqual({ out: [tensor([[3], [6]]), { w: tensor([1, 2]) }] });
+    expect(quoin(folder, `${call} --param H=2`)).toEqual(saying(1, "nothing for parameter `by`"));
+  });
+
+  test("falls back to Wasm only when asked to choose", () => {
+    const folder = folderWith(files);
+    expect(quoin(folder, "run good.qn --param n=0 --backend auto", { CC: "false" }).stdout).toBe("x false\n");
+    expect(quoin(folder, "run good.qn --param n=0 --backend native", { CC: "no-such-cc" })).toEqual(
+      saying(1, "install"),
+    );
+  });
+
+  test("the cache never serves stale code, and survives damage", () => {
+    const folder = folderWith({
+      "main.qn": 'import "./n.qn";\nprint(sum(ones([2, N])) as i32);',
+      "n.qn": "const N = 1;",
+    });
+    const run = (flags = "") => quoin(folder, `run main.qn ${flags}`, { QUOIN_CACHE_DIR: "cache" });
+    expect([run().stdout, run().stdout]).toEqual(["2\n", "2\n"]);
+    expect(run("--max-rank 1")).toEqual(saying(1, "E1306"));
+    writeFileSync(join(folder, "n.qn"), "const N = 2;");
+    expect(run().stdout).toBe("4\n");
+    for (const name of readdirSync(join(folder, "cache/programs"))) {
+      const path = join(folder, "cache/programs", name);
+      writeFileSync(path, readFileSync(path).subarray(0, -1));
+    }
+    expect(run().stdout).toBe("4\n");
+  });
+});
+
+test.each([
+  ["", 2, "Usage"],
+  ["chek a.qn", 2, "Did you mean check"],
+  ["run good.qn --backend tpu", 2, "native"],
+  ["run good.qn --threads 0", 2, "threads"],
+  ["run good.qn --param n", 2, "name=value"],
+  ["run good.qn", 2, "`--param n=…`"],
+  ["run good.qn --param n=1.5", 2, "must be i32"],
+  ["run good.qn --param n=1 --param scales=2", 2, "did you mean `scale`"],
+  ["run good.qn --entry other", 2, "no function `other`"],
+  ["run good.qn --output x.npy", 2, "--entry"],
+  ["explain E9", 2, "no code `E9`"],
+  ["check absent.qn", 1, 'cannot read "absent.qn"'],
+  ["check binary.qn", 1, "not UTF-8"],
+  ["check empty", 1, "no .qn files"],
+  ["run empty", 1, "it is a folder"],
+  ["run syntax.qn", 1, "error[E1001]"],
+  ["run data.qn --param path=absent.npy", 1, '"absent.npy"'],
+  ["run data.qn --param path=short-idx2-ubyte", 1, "truncated"],
+])("bad input: quoin %s", (line, status, text) => expect(quoin(folderWith(files), line)).toEqual(saying(status, text)));
+
+test("explain prints a page", () => {
+  expect(quoin(".", "explain e1311")).toMatchObject({ status: 0, stdout: expect.stringContaining("broadcast") });
+});
+
+test("doctor says what works, and why not", () => {
+  const { status, stdout } = quoin(".", "doctor", { CC: "no-such-cc" });
+  expect([status, stdout]).toEqual([
+    0,
+    expect.stringMatching(/native +does not work.*no-such-cc[\s\S]*wasm +works[\s\S]*chooses wasm/),
+  ]);
+});
+
+test("the example learns", () => {
+  const { stdout } = quoin(".", "run examples/fashion.qn --backend auto --param epochs=2");
+  expect(Number(/test accuracy: (.*)/.exec(stdout)?.[1])).toBeGreaterThan(0.75);
+});
