@@ -2,11 +2,11 @@
 import { expect } from "vitest";
 import { headerBytes, slotBytes } from "../../src/abi/memory.ts";
 import { arrayTypes } from "../../src/base/dtype.ts";
-import type { Code } from "../../src/codegen/loop/code.ts";
+import { Code } from "../../src/codegen/loop/code.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression } from "../../src/codegen/loop/ir.ts";
 import type { Site } from "../../src/codegen/site.ts";
-import { moduleOf } from "../support/lanewise.ts";
+import { moduleOf, type Procedure } from "../support/procedures.ts";
 import type { Platform } from "./platforms.ts";
 
 export type Element = "f32" | "f64";
@@ -16,13 +16,15 @@ export type NextSize = () => Expression;
 
 export type Writer = (site: Site, nextSize: NextSize, arrays: readonly Expression[]) => void;
 
-const slots = { schedule: 0, workers: 1, arrays: 2, sizes: 5, end: 24 };
+/** The positions of a procedure's arguments. */
+const positions = { workers: 0, arrays: 1, sizes: 4 };
+const frameSlots = 24;
 const guardElements = 64;
 const fence = 0x5a5a5a5a;
 
 /** Lets a call say how many workers there are, which may be more than will really come. */
 function pretendWorkers(code: Code, workers: Expression): void {
-  const service = code.service.bind(code);
+  const service = Code.prototype.service.bind(code);
   code.service = (name, ...operands) => (name === "workers" ? workers : service(name, ...operands));
 }
 
@@ -58,19 +60,17 @@ export interface Call {
 export function compile(platform: Platform, schedules: readonly Writer[]): (call: Call) => number[] {
   const { element } = platform;
   const target = { ...platform.machine.target(), ...platform.differences };
-  const module = moduleOf(target, (code, frame) => {
-    const slot = (index: number, scalar: "size" | "pointer") =>
-      code.let(e.convert(e.load("i64", frame, index), scalar));
-    pretendWorkers(code, slot(slots.workers, "size"));
-    const arrays = [0, 1, 2].map((array) => slot(slots.arrays + array, "pointer"));
-    for (const [index, write] of schedules.entries()) {
-      let next = slots.sizes;
-      code.if(e.equal(slot(slots.schedule, "size"), index), () =>
-        write(guardedSite(code), () => slot(next++, "size"), arrays),
-      );
-    }
-  });
-  const machine = platform.machine.load({ ...module, manifest: { ...module.manifest, frameSlots: slots.end } }, target);
+  const procedures = schedules.map(
+    (write): Procedure =>
+      (code, given) => {
+        pretendWorkers(code, given.size(positions.workers));
+        const arrays = [0, 1, 2].map((array) => given.pointer(positions.arrays + array));
+        let next = positions.sizes;
+        write(guardedSite(code), () => given.size(next++), arrays);
+      },
+  );
+  const module = moduleOf(target, procedures);
+  const machine = platform.machine.load({ ...module, manifest: { ...module.manifest, frameSlots } }, target);
 
   return ({ schedule, sizes = [], workers = 2, operands, resultLength }) => {
     const guard = new Array<number>(guardElements).fill(Number.NaN);

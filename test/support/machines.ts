@@ -1,11 +1,9 @@
 // The back ends that run loop IR, for tests that hold on all of them.
-import { encodeModule } from "../../src/backends/wasm/encode/module.ts";
-import { WasmBackend, wasmTarget } from "../../src/backends/wasm/index.ts";
-import { startNodeWorker } from "../../src/backends/wasm/node-worker.ts";
 import type { LoopModule } from "../../src/codegen/loop/ir.ts";
 import type { Target } from "../../src/codegen/target.ts";
 import type { Machine } from "../../src/runtime/machine.ts";
 import { hasCompiler, nativeBackend } from "./native.ts";
+import { wasmBackend } from "./wasm.ts";
 
 export interface TestMachine {
   readonly name: string;
@@ -16,13 +14,9 @@ export interface TestMachine {
   load(module: LoopModule, target?: Target): Machine;
 }
 
-const wasm = new WasmBackend(2, startNodeWorker);
+const wasm = wasmBackend();
 
-export const wasmMachine: TestMachine = {
-  name: "wasm",
-  target: () => wasmTarget,
-  load: (module) => wasm.instantiate(encodeModule(module)),
-};
+export const wasmMachine: TestMachine = { name: "wasm", target: () => wasm.target, load: wasm.load };
 
 export const nativeMachine: TestMachine = {
   name: "native",
