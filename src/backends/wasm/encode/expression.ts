@@ -88,17 +88,19 @@ function bytesOf(type: NumberType, values: readonly (number | bigint)[]): Uint8A
   return new Uint8Array(array.buffer);
 }
 
-function pushLanes(body: Body, type: NumberType, valueAt: (lane: number) => number | bigint): void {
+function pushLanes(body: Body, type: Type, valueAt: (lane: number) => number | bigint): void {
+  const held = laneTypeOf(type);
+  const values = range(vectorBytes / byteWidths[held]).map(valueAt);
   body.emit(op["v128.const"]);
-  body.bytes.raw(bytesOf(type, range(vectorBytes / byteWidths[type]).map(valueAt)));
+  body.bytes.raw(bytesOf(held, type.scalar === "bool" ? values.map((value) => -value) : values));
 }
 
 function pushConstant(body: Body, type: Type, value: number | bigint): void {
-  const held = laneTypeOf(type);
   if (type.lanes > 1) {
-    pushLanes(body, held, () => (type.scalar === "bool" ? -value : value));
+    pushLanes(body, type, () => value);
     return;
   }
+  const held = laneTypeOf(type);
   body.emit(constants[held]);
   if (e.isFloatType(type)) body.bytes.raw(bytesOf(held, [value]));
   else body.bytes.signed(BigInt.asIntN(8 * byteWidths[held], BigInt(value)));
@@ -152,7 +154,7 @@ function pushLoad(body: Body, type: Type, access: Access): void {
   if (!count) return;
   // The heap ends well short of the memory, so a tail may read a whole vector and clear the lanes that are not its own.
   const words = e.typeOf("i32", 4);
-  pushLanes(body, "i32", (word) => Math.floor((4 * word) / byteWidths[laneTypeOf(type)]));
+  pushLanes(body, words, (word) => Math.floor((4 * word) / byteWidths[laneTypeOf(type)]));
   push(body, e.splat(e.convert(count, "i32"), 4));
   operate(body, "less", words);
   operate(body, "and", words);
@@ -232,9 +234,15 @@ function pushSplat(body: Body, { type, operands: [x] }: Operation): void {
 }
 
 function pushBuild(body: Body, x: Operation): void {
+  const { type, operands } = x;
+  const values = operands.flatMap((operand) => (operand.kind === "constant" ? [operand.value] : []));
+  if (values.length === operands.length) {
+    pushLanes(body, type, (lane) => values[lane % values.length]);
+    return;
+  }
   pushSplat(body, x);
-  for (let lane = 1; lane < x.operands.length; lane++) {
-    apply(body, replaceLane[laneTypeOf(x.type)], [asLane(x.operands[lane], x.type)], lane);
+  for (let lane = 1; lane < operands.length; lane++) {
+    apply(body, replaceLane[laneTypeOf(type)], [asLane(operands[lane], type)], lane);
   }
 }
 
