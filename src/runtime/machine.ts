@@ -7,7 +7,7 @@ export interface Machine {
   /** The address of `manifest.frameSlots` slots. */
   readonly frame: number;
 
-  /** Calls the entry on the frame and gives its status. `effect` gives 0 or 1, and never throws. */
+  /** Calls the entry on the frame and gives its status. `effect` gives 0 or 1. A full stack is a `RangeError`. */
   run(effect: (index: number) => number): number;
   /** Frees every block that is left from this call, whether or not it failed, except those that were adopted. */
   release(): void;

@@ -61,6 +61,9 @@ class Marshalled implements Executable {
       this.lent = leaves;
       if (machine.run(this.perform) === 0) return this.result(slots, wrap);
       throw this.failure ? this.failure.thrown : new InternalError("compiled code failed without saying why");
+    } catch (thrown) {
+      const isOverflow = thrown instanceof RangeError && thrown.message.includes("call stack");
+      throw isOverflow ? new RuntimeError("the recursion is too deep for the stack", this.signature.place) : thrown;
     } finally {
       isRunning = false;
       this.lent = this.failure = undefined;

@@ -18,6 +18,8 @@ export class CallGraph {
   /** From the entry, in the module's order. */
   readonly reachable: readonly LoopFunction[];
   private readonly byName: ReadonlyMap<string, LoopFunction>;
+  private readonly beingSummarised = new Set<LoopFunction>();
+  private readonly recursive = new Set<LoopFunction>();
   private readonly summaries = new Map<LoopFunction, Summary>();
 
   constructor(readonly module: LoopModule) {
@@ -32,8 +34,12 @@ export class CallGraph {
 
   /** A routine with no loop is a formula, such as `exp`, whose operands should stay in registers. */
   isInlined(fn: LoopFunction): boolean {
-    const { hasLoop, callees } = this.summary(fn);
-    return fn.role === "routine" && !hasLoop && !callees.includes(fn);
+    return fn.role === "routine" && !this.summary(fn).hasLoop && !this.closesCycle(fn);
+  }
+
+  /** True of at least one function in every cycle of calls. */
+  closesCycle(fn: LoopFunction): boolean {
+    return this.recursive.has(fn);
   }
 
   /** The functions that hold a call of this one, once inlining is done. */
@@ -63,7 +69,9 @@ export class CallGraph {
 
   private summary(fn: LoopFunction): Summary {
     const existing = this.summaries.get(fn);
+    if (this.beingSummarised.has(fn)) this.recursive.add(fn);
     if (existing) return existing;
+    this.beingSummarised.add(fn);
     const summary: Summary = { callees: [], callers: new Set(), nodes: 0, hasLoop: false };
     this.summaries.set(fn, summary);
     const visit = (statement: Statement): void => {
@@ -75,6 +83,7 @@ export class CallGraph {
     };
     fn.body.forEach(visit);
     for (const callee of summary.callees) this.summary(callee).callers.add(fn);
+    this.beingSummarised.delete(fn);
     return summary;
   }
 }

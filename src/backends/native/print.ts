@@ -78,7 +78,8 @@ class FilePrinter {
   }
 
   private define(fn: LoopFunction): string {
-    return [`${this.head(fn)} {`, ...this.block(fn.body), "}"].join("\n");
+    const guard = fn.role === "host" && this.graph.closesCycle(fn) ? ["  CHECK_STACK(runtime);"] : [];
+    return [`${this.head(fn)} {`, ...guard, ...this.block(fn.body), "}"].join("\n");
   }
 
   /** The pool calls a kernel through a function of one fixed type, which unpacks its operands. */

@@ -22,6 +22,8 @@ const isMac = process.platform === "darwin";
 const compileFlags = [
   ...["-std=gnu11", "-O2", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-Wno-psabi"],
   ...["-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"],
+  // Endless recursion must fill the stack and be reported, not become an endless loop.
+  "-fno-optimize-sibling-calls",
   ...["-I", sourceFolder],
 ];
 

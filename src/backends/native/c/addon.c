@@ -1,5 +1,8 @@
 // The bridge between Node and generated modules. ../addon.ts says what each export does. Addresses cross as doubles.
+#define _GNU_SOURCE
 #include <dlfcn.h>
+#include <pthread.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,6 +29,7 @@ typedef struct {
   Block *call_blocks;
   Lease *leases;
   Heap heap;
+  jmp_buf call_start;
 } Host;
 
 static pointer service_allocate(Runtime *runtime, i64 bytes) {
@@ -34,6 +38,27 @@ static pointer service_allocate(Runtime *runtime, i64 bytes) {
 }
 
 static void service_free(Runtime *runtime, pointer block) { heap_free(&((Host *)runtime)->heap, (Block *)block); }
+
+// Nothing needs unwinding: the call's blocks are on its list.
+static void service_overflow(Runtime *runtime) { _longjmp(((Host *)runtime)->call_start, 1); }
+
+// Leaves room for the functions that the deepest level of a recursion calls.
+static pointer stack_limit(void) {
+  enum { MARGIN = 256 << 10 };
+#ifdef __APPLE__
+  return (pointer)pthread_get_stackaddr_np(pthread_self()) - pthread_get_stacksize_np(pthread_self()) + MARGIN;
+#else
+  pthread_attr_t attributes;
+  void *lowest;
+  size_t bytes;
+  if (pthread_getattr_np(pthread_self(), &attributes)) return 0;
+  pthread_attr_getstack(&attributes, &lowest, &bytes);
+  pthread_attr_destroy(&attributes);
+  // With no limit set, the stack would grow until memory ran out.
+  enum { MOST = 256 << 20 };
+  return (pointer)lowest + (bytes > MOST ? bytes - MOST : MARGIN);
+#endif
+}
 
 static napi_value from_number(const Host *host, double number) {
   napi_value value = 0;
@@ -69,15 +94,15 @@ static i32 service_effect(Runtime *runtime, i32 index) {
   return failed;
 }
 
-#define FUNCTION(name, arity)                                            \
-  static napi_value name##_body(Host *host, const napi_value *argument); \
-  static napi_value name##_callback(napi_env env, napi_callback_info info) {       \
-    size_t count = arity;                                                \
-    napi_value arguments[arity + 1];                                     \
-    void *host;                                                          \
-    napi_get_cb_info(env, info, &count, arguments, 0, &host);            \
-    return name##_body(host, arguments);                                 \
-  }                                                                      \
+#define FUNCTION(name, arity)                                                \
+  static napi_value name##_body(Host *host, const napi_value *argument);     \
+  static napi_value name##_callback(napi_env env, napi_callback_info info) { \
+    size_t count = arity;                                                    \
+    napi_value arguments[arity + 1];                                         \
+    void *host;                                                              \
+    napi_get_cb_info(env, info, &count, arguments, 0, &host);                \
+    return name##_body(host, arguments);                                     \
+  }                                                                          \
   static napi_value name##_body(Host *host, __attribute__((unused)) const napi_value *argument)
 
 FUNCTION(open, 1) {
@@ -95,7 +120,9 @@ FUNCTION(run, 4) {
   double workers = to_number(host, argument[2]);
   host->runtime.workers = workers < MAX_WORKERS ? (size)workers : MAX_WORKERS;
   host->perform = argument[3];
-  return from_number(host, entry(&host->runtime, to_address(host, argument[1])));
+  if (!_setjmp(host->call_start)) return from_number(host, entry(&host->runtime, to_address(host, argument[1])));
+  napi_throw_range_error(host->env, 0, "Maximum call stack size exceeded");
+  return 0;
 }
 
 FUNCTION(release, 0) {
@@ -199,7 +226,7 @@ EXPORT napi_value napi_register_module_v1(napi_env env, napi_value exports) {
     napi_throw_error(env, 0, "out of memory");
     return 0;
   }
-  host->runtime = (Runtime){service_allocate, service_free, service_effect, pool_launch, 1};
+  host->runtime = (Runtime){service_allocate, service_free, service_effect, pool_launch, 1, stack_limit(), service_overflow};
   host->env = env;
   heap_open(&host->heap);
   napi_add_env_cleanup_hook(env, close_host, host);

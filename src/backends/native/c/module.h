@@ -22,7 +22,12 @@ struct Runtime {
   i32 (*effect)(Runtime *, i32 index);
   void (*launch)(size workers, Task, const void *operands, size tasks);
   size workers;
+  pointer stack_limit;
+  void (*overflow)(Runtime *); // Abandons the call.
 };
+
+#define CHECK_STACK(runtime) \
+  if ((pointer)__builtin_frame_address(0) < (runtime)->stack_limit) (runtime)->overflow(runtime)
 
 typedef i32 (*Entry)(Runtime *, pointer frame);
 

@@ -30,3 +30,4 @@ napi_status napi_get_value_string_utf8(napi_env, napi_value, char *into, size_t 
 napi_status napi_open_handle_scope(napi_env, napi_handle_scope *);
 napi_status napi_set_named_property(napi_env, napi_value object, const char *name, napi_value);
 napi_status napi_throw_error(napi_env, const char *code, const char *message);
+napi_status napi_throw_range_error(napi_env, const char *code, const char *message);
