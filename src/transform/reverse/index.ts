@@ -20,9 +20,11 @@ function reverseInstruction(step: Step): void {
   const { op, span } = step.instruction;
   switch (op.kind) {
     case "if":
-      return reverseIf(op, step);
+      reverseIf(op, step);
+      break;
     case "for":
-      return reverseFor(op, step);
+      reverseFor(op, step);
+      break;
     case "while":
       throw notDifferentiable(span, "through a `while` or a `break`", "use a counted loop with an `if` inside");
     case "call":
@@ -32,7 +34,7 @@ function reverseInstruction(step: Step): void {
     case "jvp":
       throw new InternalError(`a ${op.kind} must be expanded before the derivative around it`);
     default:
-      return pullBack(op.kind, op, step);
+      pullBack(op.kind, op, step);
   }
 }
 

@@ -1,0 +1,56 @@
+// Tries one random program. Each trial gives a description of the first fault that it finds, or nothing.
+import type { Program } from "../../src/ir/ops.ts";
+import { verify } from "../../src/ir/verify.ts";
+import { expand } from "../../src/transform/expand.ts";
+import { Facts } from "../../src/transform/facts.ts";
+import { transform } from "../../src/transform/index.ts";
+import { slopes } from "./differences.ts";
+import { compiled, difference, opsOf, programOf, run } from "./ir.ts";
+import type { TestMachine } from "./machines.ts";
+import { sizeNames, sizeSets } from "./random-pool.ts";
+import { type Recipe, randomInputs, randomProgram } from "./random-program.ts";
+
+/** Expands derivatives and `tabulate` but simplifies nothing around them. */
+export function expanded(program: Program): Program {
+  const result = { ...program, entry: { ...program.entry, body: expand(program.entry.body, new Facts()) } };
+  verify(result);
+  return result;
+}
+
+export const transformed = (program: Program): Program => transform(program, { verify: true });
+
+/** Compares the transformed program, interpreted and on each machine, with the source as the interpreter runs it. */
+export function compare(source: Program, seed: number, machines: readonly TestMachine[], sets = sizeSets) {
+  const reference = opsOf(source).some((kind) => kind === "vjp" || kind === "jvp") ? expanded(source) : source;
+  const program = transformed(source);
+  const runners = machines.map((machine) => ({ name: machine.name, call: compiled(program, machine) }));
+  for (const sizes of sets) {
+    const types = source.entry.body.parameters.map(({ type }) => type);
+    const inputs = randomInputs(types, sizes, seed);
+    const expected = run(reference, sizes, inputs);
+    const interpreter = { name: "the interpreter", call: () => run(program, sizes, inputs) };
+    for (const { name, call } of [interpreter, ...runners]) {
+      const fault = difference(call(sizes, inputs), expected, 2e-4);
+      if (fault) return `on ${name} at sizes ${sizes}: ${fault}`;
+    }
+  }
+  return undefined;
+}
+
+export function randomSource(recipe: Recipe): Program {
+  const { types, build } = randomProgram(recipe);
+  return programOf(sizeNames, types, build);
+}
+
+/** Compares both modes of differentiation with central differences. */
+export function compareSlopes(recipe: Recipe): string | undefined {
+  const subject = randomProgram({ ...recipe, smooth: true });
+  const measure = slopes({ ...subject, sizes: sizeNames, prepare: transformed });
+  for (const sizes of sizeSets.slice(0, 5)) {
+    const [inputs, direction] = [0, 1].map((k) => randomInputs(subject.types, sizes, recipe.seed + k, true));
+    const { measured, reverse, forward } = measure(sizes, inputs, direction);
+    const isClose = (slope: number) => Math.abs(slope - measured) <= 1e-5 * (1 + Math.abs(measured));
+    if (!isClose(reverse) || !isClose(forward)) return `at sizes ${sizes}: ${reverse} and ${forward}, not ${measured}`;
+  }
+  return undefined;
+}
