@@ -42,7 +42,10 @@ export class WasmMachine implements Machine {
     const data = section(customSections.constants);
     const constants = data.length > 0 ? heap.pin(data.length) : 0;
     if (data.length > 0 && constants === 0) {
-      throw new RuntimeError("the program's constants do not fit in the 4 GiB of Wasm memory", this.place);
+      throw new RuntimeError(
+        "the program's constants do not fit in the 4 GiB of Wasm memory",
+        this.manifest.signature.place,
+      );
     }
     this.write(constants, data);
 
@@ -62,16 +65,11 @@ export class WasmMachine implements Machine {
     abandoned.register(this, releaser(heap, pool, program, data.length));
   }
 
-  private get place() {
-    return this.manifest.signature.place;
-  }
-
   run(effect: (index: number) => number): number {
     this.effect = effect;
     try {
       return this.entry(this.frame);
     } catch (error) {
-      if (error instanceof RangeError) throw new RuntimeError("the recursion is too deep for the stack", this.place);
       if (error instanceof WebAssembly.RuntimeError) throw new InternalError(`the Wasm code trapped: ${error.message}`);
       throw error;
     }
