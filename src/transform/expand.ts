@@ -1,42 +1,62 @@
 // Expands `tabulate`, `vjp` and `jvp`, innermost first, so that each of them meets only plain ops and they nest freely.
+// Loops whose turns are independent are batched on the way.
 import { Builder } from "../ir/builder.ts";
-import type { Block, Instruction, Op, OpOf, Value } from "../ir/ops.ts";
-import { blocksOf, instructionsIn, mapBlocks } from "../ir/traverse.ts";
-import { expandTabulate } from "./batch/index.ts";
+import type { Block, Instruction, Value } from "../ir/ops.ts";
+import { blocksOf, mapBlocks } from "../ir/traverse.ts";
+import { expandLoop, mayBeIndependent } from "./batch/loops.ts";
+import { expandTabulate } from "./batch/tabulate.ts";
 import { expandJvp, expandVjp } from "./derivatives.ts";
 import type { Facts } from "./facts.ts";
 import { simplify } from "./simplify/index.ts";
 
-type Transformation = OpOf<"tabulate" | "vjp" | "jvp">;
-
-const isTransformation = (op: Op): op is Transformation =>
-  op.kind === "tabulate" || op.kind === "vjp" || op.kind === "jvp";
-
-const holdsTransformation = (block: Block): boolean =>
-  [...instructionsIn(block)].some(({ op }) => isTransformation(op));
-
-function expansionOf(b: Builder, op: Transformation, { operands, results, span }: Instruction, facts: Facts): Value[] {
-  const tidied = (body: Block): Block => simplify(body, { span, facts: facts.inside(op) });
-  const body = holdsTransformation(op.body) ? tidied(expand(op.body, facts.inside(op))) : op.body;
-  if (op.kind === "tabulate") return expandTabulate(b, { ...op, body }, results, facts);
-  return (op.kind === "vjp" ? expandVjp : expandJvp)(b, body, operands);
+/** Emits what takes the place of an instruction whose blocks have been expanded, if anything does. */
+function expansionOf(
+  b: Builder,
+  { op, operands, results }: Instruction,
+  facts: Facts,
+  tidied: (body: Block) => Block,
+): Value[] | undefined {
+  switch (op.kind) {
+    case "tabulate":
+      return expandTabulate(b, { ...op, body: tidied(op.body) }, results, facts);
+    case "for":
+      return mayBeIndependent(op.body) ? expandLoop(b, { ...op, body: tidied(op.body) }, operands, facts) : undefined;
+    case "vjp":
+      return expandVjp(b, tidied(op.body), operands);
+    case "jvp":
+      return expandJvp(b, tidied(op.body), operands);
+    default:
+      return undefined;
+  }
 }
 
-function expandInstruction(instruction: Instruction, facts: Facts): readonly Instruction[] {
-  const { op, results, span } = instruction;
+function expandInstruction(source: Instruction, facts: Facts): readonly Instruction[] {
+  const { op, results, span } = source;
   if (op.kind !== "undefined") facts.learn(results);
-  if (blocksOf(op).length === 0) return [instruction];
-  if (!isTransformation(op)) return [{ ...instruction, op: mapBlocks(op, (inner) => expand(inner, facts.inside(op))) }];
+  if (blocksOf(op).length === 0) return [source];
+  const inner = mapBlocks(op, (block) => expand(block, facts.inside(op)));
+  const isChanged = blocksOf(inner).some((block, k) => block !== blocksOf(op)[k]);
+  const instruction = isChanged ? { ...source, op: inner } : source;
+  const tidied = (body: Block): Block => (isChanged ? simplify(body, { span, facts: facts.inside(op) }) : body);
   const b = new Builder(span);
-  const expansion = b.block([], () => expansionOf(b, op, instruction, facts));
+  let copies: Value[] | undefined;
+  const { instructions } = b.block([], () => {
+    copies = expansionOf(b, instruction, facts, tidied);
+    return [];
+  });
   // The instructions that follow still name the old results, so these are defined again.
-  const renamings = results.map(
-    (result, k): Instruction => ({ op: { kind: "coerce" }, operands: [expansion.results[k]], results: [result], span }),
+  const renamings = copies?.map(
+    (copy, k): Instruction => ({ op: { kind: "coerce" }, operands: [copy], results: [results[k]], span }),
   );
-  return [...expansion.instructions, ...renamings];
+  return renamings ? [...instructions, ...renamings] : [instruction];
 }
 
+/** Gives the block itself if there is nothing to expand. */
 export function expand(block: Block, facts: Facts): Block {
   facts.learn(block.parameters);
-  return { ...block, instructions: block.instructions.flatMap((instruction) => expandInstruction(instruction, facts)) };
+  const instructions = block.instructions.flatMap((instruction) => expandInstruction(instruction, facts));
+  const isSame =
+    instructions.length === block.instructions.length &&
+    instructions.every((each, k) => each === block.instructions[k]);
+  return isSame ? block : { ...block, instructions };
 }

@@ -2,6 +2,7 @@
 // The checker's proofs are gone by now, so "no" always means "not evidently".
 import * as dims from "../dims/dim.ts";
 import { asConstant, type Dim, type DimName } from "../dims/dim.ts";
+import type { Elementwise } from "../ir/elementwise.ts";
 import type { Instruction, Op, Range, Value } from "../ir/ops.ts";
 import { shapeOf } from "../ir/types.ts";
 
@@ -11,8 +12,15 @@ export interface Loop {
   readonly to: Dim;
 }
 
+/** The `x` of `Max(x, 0)`. */
+function clampedBy(atom: dims.Atom | undefined): Dim | undefined {
+  if (atom?.kind !== "max") return undefined;
+  return dims.equal(atom.left, 0) ? atom.right : dims.equal(atom.right, 0) ? atom.left : undefined;
+}
+
 export function loopOf(op: Op): Loop | undefined {
-  if (op.kind === "tabulate") return { index: op.index, from: dims.zero, to: op.size };
+  if (op.kind === "tabulate")
+    return { index: op.index, from: dims.zero, to: clampedBy(dims.asAtom(op.size)) ?? op.size };
   return op.kind === "for" ? op : undefined;
 }
 
@@ -31,6 +39,7 @@ export class Facts {
     private readonly axes = new Set<string>(),
     /** The loops around the place, innermost first. */
     private readonly loops: readonly Loop[] = [],
+    private readonly isDifferentiated = false,
   ) {}
 
   learn(values: Iterable<Value>): void {
@@ -40,12 +49,13 @@ export class Facts {
   /** The facts in a block of an op, which learn apart from these. */
   inside(op: Op): Facts {
     const loop = loopOf(op);
-    return new Facts(new Set(this.axes), loop ? [loop, ...this.loops] : this.loops);
+    const isDifferentiated = this.isDifferentiated || op.kind === "vjp" || op.kind === "jvp";
+    return new Facts(new Set(this.axes), loop ? [loop, ...this.loops] : this.loops, isDifferentiated);
   }
 
   private isPlainlyNatural({ key, terms }: Dim): boolean {
     const isNatural = ({ coefficient, factors }: dims.Term) =>
-      coefficient > 0 && factors.every((factor) => this.axes.has(factor.key));
+      coefficient > 0 && factors.every((factor) => this.axes.has(factor.key) || clampedBy(factor));
     return this.axes.has(key) || terms.every(isNatural);
   }
 
@@ -73,6 +83,15 @@ export class Facts {
     const last = dims.add(start, dims.multiply(dims.subtract(size, 1), step));
     const [low, high] = (asConstant(step) ?? 0) > 0 ? [start, last] : [last, start];
     return this.isNatural(low) && this.isNatural(dims.subtract(length, dims.add(high, 1)));
+  }
+
+  /**
+   * Whether the instruction may run although its loop does not. Its cotangent is then 0, which an infinite slope, such as
+   * that of `x / N` for a loop over `N`, would turn into NaN.
+   */
+  maySpeculate(instruction: Instruction): boolean {
+    const { op } = instruction;
+    return !(this.isDifferentiated && op.kind === "map" && singular.has(op.function)) && this.isTotal(instruction);
   }
 
   /** Whether the instruction is harmless whenever its operands exist, whatever conditions and assertions precede it. */
@@ -112,3 +131,5 @@ const alwaysTotal: ReadonlySet<Op["kind"]> = new Set([
   "composite",
   "length",
 ]);
+
+const singular: ReadonlySet<Elementwise> = new Set(["divide", "remainder", "power", "sqrt", "rsqrt", "log", "log1p"]);

@@ -74,6 +74,24 @@ const controlSteps: typeof plainSteps = {
       );
     },
   ],
+  independentTurns: [
+    3,
+    (pool) => {
+      const { b } = pool;
+      const limit = turnsOf(pool);
+      const isWritten = (x: Value) => shapeOf(x).some((size) => dims.equal(size, limit));
+      const initial = some(pool, () => (pool.chance(0.7) && pool.find(isWritten)) || pool.float());
+      const share = (x: Value) => b.map("divide", likeAll(pool, [x])[0], b.convert(b.size(limit), dtypeOf(x)));
+      return b.for(pool.pick([0, 0, 1]), limit, initial, (index, carried) =>
+        pool.nested(pool.greatestOf([limit]), () => {
+          pool.addPosition(index, limit);
+          pool.add(...[plainSteps.row[1](pool) ?? b.size(index)].flat());
+          takeSteps(pool, pool.below(3));
+          return carried.map((x) => (isWritten(x) ? updated(pool, x) : b.map("add", x, share(x))));
+        }),
+      );
+    },
+  ],
   while: [
     0.7,
     (pool) => {

@@ -148,6 +148,13 @@ export const cases: Record<string, Case> = {
       b.for(0, N, [start], (t, [h]) => [b.map("tanh", b.map("subtract", b.matmul(h, w), b.row(xs, t)))]),
   ],
   "a loop that never runs": [[[2]], (b, x) => b.for(7, N, [x], (_, [y]) => [b.map("sin", y)])],
+  "a mean over no turns": [
+    [[2]],
+    (b, x) => {
+      const count = dims.subtract(N, 4);
+      return b.for(0, count, [x], (_, [y]) => [b.map("add", y, b.map("divide", x, b.convert(b.size(count), "f64")))]);
+    },
+  ],
   "carried values that swap": [[[], []], (b, x, y) => b.for(1, N, [x, y], (_, [p, q]) => [q, times(b, p, q)])],
   "layers in a sequence": [
     [

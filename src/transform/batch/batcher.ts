@@ -110,7 +110,7 @@ export class Batcher extends Cloner implements Batch {
     if (op.kind === "effect" || op.kind === "call") throw new Unbatchable();
     if (op.kind === "if" || "body" in op) return this.control(instruction);
     if (!usesVarying(instruction, this.varying)) {
-      if (op.kind !== "bindSize" && !this.facts.isTotal(instruction)) this.needsRows();
+      if (op.kind !== "bindSize" && !this.facts.maySpeculate(instruction)) this.needsRows();
       return super.rewrite(instruction);
     }
     // An op on an empty batch of tensors does nothing, as long as their other sizes make sense.

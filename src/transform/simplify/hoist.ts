@@ -5,7 +5,7 @@ import { blocksOf, hasEffects, mapBlocks, usesOf } from "../../ir/traverse.ts";
 import { type Facts, loopOf } from "../facts.ts";
 
 /**
- * Moves the invariant instructions of a loop's body to `before`. One that is not total moves only if it is sure to be
+ * Moves the invariant instructions of a loop's body to `before`. One that may do harm moves only if it is sure to be
  * reached: the loop runs, and no effect or assertion comes first.
  */
 function split(op: Op, body: Block, facts: Facts, before: Instruction[]): Block {
@@ -20,7 +20,7 @@ function split(op: Op, body: Block, facts: Facts, before: Instruction[]): Block 
     const isInvariant =
       isPure && instruction.op.kind !== "undefined" && ![...values, ...sizes].some((used) => varying.has(used));
     isReached &&= isPure;
-    if (isInvariant && (isReached || facts.isTotal(instruction))) {
+    if (isInvariant && (isReached || facts.maySpeculate(instruction))) {
       before.push(instruction);
       facts.learn(instruction.results);
       continue;

@@ -9,7 +9,16 @@ import { Batcher } from "./batcher.ts";
 import { selectBranches } from "./branches.ts";
 import { findVarying, Unbatchable } from "./varying.ts";
 
-function batched(b: Builder, op: OpOf<"tabulate">, facts: Facts): { block: Block; isPartial: boolean } | undefined {
+export interface Batched {
+  /** Computes all positions at once. */
+  readonly block: Block;
+  /** The block may only run if there is a position. */
+  readonly isPartial: boolean;
+  /** Emits the block where the builder stands. */
+  emit(): Value[];
+}
+
+export function batched(b: Builder, op: OpOf<"tabulate">, facts: Facts): Batched | undefined {
   const { index, size } = op;
   try {
     const body = selectBranches(b, op.body, facts.inside(op), findVarying(op));
@@ -18,7 +27,8 @@ function batched(b: Builder, op: OpOf<"tabulate">, facts: Facts): { block: Block
       batcher.inline(body);
       return body.results.map(batcher.lifted);
     });
-    return { block, isPartial: batcher.isPartial };
+    const isPartial = batcher.isPartial && !facts.runsAtLeastOnce({ from: zero, to: size });
+    return { block, isPartial, emit: () => new Cloner(b).inline(block) };
   } catch (error) {
     if (error instanceof Unbatchable) return undefined;
     throw error;
@@ -40,10 +50,5 @@ export function expandTabulate(b: Builder, op: OpOf<"tabulate">, results: readon
   const blank = (): Value[] => typesOf(results).map((type) => b.undefined(type));
   const whole = batched(b, op, facts);
   if (!whole) return asLoop(b, op, blank());
-  const compute = (): Value[] => {
-    for (const instruction of whole.block.instructions) b.append(instruction);
-    return [...whole.block.results];
-  };
-  if (!whole.isPartial || facts.runsAtLeastOnce({ from: zero, to: op.size })) return compute();
-  return b.if(b.map("less", 0, b.size(op.size)), compute, blank, typesOf(results));
+  return whole.isPartial ? b.if(b.map("less", 0, b.size(op.size)), whole.emit, blank, typesOf(results)) : whole.emit();
 }

@@ -1,0 +1,117 @@
+// Turns a counted loop whose turns are independent into whole-tensor ops, which get vectors and threads. Each value that
+// it carries must be written at a place of the turn's own, or be a plain sum, which is then reordered as `+/` is.
+import type { Dim } from "../../dims/dim.ts";
+import * as dims from "../../dims/dim.ts";
+import { type Builder, isUnit, range } from "../../ir/builder.ts";
+import { Cloner } from "../../ir/clone.ts";
+import type { Block, Instruction, OpKind, OpOf, Range, Value } from "../../ir/ops.ts";
+import { capturesOf, usesOf } from "../../ir/traverse.ts";
+import { shapeOf } from "../../ir/types.ts";
+import type { Facts } from "../facts.ts";
+import { batched } from "./tabulate.ts";
+import { findVarying, type Varying } from "./varying.ts";
+
+/** What fuses into the kernel that uses it, and so takes no memory. */
+const fusing: ReadonlySet<OpKind> = new Set([
+  ...(["constant", "size", "iota", "map", "convert", "gather", "reduce"] as const),
+  ...(["reshape", "coerce", "permute", "broadcast", "slice", "window", "stopGradient"] as const),
+]);
+
+/** A cheap first test, before the body is simplified. */
+export const mayBeIndependent = ({ parameters, instructions }: Block): boolean =>
+  parameters.length > 0 &&
+  instructions.every(({ op }) => fusing.has(op.kind) || ["update", "bindSize", "if"].includes(op.kind));
+
+/** How a carried value takes in `part` on each turn. */
+interface Carry {
+  readonly instruction: Instruction;
+  readonly part: Value;
+  /** Takes in the parts of all turns at once, stacked along a first axis. */
+  finish(b: Builder, initial: Value, parts: Value): Value;
+}
+
+function asWrite(
+  { index, from, body }: OpOf<"for">,
+  writer: Instruction,
+  users: readonly Instruction[],
+): Carry | undefined {
+  if (writer.op.kind !== "update") return undefined;
+  const { ranges } = writer.op;
+  const varies = (dim: Dim): boolean =>
+    [...dims.variablesOf(dim)].some((name) => name === index || !capturesOf(body).sizes.has(name));
+  const axis = ranges.findIndex(({ start }) => varies(start));
+  const line = axis < 0 ? undefined : dims.linearIn(ranges[axis].start, index);
+  if (!line || !dims.asConstant(line.slope) || varies(line.offset) || !isUnit(ranges[axis].size)) return undefined;
+  if (ranges.toSpliced(axis, 1).some(({ start, size, step }) => [start, size, step].some(varies))) return undefined;
+  const isOwnPlace = ({ start, size }: Range): boolean => dims.equal(start, ranges[axis].start) && isUnit(size);
+  if (!users.every((user) => user === writer || (user.op.kind === "slice" && isOwnPlace(user.op.ranges[axis]))))
+    return undefined;
+  const finish: Carry["finish"] = (b, initial, parts) => {
+    const all = range(dims.add(line.offset, dims.multiply(line.slope, from)), shapeOf(parts)[0], line.slope);
+    const placed = b.transpose(parts, 0, axis + 1);
+    return b.update(initial, ranges.with(axis, all), b.reshape(placed, shapeOf(placed).slice(1)));
+  };
+  return { instruction: writer, part: writer.operands[1], finish };
+}
+
+/** A sum of a term that never changes, as in `time += step`, keeps its order. */
+function asSum(total: Value, adder: Instruction, users: readonly Instruction[], varying: Varying): Carry | undefined {
+  const { op, operands } = adder;
+  const part = operands.find((operand) => operand !== total);
+  if (op.kind !== "map" || op.function !== "add" || users.length > 1 || !part || !varying.has(part)) return undefined;
+  const finish: Carry["finish"] = (b, initial, parts) =>
+    b.map("add", initial, b.reshape(b.reduce("sum", parts, [0]), shapeOf(initial)));
+  return { instruction: adder, part, finish };
+}
+
+function carriesOf(op: OpOf<"for">): Carry[] | undefined {
+  const { instructions, parameters, results } = op.body;
+  const varying = findVarying(op);
+  const usersOf = (value: Value) => instructions.filter((instruction) => usesOf(instruction).values.has(value));
+  const carries = parameters.map((carried, k) => {
+    const users = usersOf(carried);
+    const last = users.find((user) => user.results[0] === results[k]);
+    if (!last || usersOf(results[k]).length > 0 || results.includes(carried)) return undefined;
+    if (results.indexOf(results[k]) !== results.lastIndexOf(results[k])) return undefined;
+    const carry = asWrite(op, last, users) ?? asSum(carried, last, users, varying);
+    return carry?.part === carried ? undefined : carry;
+  });
+  return carries.every((carry) => carry !== undefined) ? carries : undefined;
+}
+
+/**
+ * A loop is often written to bound memory, so nothing larger than its results may come to be stored. That could happen
+ * if a reduction fed a broadcast, or if several results shared work on a larger domain than their own.
+ */
+function staysSmall({ instructions }: Block, carries: readonly Carry[]): boolean {
+  const reduced = new Set<Value>();
+  for (const { op, operands, results } of instructions) {
+    const isReduced = operands.some((operand) => reduced.has(operand));
+    if (!fusing.has(op.kind) || (isReduced && ["broadcast", "gather", "window"].includes(op.kind))) return false;
+    if (isReduced || op.kind === "reduce") reduced.add(results[0]);
+  }
+  return (
+    carries.length === 1 || (reduced.size === 0 && carries.every(({ instruction }) => instruction.op.kind === "update"))
+  );
+}
+
+/** Emits nothing, and gives `undefined`, if the loop must stay one. */
+export function expandLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts: Facts): Value[] | undefined {
+  const carries = carriesOf(op);
+  if (!carries) return undefined;
+  const turns = dims.subtract(op.to, op.from);
+  const size = facts.isNatural(turns) ? turns : dims.max(turns, 0);
+  const cloner = new Cloner(b);
+  const index = cloner.rename(op.index);
+  cloner.sizes.set(op.index, dims.add(op.from, dims.variable(index)));
+  const instructions = op.body.instructions.filter((each) => !carries.some(({ instruction }) => instruction === each));
+  const turn = { ...op.body, instructions, results: carries.map(({ part }) => part) };
+  const body = b.block([], () => cloner.inline(turn, initial));
+  const whole = batched(b, { kind: "tabulate", index, size, body }, facts);
+  if (!whole || !staysSmall(whole.block, carries)) return undefined;
+  const finish = (): Value[] => {
+    const parts = whole.emit();
+    return carries.map((carry, k) => carry.finish(b, initial[k], parts[k]));
+  };
+  return whole.isPartial ? b.if(b.map("less", 0, b.size(size)), finish, () => [...initial]) : finish();
+}
