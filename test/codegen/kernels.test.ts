@@ -112,6 +112,13 @@ const cases = {
         return [b.update(u, [whole(M), range(1, N)], b.map("add", left, right))];
       }),
   },
+  "a tensor written backwards into itself": {
+    inputs: [shape(M, N)],
+    build(b, x) {
+      const fresh = b.map("negate", x);
+      return [b.update(fresh, [whole(M), range(dims.subtract(N, 1), N, -1)], fresh)];
+    },
+  },
   "padding, joining and reversing": {
     inputs: [shape(M, N)],
     build(b, x) {

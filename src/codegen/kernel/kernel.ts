@@ -31,3 +31,14 @@ export function sourcesOf(kernel: Kernel): Set<Value> {
 }
 
 export const targetsOf = (kernel: Kernel): Set<Value> => new Set(kernel.stores.map(({ place }) => place.source));
+
+/** Whether, if the kernel wrote into `source`, it could change an element before another point has read it. */
+export function overlaps(kernel: Kernel, source: Value): boolean {
+  const ownOffsets = new Set(kernel.ordered > 0 ? [] : kernel.stores.map(({ place }) => place.offset.key));
+  const loads = (formulas: readonly Formula[]) =>
+    formulas.filter((formula): formula is FormulaOf<"load"> => formula.kind === "load" && formula.source === source);
+  // What depends on no loop is computed before the kernel starts.
+  const inLoops = reachable(rootsOf(kernel.stores), ({ loops }) => loops.size > 0);
+  const inReductions = reachable(inLoops.filter(({ kind }) => kind === "reduce"));
+  return loads(inLoops).some(({ offset }) => !ownOffsets.has(offset.key)) || loads(inReductions).length > 0;
+}

@@ -6,7 +6,7 @@ import type { Instruction, OpKind, OpOf, Value } from "../../ir/ops.ts";
 import { isScalar } from "../../ir/types.ts";
 import type { View } from "../kernel/describe.ts";
 import type { FusibleKind } from "../kernel/graph.ts";
-import { type Kernel, sourcesOf, targetsOf } from "../kernel/kernel.ts";
+import { type Kernel, overlaps, sourcesOf, targetsOf } from "../kernel/kernel.ts";
 
 /** Gone before code generation, or lowered to kernels. */
 type Lowered =
@@ -116,8 +116,11 @@ function findReads(work: Work): Value[] {
   switch (work.kind) {
     case "kernel":
       return [...sourcesOf(work.kernel)];
-    case "write":
-      return [...sourcesOf(work.kernel)].filter((source) => source !== work.result && source !== work.target);
+    case "write": {
+      // To count as a reader of the target is to force a copy of it.
+      const inPlace = overlaps(work.kernel, work.target) ? [work.result] : [work.result, work.target];
+      return [...sourcesOf(work.kernel)].filter((source) => !inPlace.includes(source));
+    }
     case "product": {
       const later = [...(work.epilogue ? sourcesOf(work.epilogue) : [])];
       return [work.left.source, work.right.source, ...later.filter((source) => source !== work.instruction.results[0])];

@@ -4,9 +4,9 @@ import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
 import { blocksOf, capturesOf, usesOf } from "../../ir/traverse.ts";
 import { isScalar, shapeOf } from "../../ir/types.ts";
 import { describeValues, describeView, describeWrite } from "../kernel/describe.ts";
-import { functionCost, reachable } from "../kernel/formula.ts";
+import { functionCost } from "../kernel/formula.ts";
 import { type Graph, isFusible, isView } from "../kernel/graph.ts";
-import { type Kernel, rootsOf } from "../kernel/kernel.ts";
+import { overlaps } from "../kernel/kernel.ts";
 
 /** How many cheap operations in a row are computed again for each kernel that uses them, rather than stored. */
 const mostRecomputed = 6;
@@ -96,18 +96,6 @@ function storeShared(graph: Graph, block: Block): void {
   }
 }
 
-/** Whether a write in place could change an element before another point of the kernel has read it. */
-function overlaps(kernel: Kernel, target: Value, isScatter: boolean): boolean {
-  if (kernel.loops.length === 0) return false;
-  const written = new Set(isScatter ? [] : kernel.stores.map(({ place }) => place.offset.key));
-  const isForeign = (formula: Kernel["stores"][number]["value"]) =>
-    formula.kind === "load" && formula.source === target && !written.has(formula.offset.key);
-  // What depends on no loop is computed before the kernel starts.
-  const early = new Set(reachable(rootsOf(kernel.stores), ({ loops }) => loops.size > 0));
-  const inner = [...early].flatMap((formula) => (formula.kind === "reduce" ? reachable(formula.operands) : []));
-  return [...early].some(isForeign) || inner.some((formula) => formula.kind === "load" && formula.source === target);
-}
-
 function storeRepeated(graph: Graph, block: Block): void {
   for (const instruction of block.instructions.toReversed()) {
     const [result] = instruction.results;
@@ -115,8 +103,7 @@ function storeRepeated(graph: Graph, block: Block): void {
       const { kernel, mustStore } = describeWrite(graph, instruction);
       const [target, ...others] = instruction.operands;
       for (const value of mustStore) graph.store(value);
-      if (mustStore.length > 0 || !overlaps(kernel, graph.storageOf(target), instruction.op.kind === "scatter"))
-        continue;
+      if (mustStore.length > 0 || !overlaps(kernel, graph.storageOf(target))) continue;
       for (const operand of others) if (!isScalar(operand.type)) graph.store(operand);
     } else if (isFusible(instruction) && !graph.fusedDefinitionOf(result)) {
       for (const value of describeValues(graph, [result], shapeOf(result)).mustStore) graph.store(value);
