@@ -1,18 +1,15 @@
 // Each case is a small IR function of f32 tensors. It must come out as the stated number of kernels, and give the
 // interpreter's result on every back end at sizes that exercise empty loops, tails, blocks and tasks.
 import { describe, expect, test } from "vitest";
-import { generate, planFunction } from "../../src/codegen/index.ts";
+import { planFunction } from "../../src/codegen/index.ts";
 import * as dims from "../../src/dims/dim.ts";
-import { Builder, range } from "../../src/ir/builder.ts";
-import { interpret } from "../../src/ir/interpreter/index.ts";
+import { range } from "../../src/ir/builder.ts";
 import { tensorType } from "../../src/ir/ops.ts";
 import { shapeOf } from "../../src/ir/types.ts";
-import { marshalled } from "../../src/runtime/marshal.ts";
-import { fromHost, storedTensor, toHost } from "../../src/runtime/storage.ts";
+import { compiled, difference, programOf, run, shape } from "../support/ir.ts";
 import { machines } from "../support/machines.ts";
 
 const [M, N] = [dims.variable("M"), dims.variable("N")];
-const shape = (...sizes) => sizes.map(dims.of);
 const whole = (size) => range(0, size);
 
 function softmax(b, x, axis) {
@@ -142,24 +139,6 @@ const cases = {
   },
 };
 
-const span = { file: { path: "case.qn", text: "" }, start: 0, end: 0 };
-
-function programOf({ inputs, build }) {
-  const b = new Builder(span);
-  const body = b.block(
-    inputs.map((sizes) => tensorType("f32", sizes)),
-    (parameters) => build(b, ...parameters),
-  );
-  const signature = {
-    name: "f",
-    sizes: ["M", "N"],
-    parameters: body.parameters.map(({ type }, k) => ({ name: `x${k}`, layout: type })),
-    requirements: [],
-    result: { kind: "tuple", items: body.results.map(({ type }) => type) },
-  };
-  return { signature, entry: { name: "f", sizes: ["M", "N"], body, span }, functions: new Map() };
-}
-
 function inputsAt({ inputs }, sizes) {
   return inputs.map((symbolic, k) => {
     const concrete = symbolic.map((size) => dims.evaluate(size, (name) => sizes[name === "M" ? 0 : 1]));
@@ -170,14 +149,6 @@ function inputsAt({ inputs }, sizes) {
       data: Float32Array.from({ length }, (_, i) => Math.sin(i * 12.9898 + k) * 2),
     };
   });
-}
-
-function largestError(got, want) {
-  const scale = want.reduce((most, x) => (Number.isFinite(Number(x)) ? Math.max(most, Math.abs(Number(x))) : most), 1);
-  return want.reduce(
-    (most, x, i) => (Object.is(x, got[i]) ? most : Math.max(most, Math.abs(Number(x) - Number(got[i])) / scale)),
-    0,
-  );
 }
 
 const sizesTried = [
@@ -193,7 +164,11 @@ const sizesTried = [
 ];
 
 describe.each(Object.entries(cases))("%s", (_, example) => {
-  const program = programOf(example);
+  const program = programOf(
+    ["M", "N"],
+    example.inputs.map((sizes) => tensorType("f32", sizes)),
+    example.build,
+  );
   const expected = new Map();
 
   if (example.kernels) {
@@ -206,16 +181,11 @@ describe.each(Object.entries(cases))("%s", (_, example) => {
   for (const machine of machines) {
     test(`agrees with the interpreter on ${machine.name}`, ({ skip }) => {
       skip(machine.missing !== undefined, machine.missing);
-      const module = generate(program, machine.target());
-      const executable = marshalled(module.manifest, machine.load(module), undefined);
+      const call = compiled(program, machine);
       for (const sizes of sizesTried) {
         const inputs = inputsAt(example, sizes);
-        if (!expected.has(sizes)) expected.set(sizes, interpret(program, sizes, inputs, undefined));
-        const results = executable.run(sizes, inputs.map(fromHost), storedTensor).map(toHost);
-        for (const [k, want] of expected.get(sizes).entries()) {
-          expect(results[k].shape).toEqual(want.shape);
-          expect(largestError(results[k].data, want.data), `result ${k} at ${sizes}`).toBeLessThan(2e-5);
-        }
+        if (!expected.has(sizes)) expected.set(sizes, run(program, sizes, inputs));
+        expect(difference(call(sizes, inputs), expected.get(sizes), 1e-5), `at ${sizes}`).toBeUndefined();
       }
     });
   }
