@@ -55,15 +55,28 @@ function storeBeforeWrites(graph: Graph, { instructions }: Block): void {
   }
 }
 
+const isElementwise = ({ op }: Instruction): boolean => op.kind === "map" || op.kind === "convert";
+
+/** The tensors of its own size that a map has to read, looking through maps that read only one. */
+function wholeInputs(graph: Graph, { operands, results }: Instruction, depth = mostRecomputed): Set<Value> {
+  const count = dims.product(shapeOf(results[0]));
+  const bases = [...new Set(operands.map((operand) => graph.baseOf(operand)))];
+  const whole = bases.filter((base) => dims.equal(dims.product(shapeOf(base)), count));
+  return new Set(
+    whole.flatMap((base) => {
+      const definition = graph.fusedDefinitionOf(base);
+      const deeper = definition && isElementwise(definition) && depth > 0 && wholeInputs(graph, definition, depth - 1);
+      return deeper && deeper.size <= 1 ? [...deeper] : base;
+    }),
+  );
+}
+
 /** What it costs to compute a value once more. Reading two whole tensors in place of one counts as too much. */
 function recomputationCost(graph: Graph, instruction: Instruction): number {
-  const { op, operands, results } = instruction;
+  const { op, operands } = instruction;
   if (isView(instruction) || operands.length === 0) return 0;
-  if (op.kind !== "map" && op.kind !== "convert") return Number.POSITIVE_INFINITY;
-  const count = dims.product(shapeOf(results[0]));
-  const bases = new Set(operands.map((operand) => graph.baseOf(operand)));
-  const whole = [...bases].filter((base) => dims.equal(dims.product(shapeOf(base)), count));
-  return whole.length > 1 ? Number.POSITIVE_INFINITY : op.kind === "map" ? functionCost(op.function) : 1;
+  if (!isElementwise(instruction) || wholeInputs(graph, instruction).size > 1) return Number.POSITIVE_INFINITY;
+  return op.kind === "map" ? functionCost(op.function) : 1;
 }
 
 function storeShared(graph: Graph, block: Block): void {
