@@ -60,6 +60,8 @@ export const intrinsicOperands = {
   full: ["value"],
   /** `start`, `start + 1` and so on, of the node's element type and length. */
   range: ["start"],
+  /** The sizes of `x`, whose elements are never read, as an `i64` vector. */
+  shape_of: ["x"],
 
   sum: reduction,
   prod: reduction,

@@ -48,7 +48,7 @@ export function substituteType(type: Type, lookup: Lookup): Type {
     case "tensor": {
       const { refinement } = type;
       return {
-        kind: "tensor",
+        ...type,
         element: substituteElement(type.element, lookup),
         shape: type.shape.length === 0 ? type.shape : substituteAxes(type.shape, bindingsOf(lookup)),
         refinement:
@@ -156,6 +156,9 @@ export function containing(isOfSort: (type: Type) => boolean): (type: Type) => b
 }
 
 export const hasRefinement = containing((type) => type.kind === "tensor" && type.refinement !== undefined);
+
+/** Two values of such a type need not have the same sizes. */
+export const isRagged = containing((type) => type.kind === "sized" || type.kind === "list");
 
 /** The type with every refinement dropped. */
 export function unrefined(type: Type): Type {

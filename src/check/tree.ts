@@ -7,7 +7,7 @@ import type { Span } from "../base/source.ts";
 import type { Dim, DimName } from "../dims/dim.ts";
 import type { Proposition } from "../dims/proposition.ts";
 import type { IntrinsicName } from "./intrinsic-names.ts";
-import type { FunctionType, Generic, Substitution, Type } from "./types.ts";
+import type { Generic, Substitution, Type } from "./types.ts";
 
 /** A variable or parameter, told from others by identity. */
 export interface Binding {
@@ -100,8 +100,8 @@ export interface Intrinsic {
 /** Every function value is one of these, with its types settled. It never assigns to a variable outside itself. */
 export interface Lambda {
   readonly kind: "lambda";
-  readonly type: FunctionType;
   readonly parameters: readonly Binding[];
+  readonly result: Type;
   readonly body: Expression;
 }
 
@@ -153,6 +153,8 @@ export interface FunctionDefinition {
   readonly result: Type;
   /** What every caller must establish: the `where` clause, and that the parameters' types are well formed. */
   readonly requirements: readonly Requirement[];
+  /** The parameters written with `&`, which do not use up a linear value. */
+  readonly borrowed?: ReadonlySet<Binding>;
 }
 
 /** What a call runs. */

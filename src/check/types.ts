@@ -29,6 +29,8 @@ export interface TensorType {
   readonly element: Element;
   readonly shape: Axes;
   readonly refinement?: Refinement;
+  /** The name of the `type linear` alias that it was declared by. */
+  readonly linear?: string;
 }
 
 export type Element =

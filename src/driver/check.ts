@@ -1,8 +1,9 @@
 // The first stage of the pipeline: checks a file, with the files that it imports and the data that it names.
-import type { Layout } from "../abi/layout.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import type { SourceFile } from "../base/source.ts";
 import { check } from "../check/index.ts";
+import type { Type } from "../check/types.ts";
+import { layoutOf } from "../elaborate/layout.ts";
 import { headerFault, showLayout } from "../runtime/load.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
 import type { Host } from "./host.ts";
@@ -34,7 +35,8 @@ export async function checkSource(host: Host, file: SourceFile, settings: CheckS
     return source;
   }
 
-  function inspectData(from: SourceFile, written: string, layout: Layout): string[] | undefined {
+  function inspectData(from: SourceFile, written: string, type: Type): string[] | undefined {
+    const layout = layoutOf(type);
     readsData = true;
     const path = host.resolve(undefined, host.beside(from, written));
     const fault = host.fileKind(path) && headerFault(host, path, layout);

@@ -32,7 +32,7 @@ export function apply(caller: Frame, f: Datum, values: readonly Datum[], generic
   const frame = new Frame(caller.unit, { ...environment, generics: new Map([...environment.generics, ...generics]) });
   const { span } = frame.b;
   for (const [k, binding] of lambda.parameters.entries()) frame.bind(binding, values[k]);
-  const result = functionBody(frame, lambda.body, frame.type(lambda.type.result));
+  const result = functionBody(frame, lambda.body, frame.type(lambda.result));
   frame.b.span = span;
   return result;
 }

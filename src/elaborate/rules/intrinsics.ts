@@ -1,6 +1,8 @@
 // The rule for each operation that the checker types by itself.
 import type { IntrinsicName } from "../../check/intrinsic-names.ts";
+import { one } from "../../dims/dim.ts";
 import { logSoftmax, mean, softmax } from "../../ir/composites.ts";
+import { shapeOf } from "../../ir/types.ts";
 import { lengthOf, pushed } from "../datum.ts";
 import { arithmetic, binary, clamp, comparison, leftFold, power, unary } from "./arithmetic.ts";
 import * as contractions from "./contractions.ts";
@@ -47,6 +49,10 @@ export const intrinsics: Record<IntrinsicName, Rule> = {
   zeros: (use, b) => b.full(use.dtype, use.shape, 0),
   ones: (use, b) => b.full(use.dtype, use.shape, 1),
   full: (use, b) => b.broadcast(b.convert(use.stored("value"), use.dtype), use.shape),
+  shape_of: (use, b) => {
+    const sizes = shapeOf(use.stored("x")).map((size) => b.reshape(b.size(size), [one]));
+    return sizes.length === 0 ? b.full("i64", use.shape, 0) : b.concat(sizes, 0);
+  },
   range: (use, b) => b.map("add", b.iota(use.shape), b.convert(use.stored("start"), "i64")),
 
   sum: reductions.reduction("sum"),

@@ -1,0 +1,177 @@
+// Assigning to a variable, or to a part of one.
+import type { Span } from "../base/source.ts";
+import type * as ast from "../syntax/ast.ts";
+import {
+  isFloatElement,
+  isIntegerElement,
+  isIntegerScalar,
+  promoteElements,
+  rangeOfElement,
+  sameElement,
+} from "./elements.ts";
+import { check } from "./expressions.ts";
+import { fit, hintOf, type Role } from "./fit.ts";
+import type { Local } from "./items.ts";
+import { defaultElement } from "./literals.ts";
+import { pathOf } from "./names.ts";
+import { type Checked, hold, intrinsic, isInvalid } from "./nodes.ts";
+import { applyBinary } from "./operators.ts";
+import { noteValue } from "./patterns.ts";
+import { opened } from "./run-time-sizes.ts";
+import type { Scope } from "./scope.ts";
+import { abandon } from "./session.ts";
+import { quote } from "./show.ts";
+import type { Expression, Statement, Step } from "./tree.ts";
+import { invalid, isScalar, type Type } from "./types.ts";
+
+export interface Place {
+  readonly local: Local;
+  readonly path: readonly Step[];
+  /** Reads the place again, with no effect. */
+  readonly current: Checked;
+}
+
+function settled(step: Step, steps: Statement[]): Step {
+  const fixed = (index: Expression) => hold(steps, index);
+  if (step.kind === "item") return { kind: "item", index: fixed(step.index) };
+  if (step.kind === "field") return step;
+  return {
+    ...step,
+    subscripts: step.subscripts.map((each) => (each.kind === "at" ? { ...each, index: fixed(each.index) } : each)),
+  };
+}
+
+function walk(scope: Scope, value: Checked, span: Span, steps: Statement[]): Place {
+  if (value.kind === "block") {
+    steps.push(...value.statements);
+    return walk(scope, value.result, span, steps);
+  }
+  if (value.kind === "access") {
+    const outer = walk(scope, value.value, span, steps);
+    const step = settled(value.step, steps);
+    return { local: outer.local, path: [...outer.path, step], current: { ...value, value: outer.current, step } };
+  }
+  const local = value.kind === "local" ? scope.lookUp(value.binding.name) : undefined;
+  if (local?.kind !== "local") {
+    const notes =
+      value.kind === "open" ? ["help: its size is its own: copy it into a `let mut`, and assign that back whole"] : [];
+    return scope.fail("E1104", span, `cannot assign to \`${quote(span)}\``, {
+      label: "it is not a `let mut`, nor a part of one",
+      notes,
+    });
+  }
+  const { name, mutable } = local.binding;
+  if (!mutable) {
+    const notes = [
+      `help: declare it with \`let mut ${name}\`, or make a copy that can change: \`let mut ${name} = ${name};\``,
+    ];
+    scope.fail("E1104", span, `cannot assign to \`${name}\`, which is immutable`, { notes });
+  }
+  if (local.frame !== scope.frame) {
+    scope.fail("E1104", span, `a lambda cannot assign to \`${name}\`, which is declared outside it`, {
+      notes: ["help: use a `for` loop, or `fold`"],
+    });
+  }
+  return { local, path: [], current: value };
+}
+
+/** The place that an expression reads. What its subscripts need is computed among the steps. */
+export function placeOf(scope: Scope, value: Checked, steps: Statement[]): Place {
+  if (isInvalid(value)) abandon();
+  return walk(scope, value.kind === "open" ? value.value : value, value.span, steps);
+}
+
+/** `let mut total = 0;` takes the wider type of what is added to it, and an index gives way to any integer. */
+function widen(scope: Scope, { local, path }: Place, value: Checked): void {
+  const { tentative, binding } = local;
+  if (!tentative || path.length > 0 || !isScalar(binding.type) || !isScalar(value.type)) return;
+  const [held, given] = [
+    binding.type.element,
+    value.untyped && value.literal ? defaultElement(value.literal) : value.type.element,
+  ];
+  const areAlike = isFloatElement(held) ? isFloatElement(given) : isIntegerElement(given) || given.kind === "variable";
+  const wider = areAlike
+    ? (promoteElements(held, given) ?? (given.kind === "variable" ? given : undefined))
+    : undefined;
+  if (!wider || sameElement(wider, held)) return;
+  scope.session.widened.set(tentative, wider);
+  scope.session.widenings++;
+}
+
+export function store(scope: Scope, place: Place, value: Checked, span: Span, steps: Statement[]): void {
+  const { local, path } = place;
+  steps.push({ kind: "assign", binding: local.binding, path, value, span });
+  scope.forget(local);
+  if (path.length === 0) noteValue(scope, local, value);
+}
+
+function fitted(scope: Scope, place: Place, value: Checked, role: Role): Checked {
+  const { type } = place.current;
+  // A number fills a slice.
+  if (
+    type.kind === "tensor" &&
+    type.shape.length > 0 &&
+    isScalar(value.type) &&
+    place.path.at(-1)?.kind === "subscripts"
+  ) {
+    return intrinsic("broadcast_to", type, [fit(scope, value, { ...type, shape: [] }, role)], value.span);
+  }
+  const { value: result, diagnostics } = scope.session.trial(() => fit(scope, value, type, role));
+  if (!result) widen(scope, place, value);
+  for (const diagnostic of diagnostics) scope.session.report(diagnostic);
+  return result ?? abandon();
+}
+
+/** `total += i`, where the sum is wider than `total` but `i` is proved to fit. */
+function narrowed(scope: Scope, type: Type, operand: Checked): Checked {
+  if (
+    type.kind !== "tensor" ||
+    !isIntegerScalar(operand.type) ||
+    type.element.kind !== "dtype" ||
+    !rangeOfElement(type.element)
+  )
+    return operand;
+  return (
+    scope.session.trial(() => fit(scope, operand, { kind: "tensor", element: type.element, shape: [] }, { what: "" }))
+      .value ?? operand
+  );
+}
+
+export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Statement[]): void {
+  const { target, operator, span } = syntax;
+  const path = pathOf(scope, target);
+  const entry = path && scope.lookUp(path.name);
+  const isItem =
+    entry !== undefined &&
+    entry.kind !== "local" &&
+    entry.kind !== "broken" &&
+    scope.namespace.variables?.has(path?.name ?? "") !== true;
+  const place = scope.attempt(target.span, () =>
+    isItem
+      ? scope.fail("E1104", target.span, `cannot assign to \`${quote(target.span)}\``, {
+          label: "it is not a `let mut`",
+        })
+      : placeOf(scope, check(scope, target), steps),
+  );
+  if (!place) {
+    check(scope, syntax.value, { type: invalid });
+    return;
+  }
+  const { type } = place.current;
+  const notes = () => (place.path.length === 0 ? ["note: a `let mut` keeps its type, shape included"] : []);
+  const role = { what: `the value assigned to \`${quote(target.span)}\``, notes };
+  const isLoose = place.local.tentative !== undefined || place.path.at(-1)?.kind === "subscripts";
+  const assigned = scope.attempt(span, () => {
+    if (!operator)
+      return fitted(scope, place, check(scope, syntax.value, { type, role: isLoose ? undefined : role }), role);
+    const before = scope.versionOf(place.local);
+    const given = check(scope, syntax.value, hintOf(type.kind === "tensor" ? type.element : undefined));
+    // The right side is read first, and may itself have assigned to the variable.
+    const isChanged = scope.versionOf(place.local) !== before;
+    const operand = narrowed(scope, type, isChanged ? hold(steps, given) : given);
+    const current = opened(scope, isChanged ? { ...place.current, place: undefined } : place.current);
+    return fitted(scope, place, applyBinary(scope, operator, current, operand, span), role);
+  });
+  if (assigned) store(scope, place, assigned, span, steps);
+  else scope.forget(place.local);
+}

@@ -1,0 +1,177 @@
+// Rules for the functions that make tensors, and for the elementwise ones whose arguments broadcast.
+import { type Dim, max, min } from "../../dims/dim.ts";
+import { productOf, rankOf } from "../../shapes/axes.ts";
+import { readElement, typeSyntaxOf } from "../annotations.ts";
+import { takeSyntax } from "../arguments.ts";
+import { withInteger } from "../arithmetic.ts";
+import { aligned, broadcastShape, commonElement, convertElements, copiedElement, type Tensor } from "../conversion.ts";
+import { isArithmetic, isDType, isFloatElement, isIntegerScalar } from "../elements.ts";
+import { elementHint, fit, hintOf } from "../fit.ts";
+import { exactly } from "../integers.ts";
+import { untyped, wholeNumber } from "../literals.ts";
+import { type Checked, sizeAt } from "../nodes.ts";
+import { applyOperator, together } from "../operators.ts";
+import { between, closed, floatsAmong, floatsIn, floatsOf, knownOf, union } from "../refinements.ts";
+import { describe, showElement } from "../show.ts";
+import { type Element, type Interval, plain, type Refinement, tensor } from "../types.ts";
+import type { Call, Rule, Rules } from "./rule.ts";
+
+function dtypeOf(call: Call): Element | undefined {
+  if (!call.has("dtype")) return undefined;
+  const argument = call.argument("dtype");
+  const syntax = takeSyntax(argument);
+  const written = syntax && typeSyntaxOf(syntax);
+  return readElement(
+    { scope: call.scope },
+    written ?? call.scope.fail("E1102", argument.span, "`dtype` takes an element type, such as f64"),
+  );
+}
+
+const filled = (name: "zeros" | "ones", fill: bigint): Rule => ({
+  parameters: ["shape?", "dtype?"],
+  check(call) {
+    const { scope, span } = call;
+    const [shape, element = plain("f32")] = [call.shape(), dtypeOf(call)];
+    if (!isArithmetic(element)) {
+      scope.fail("E1106", span, `${call.user} needs numbers, and \`${showElement(element)}\` may be any element type`);
+    }
+    if (element.kind === "index")
+      fit(scope, untyped(scope, wholeNumber(fill), [], span), tensor(element, []), {
+        what: `the fill of ${call.user}`,
+      });
+    const known = isFloatElement(element) ? floatsAmong([Number(fill)]) : between(Number(fill), Number(fill));
+    return { ...call.node(name, tensor(element, shape)), known };
+  },
+});
+
+const hull = (intervals: readonly Interval[]): [number, number] => [
+  intervals[0]?.low ?? 0,
+  intervals.at(-1)?.high ?? 0,
+];
+
+/** The least or the greatest of operands, as floats and as integers. */
+interface Selection {
+  floats(...ends: number[]): number;
+  integers(...values: Dim[]): Dim;
+}
+
+function selected(
+  call: Call,
+  name: "minimum" | "maximum" | "clamp",
+  operands: readonly Tensor[],
+  selection: Selection,
+): Checked {
+  const { scope, span } = call;
+  const element = commonElement(scope, operands, call.user, span);
+  const { shape, values } = together(scope, operands, element, span);
+  const type = tensor(element, shape);
+  if (isIntegerScalar(type)) {
+    const known = values.map((value) => exactly(scope, value));
+    return withInteger(
+      scope,
+      call.node(name, type, ...known),
+      known,
+      () => selection.integers(...known.map(({ integer }) => integer)),
+      true,
+    );
+  }
+  const node = call.node(name, type, ...values);
+  if (!isFloatElement(element))
+    return { ...node, known: name === "clamp" ? clampedIntegers(call, values[1], values[2]) : undefined };
+  const hulls = values.map((value) => hull(floatsOf(value)));
+  const [low, high] = [0, 1].map((end) => selection.floats(...hulls.map((each) => each[end])));
+  return { ...node, known: floatsIn(closed(low, high)) };
+}
+
+function clampedIntegers({ scope }: Call, ...bounds: readonly Tensor[]): Refinement | undefined {
+  if (!bounds.every(({ type }) => isIntegerScalar(type))) return undefined;
+  const [low, high] = bounds.map((bound) => exactly(scope, bound).integer);
+  return scope.proves(low, "<=", high) ? between(low, high) : undefined;
+}
+
+const extreme = (name: "minimum" | "maximum"): Rule => ({
+  parameters: ["a", "b"],
+  check: (call) =>
+    selected(
+      call,
+      name,
+      [call.tensor("a"), call.tensor("b")],
+      name === "minimum" ? { floats: Math.min, integers: min } : { floats: Math.max, integers: max },
+    ),
+});
+
+/** A function of the grammar of dimensions, called as a value. */
+const ofSizes = (parameters: readonly string[], compute: (call: Call) => Dim): Rule => ({
+  parameters,
+  check: (call) => sizeAt(compute(call), call.span),
+});
+
+export const elementwiseRules: Rules = {
+  zeros: filled("zeros", 0n),
+  ones: filled("ones", 1n),
+  full: {
+    parameters: ["shape?", "value", "dtype?"],
+    check(call) {
+      const [shape, element] = [call.shape(), dtypeOf(call)];
+      const value = element
+        ? call.fitted("value", tensor(element, []))
+        : call.value("value", hintOf(elementHint(call.goal)));
+      if (value.type.kind !== "tensor" || value.type.shape.length > 0) {
+        return call.scope.fail("E1102", value.span, `\`full\` fills with one number, found ${describe(value.type)}`);
+      }
+      const { integer, exact } = value;
+      return {
+        ...call.node("full", tensor(value.type.element, shape), value),
+        known: integer && exact ? between(integer, integer) : knownOf(value),
+      };
+    },
+  },
+  pow: {
+    parameters: ["a", "b"],
+    check: (call) => applyOperator(call.scope, "**", call.tensor("a"), call.tensor("b"), call.span),
+  },
+  minimum: extreme("minimum"),
+  maximum: extreme("maximum"),
+  clamp: {
+    parameters: ["x", "low", "high"],
+    check: (call) =>
+      selected(
+        call,
+        "clamp",
+        ["x", "low", "high"].map((name) => call.tensor(name)),
+        {
+          floats: (x, low, high) => Math.min(Math.max(x, low), high),
+          integers: (x, low, high) => min(max(x, low), high),
+        },
+      ),
+  },
+  select: {
+    parameters: ["condition", "a", "b"],
+    check(call) {
+      const { scope, span } = call;
+      const [condition, ...choices] = ["condition", "a", "b"].map((name) => call.tensor(name));
+      if (!isDType(condition.type.element, "bool")) {
+        scope.fail(
+          "E1102",
+          condition.span,
+          `the condition of \`select\` must be bool, found ${describe(condition.type)}`,
+        );
+      }
+      const element = copiedElement(scope, choices, call.user, span);
+      const shape = broadcastShape(scope, [condition, ...choices], span);
+      const values = choices.map((choice) => convertElements(scope, choice, element));
+      const node = call.node(
+        "select",
+        tensor(element, shape),
+        ...[condition, ...values].map((value) => aligned(scope, value, shape)),
+      );
+      return isFloatElement(element)
+        ? { ...node, known: floatsIn(...union(floatsOf(values[0]), floatsOf(values[1]))) }
+        : node;
+    },
+  },
+  Min: ofSizes(["a", "b"], (call) => min(call.integer("a"), call.integer("b"))),
+  Max: ofSizes(["a", "b"], (call) => max(call.integer("a"), call.integer("b"))),
+  product: ofSizes(["shape"], (call) => productOf(call.shape())),
+  rank: ofSizes(["shape"], (call) => rankOf(call.shape())),
+};

@@ -1,0 +1,190 @@
+// Rules for the functions that work along an axis.
+import type { Dim } from "../../dims/dim.ts";
+import { compare } from "../../dims/proposition.ts";
+import { showDim } from "../../dims/show.ts";
+import { type Axes, keyOfAxes, productOf, rankOf, showAxes, withSize } from "../../shapes/axes.ts";
+import { axisSize, broadcastTo, reduce } from "../../shapes/rules.ts";
+import { aligned, convertElements, type Tensor } from "../conversion.ts";
+import { isDType, sameElement, widened } from "../elements.ts";
+import { elementHint } from "../fit.ts";
+import type { IntrinsicName } from "../intrinsic-names.ts";
+import { type Checked, truthAt, tupleOf } from "../nodes.ts";
+import { knownOf } from "../refinements.ts";
+import { describe } from "../show.ts";
+import { provedBelow } from "../subscripts.ts";
+import { indexBelow, plain, scalar, tensor } from "../types.ts";
+import { promised } from "./promises.ts";
+import type { Call, Rule, Rules } from "./rule.ts";
+
+/** How an operation takes the elements of its operand. */
+type Taking = (call: Call, x: Tensor) => Tensor;
+
+const asTheyAre: Taking = (call, x) =>
+  convertElements(call.scope, x, x.type.element.kind === "dtype" ? widened(x.type.element) : x.type.element);
+const asNumbers: Taking = (call, x) => call.promoted([x]).values[0];
+const asFloats: Taking = (call, x) => call.promoted([x], true).values[0];
+
+/** Narrow integers are added up in `i64`, unless the result is expected to be narrower. */
+const asTotals: Taking = (call, x) => {
+  const value = asNumbers(call, x);
+  const { element } = value.type;
+  if (!(["bool", "u8", "i16"] as const).some((dtype) => isDType(element, dtype))) return value;
+  const hint = elementHint(call.goal);
+  const isWanted = hint && (isDType(hint, "i32") || (sameElement(hint, element) && !isDType(hint, "bool")));
+  return convertElements(call.scope, value, isWanted ? hint : plain("i64"));
+};
+
+const asTruths: Taking = (call, x) => {
+  if (isDType(x.type.element, "bool")) return x;
+  return call.scope.fail("E1102", x.span, `${call.user} needs bool, found ${describe(x.type)}`, {
+    notes: ["help: compare first, as in `x != 0`"],
+  });
+};
+
+function reduced(call: Call, x: Tensor): { axes: Dim[] | undefined; shape: Axes; operand: Checked | undefined } {
+  const axes = call.has("axis") ? call.items("axis").items.map((item) => call.axisOf(item)) : undefined;
+  const shape = call.accept(reduce(call.scope, x.type.shape, axes, call.flag("keepdims", axes !== undefined)));
+  return {
+    axes,
+    shape,
+    operand:
+      axes &&
+      tupleOf(
+        axes.map((axis) => call.operand(axis)),
+        call.span,
+      ),
+  };
+}
+
+const reduction = (name: IntrinsicName, take: Taking): Rule => ({
+  parameters: ["x", "axis?", "keepdims?"],
+  check(call) {
+    const x = take(call, call.tensor("x"));
+    const { shape, operand } = reduced(call, x);
+    return call.node(name, tensor(x.type.element, shape), x, operand);
+  },
+});
+
+function warnOfUnitAxis(call: Call, x: Tensor, axis: Dim, size: Dim, outcome: string): void {
+  if (!call.scope.facts.equal(size, 1) || call.scope.facts.equal(size, 2)) return;
+  call.scope.report(
+    "W2003",
+    call.span,
+    `${call.user} runs along axis ${showDim(axis)} of ${showAxes(x.type.shape)}, whose size is 1`,
+    {
+      label: `every result is ${outcome}`,
+      notes: ["help: name the axis that holds the scores, with `axis=`"],
+    },
+  );
+}
+
+const place = (name: "argmax" | "argmin"): Rule => ({
+  parameters: ["x", "axis?", "keepdims?"],
+  check(call) {
+    const { scope, span } = call;
+    const x = asTheyAre(call, call.tensor("x"));
+    const { axes, shape, operand } = reduced(call, x);
+    if (axes && axes.length !== 1) scope.fail("E1302", span, `${call.user} runs along one axis`);
+    const size = axes ? call.accept(axisSize(scope, x.type.shape, axes[0])) : productOf(x.type.shape);
+    const message = `${call.user} needs at least one choice, and ${showAxes(x.type.shape)} may have none`;
+    scope.insist(compare(size, ">=", 1), span, () => ({ code: "E1314", message }));
+    if (axes && name === "argmax") warnOfUnitAxis(call, x, axes[0], size, "0");
+    return call.node(name, tensor(indexBelow(size), shape), x, operand);
+  },
+});
+
+function along(call: Call, take: Taking, fallback?: number) {
+  const x = take(call, call.tensor("x"));
+  const axis = call.axis("axis", fallback);
+  const size = call.accept(axisSize(call.scope, x.type.shape, axis));
+  return { x, axis, size, type: tensor(x.type.element, x.type.shape) };
+}
+
+const normalizing = (name: "softmax" | "log_softmax"): Rule => ({
+  parameters: ["x", "axis?"],
+  check(call) {
+    const { x, axis, size, type } = along(call, asFloats, -1);
+    warnOfUnitAxis(call, x, axis, size, name === "softmax" ? "1" : "0");
+    return promised(name, call.node(name, type, x, call.operand(axis)));
+  },
+});
+
+const sorting = (name: "sort" | "argsort"): Rule => ({
+  parameters: ["x", "axis?", "descending?"],
+  check(call) {
+    const { x, axis, size, type } = along(call, asTheyAre, -1);
+    const descending = call.has("descending") ? call.fitted("descending", scalar("bool")) : truthAt(false, call.span);
+    const node = call.node(
+      name,
+      name === "sort" ? type : tensor(indexBelow(size), type.shape),
+      x,
+      call.operand(axis),
+      descending,
+    );
+    return name === "sort" ? { ...node, known: knownOf(x) } : node;
+  },
+});
+
+export const reductionRules: Rules = {
+  sum: reduction("sum", asTotals),
+  prod: reduction("prod", asTotals),
+  mean: reduction("mean", asFloats),
+  variance: reduction("variance", asFloats),
+  logsumexp: reduction("logsumexp", asFloats),
+  // Of an empty axis these give the ends of the type's range, so an index does not stay one.
+  max: reduction("max", asNumbers),
+  min: reduction("min", asNumbers),
+  any: reduction("any", asTruths),
+  all: reduction("all", asTruths),
+  argmax: place("argmax"),
+  argmin: place("argmin"),
+  sum_axis: {
+    parameters: ["x", "axis"],
+    check(call) {
+      const { x, axis } = along(call, asTotals);
+      const shape = call.accept(reduce(call.scope, x.type.shape, [axis], false));
+      return call.node("sum", tensor(x.type.element, shape), x, tupleOf([call.operand(axis)], call.span));
+    },
+  },
+  softmax: normalizing("softmax"),
+  log_softmax: normalizing("log_softmax"),
+  cumsum: {
+    parameters: ["x", "axis"],
+    check(call) {
+      const { x, axis, type } = along(call, asTotals);
+      return call.node("cumsum", type, x, call.operand(axis));
+    },
+  },
+  flip: {
+    parameters: ["x", "axis"],
+    check(call) {
+      const { x, axis, type } = along(call, (_, value) => value);
+      return { ...call.node("flip", type, x, call.operand(axis)), known: knownOf(x) };
+    },
+  },
+  sort: sorting("sort"),
+  argsort: sorting("argsort"),
+  take_along: {
+    parameters: ["x", "ids", "axis"],
+    check(call) {
+      const { scope, span } = call;
+      const [x, given, axis] = [call.tensor("x"), call.value("ids"), call.axis("axis")];
+      const size = call.accept(axisSize(scope, x.type.shape, axis));
+      const ids = provedBelow(scope, given, size, `axis ${showDim(axis)} of ${showAxes(x.type.shape)}`);
+      const [own, other] = [x.type.shape, ids.type.shape];
+      const message = `\`take_along\` needs \`ids\` to match ${showAxes(own)} on every axis but ${showDim(axis)}, found ${showAxes(other)}`;
+      if (!scope.facts.equal(rankOf(own), rankOf(other))) scope.fail("E1301", span, message);
+      const shape = withSize(own, axis, call.accept(axisSize(scope, other, axis)));
+      const outcome = broadcastTo(scope, other, shape);
+      if (!outcome.ok) scope.fail("E1301", span, message, { label: outcome.fault.label });
+      const spread =
+        keyOfAxes(other) === keyOfAxes(shape)
+          ? ids
+          : call.node("broadcast_to", tensor(plain("i64"), shape), aligned(scope, ids, shape));
+      return {
+        ...call.node("take_along", tensor(x.type.element, shape), x, spread, call.operand(axis)),
+        known: knownOf(x),
+      };
+    },
+  },
+};

@@ -1,0 +1,252 @@
+// Linear values: each is used exactly once on every path.
+import type { Span } from "../base/source.ts";
+import { placeOf } from "../base/source.ts";
+import { type Checked, indicesOf, read, temporary } from "./nodes.ts";
+import type { Scope } from "./scope.ts";
+import { describe } from "./show.ts";
+import { containing, partsOf } from "./substitute.ts";
+import type { Binding, Expression, FunctionDefinition, Statement } from "./tree.ts";
+import { childrenOf } from "./walk.ts";
+
+export const isLinear = containing(
+  (type) =>
+    (type.kind === "record" && type.declaration.linear) || (type.kind === "tensor" && type.linear !== undefined),
+);
+
+/** The values that patterns take apart. Each of their linear parts is read exactly once. */
+const dismantled = new WeakSet<Binding>();
+
+/** Uses a value up, and gives an expression from which its parts can be taken. */
+export function takeApart(steps: Statement[], value: Checked): Checked {
+  const binding = temporary(value.type, value.span);
+  dismantled.add(binding);
+  steps.push({ kind: "let", binding, value });
+  return read(binding, value.span);
+}
+
+/** `read` has had a field read. That is a use if nothing else is, so that a function can end a value by reading it. */
+type State = { readonly kind: "owned" | "read" | "lent" } | { readonly kind: "used"; readonly span: Span };
+
+type States = Map<Binding, State>;
+
+class Tracker {
+  /** Absent after a jump. */
+  private states: States | undefined = new Map();
+  /** The variables that were declared outside the innermost loop or lambda. */
+  private outer: ReadonlySet<Binding> = new Set();
+  private outsideFunction: ReadonlySet<Binding> = new Set();
+  private exits: States[] = [];
+
+  constructor(private readonly scope: Scope) {}
+
+  declare(binding: Binding, kind: "owned" | "read" | "lent" = "owned"): void {
+    if (isLinear(binding.type) && !dismantled.has(binding)) this.states?.set(binding, { kind });
+  }
+
+  private complain(span: Span, message: string, ...notes: string[]): void {
+    this.scope.report("E1402", span, message, { notes });
+  }
+
+  /** The variables go out of scope. */
+  end(bindings: Iterable<Binding>): void {
+    for (const binding of [...bindings]) {
+      if (this.states?.get(binding)?.kind === "owned") this.unused(binding, "is never used");
+      this.states?.delete(binding);
+    }
+  }
+
+  private unused(binding: Binding, how: string): void {
+    const type = describe(binding.type);
+    const help = type.startsWith("DeviceTensor")
+      ? `end it with \`${binding.name}.unmap()\``
+      : "pass it on, return it, or take it apart with a pattern";
+    this.complain(binding.span, `\`${binding.name}\` ${how}, and ${type} is linear`, `help: ${help}`);
+  }
+
+  private touch(binding: Binding, span: Span, how: "use" | "borrow" | "read"): void {
+    const state = this.states?.get(binding);
+    if (!state) return;
+    const { name } = binding;
+    if (state.kind === "used") {
+      this.complain(
+        span,
+        `\`${name}\` is linear, and has been used already`,
+        `note: it was used on line ${placeOf(state.span).line}`,
+      );
+    } else if (how === "read" && state.kind === "owned") this.states?.set(binding, { kind: "read" });
+    else if (how === "use" && state.kind === "lent")
+      this.complain(span, `\`${name}\` is borrowed, so it cannot be used up`);
+    else if (how === "use") {
+      if (this.outsideFunction.has(binding))
+        this.complain(span, `a lambda may run any number of times, so it cannot use up \`${name}\``);
+      this.states?.set(binding, { kind: "used", span });
+    }
+  }
+
+  /** Visits a value that is only looked at. */
+  private inspect(node: Checked, how: "borrow" | "read"): void {
+    if (node.kind === "local") this.touch(node.binding, node.span, how);
+    else if (node.kind === "coerce") this.inspect(node.value, how);
+    else if (node.kind === "access") {
+      this.inspect(node.value, how);
+      for (const index of indicesOf(node.step)) this.visit(index);
+    } else {
+      this.visit(node);
+      if (how === "borrow" && isLinear(node.type))
+        this.complain(
+          node.span,
+          `this ${describe(node.type)} is borrowed and never used`,
+          "help: give it a name with `let`",
+        );
+    }
+  }
+
+  private merge(branches: readonly (States | undefined)[]): void {
+    const [first, ...others] = branches.filter((states) => states !== undefined);
+    this.states = first;
+    for (const other of others) {
+      for (const [binding, state] of first) {
+        const kinds = [state.kind, other.get(binding)?.kind];
+        if (kinds.includes("used") && kinds.includes("owned")) this.unused(binding, "is not used on every path");
+        const merged = [state, other.get(binding) ?? state].sort(
+          (a, b) => order.indexOf(a.kind) - order.indexOf(b.kind),
+        )[0];
+        first.set(binding, merged);
+      }
+    }
+  }
+
+  private loop(run: () => void): void {
+    const before = new Map(this.states);
+    const [outer, exits] = [this.outer, this.exits];
+    [this.outer, this.exits] = [new Set(before.keys()), []];
+    const isReached = this.states !== undefined;
+    run();
+    for (const [binding, state] of this.states ?? []) {
+      if (state.kind === "used" && before.get(binding)?.kind !== "used") {
+        this.complain(state.span, `\`${binding.name}\` is linear, and this loop may use it more than once, or never`);
+        before.set(binding, state);
+      }
+    }
+    if (isReached) this.merge([before, ...this.exits]);
+    [this.outer, this.exits] = [outer, exits];
+  }
+
+  private perform(statement: Statement): void {
+    if (statement.kind === "for" || statement.kind === "while") {
+      if (statement.kind === "for") for (const bound of [statement.start, statement.end]) this.visit(bound);
+      this.loop(() => {
+        if (statement.kind === "while") this.visit(statement.condition);
+        this.visit(statement.body);
+      });
+      return;
+    }
+    const { value } = statement;
+    this.visit(value);
+    if (statement.kind === "let") this.declare(statement.binding);
+    else if (statement.kind === "evaluate" && isLinear(value.type) && value.kind !== "local") {
+      this.complain(value.span, `this ${describe(value.type)} is linear, and is thrown away`);
+    } else if (
+      statement.kind === "evaluate" &&
+      value.kind === "local" &&
+      isLinear(value.type) &&
+      value.type.kind !== "tensor"
+    ) {
+      this.complain(value.span, `\`${value.binding.name}\` is linear, and is thrown away`);
+    } else if (statement.kind === "assign" && isLinear(value.type)) {
+      const { binding, path, span } = statement;
+      if (path.length > 0 || this.states?.get(binding)?.kind === "owned")
+        this.complain(span, `this overwrites a linear value in \`${binding.name}\`, which is then never used`);
+      this.declare(binding);
+    } else if (statement.kind === "assign") this.touch(statement.binding, statement.span, "borrow");
+  }
+
+  visit(node: Checked): void {
+    const all = (states: States | undefined) => [...(states?.keys() ?? [])];
+    if (node.borrowed && (node.kind === "local" || node.kind === "access" || node.kind === "coerce")) {
+      this.inspect(node, "borrow");
+      return;
+    }
+    switch (node.kind) {
+      case "local":
+        this.touch(node.binding, node.span, "use");
+        break;
+      case "access":
+        if (!isLinear(node.type)) this.inspect(node, "read");
+        else if (node.value.kind !== "local" || !dismantled.has(node.value.binding)) {
+          const siblings = partsOf(node.value.type).filter(isLinear).length;
+          if (node.step.kind !== "field" || siblings > 1)
+            this.complain(node.span, "a linear part can only be taken out by a pattern, with all the others");
+          this.visit(node.value);
+        }
+        break;
+      case "call": {
+        const { borrowed } = node.callee;
+        const lends = (position: number) => borrowed?.has(node.callee.parameters[position].binding);
+        for (const [position, argument] of node.arguments.entries())
+          if (argument && !lends(position)) this.visit(argument);
+        for (const [position, argument] of node.arguments.entries())
+          if (argument && lends(position)) this.inspect(argument, "borrow");
+        break;
+      }
+      case "block": {
+        for (const statement of node.statements) this.perform(statement);
+        this.visit(node.result);
+        this.end(node.statements.flatMap((statement) => (statement.kind === "let" ? [statement.binding] : [])));
+        break;
+      }
+      case "if": {
+        this.visit(node.condition);
+        const before = this.states && new Map(this.states);
+        this.visit(node.consequent);
+        const after = this.states;
+        this.states = before;
+        this.visit(node.alternative);
+        this.merge([after, this.states]);
+        break;
+      }
+      case "lambda": {
+        const [states, outsideFunction] = [this.states, this.outsideFunction];
+        [this.states, this.outsideFunction] = [states && new Map(states), new Set(all(states))];
+        for (const parameter of node.parameters) this.declare(parameter);
+        this.visit(node.body);
+        this.end(node.parameters);
+        for (const [binding, state] of this.states ?? []) if (states?.has(binding)) states.set(binding, state);
+        [this.states, this.outsideFunction] = [states, outsideFunction];
+        break;
+      }
+      case "return":
+        this.visit(node.value);
+        this.end(all(this.states).filter((binding) => !this.outsideFunction.has(binding)));
+        this.states = undefined;
+        break;
+      case "break":
+      case "continue":
+        this.end(all(this.states).filter((binding) => !this.outer.has(binding)));
+        if (this.states) this.exits.push(this.states);
+        this.states = undefined;
+        break;
+      case "placeholder":
+        // It may stand for any use.
+        for (const [binding, { kind }] of this.states ?? [])
+          if (kind === "owned" && node.type.kind !== "never") this.states?.set(binding, { kind: "read" });
+        break;
+      default:
+        for (const child of childrenOf(node)) this.visit(child);
+    }
+  }
+}
+
+/** Where paths meet, the state that comes first here stands. */
+const order = ["used", "owned", "read", "lent"];
+
+export function checkLinearity(scope: Scope, definition: FunctionDefinition, body: Expression): void {
+  const tracker = new Tracker(scope);
+  const parameters = definition.parameters.map(({ binding }) => binding);
+  const { borrowed } = definition;
+  // A method that takes `self` by value is how its type says that a value ends.
+  for (const binding of parameters)
+    tracker.declare(binding, borrowed?.has(binding) ? "lent" : binding.name === "self" ? "read" : "owned");
+  tracker.visit(body);
+  tracker.end(parameters);
+}

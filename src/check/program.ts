@@ -1,0 +1,201 @@
+// One run of the checker over a program: its files, then their items, their bodies, and what holds across bodies.
+import type { Diagnostic } from "../base/diagnostic.ts";
+import { InternalError, present } from "../base/invariant.ts";
+import { placeOf, type SourceFile } from "../base/source.ts";
+import type * as ast from "../syntax/ast.ts";
+import { librarySources } from "../syntax/library.generated.ts";
+import { parse } from "../syntax/parser.ts";
+import { analyze } from "./analyses/index.ts";
+import { guardsOf } from "./casts.ts";
+import { declareItems } from "./declarations.ts";
+import { discarded } from "./fit.ts";
+import { reportTwice } from "./generics.ts";
+import type { Entry, Namespace, Signature } from "./items.ts";
+import { effectRules } from "./library/effects.ts";
+import { elementwiseRules } from "./library/elementwise.ts";
+import { iterationRules, privateRules } from "./library/iteration.ts";
+import { layerRules } from "./library/layers.ts";
+import { movementRules } from "./library/movement.ts";
+import { reductionRules } from "./library/reductions.ts";
+import { callableOfRule, type Rules } from "./library/rule.ts";
+import { transformRules } from "./library/transforms.ts";
+import { read } from "./nodes.ts";
+import { namesBoundBy } from "./patterns.ts";
+import { dispatch } from "./protocols.ts";
+import { Scope } from "./scope.ts";
+import type { Session } from "./session.ts";
+import { defineBody } from "./signatures.ts";
+import { checkBlock } from "./statements.ts";
+import type { CheckedProgram, FunctionDefinition } from "./tree.ts";
+import { nothing } from "./types.ts";
+
+export interface ParsedFile {
+  readonly module: ast.Module;
+  readonly diagnostics: readonly Diagnostic[];
+  /** The file that each import names, unless it cannot be read. */
+  readonly imports: Map<ast.Import, ParsedFile>;
+}
+
+const mostFiles = 10_000;
+
+/** A file and all that it imports, the file itself first. Imports may form cycles. */
+export function parseFiles(entry: SourceFile, readImport: Session["host"]["readImport"]): ParsedFile[] {
+  const files = new Map<string, ParsedFile>([[entry.path, { ...parse(entry), imports: new Map() }]]);
+  for (const { module, imports } of files.values()) {
+    for (const item of module.items) {
+      const source =
+        item.kind === "import" && files.size < mostFiles ? readImport(module.file, item.path.value) : undefined;
+      if (!source || item.kind !== "import") continue;
+      const file = files.get(source.path) ?? { ...parse(source), imports: new Map() };
+      files.set(source.path, file);
+      imports.set(item, file);
+    }
+  }
+  return [...files.values()];
+}
+
+let libraryItems: readonly ast.Item[] | undefined;
+
+/** Enters the library's names, and gives the work that would resolve all of its items. */
+export function declareLibrary(session: Session): (() => void)[] {
+  libraryItems ??= librarySources.flatMap((source) => parse(source).module.items);
+  const { library } = session;
+  const entriesOf = (rules: Rules) =>
+    Object.entries(rules).map(([name, rule]): [string, Entry] => [
+      name,
+      { kind: "callable", callable: callableOfRule(name, rule) },
+    ]);
+  const rules = {
+    ...elementwiseRules,
+    ...reductionRules,
+    ...movementRules,
+    ...layerRules,
+    ...iterationRules,
+    ...transformRules,
+    ...effectRules,
+  };
+  for (const [name, entry] of entriesOf(rules)) library.own.set(name, entry);
+  const scope = Scope.ofFile(session, library, true);
+  for (const [name, entry] of entriesOf(privateRules)) scope.names.set(name, entry);
+  return declareItems(scope, libraryItems);
+}
+
+function linkImports(
+  scope: Scope,
+  { module, imports }: ParsedFile,
+  namespaces: ReadonlyMap<ParsedFile, Namespace>,
+): void {
+  const { namespace } = scope;
+  for (const item of module.items) {
+    if (item.kind !== "import") continue;
+    const file = imports.get(item);
+    const imported = file && namespaces.get(file);
+    const { path, alias } = item;
+    if (!imported) {
+      scope.report("E1101", path.span, `cannot read the file "${path.value}"`, {
+        notes: ["note: the path of an import starts at the folder of this file"],
+      });
+    }
+    if (alias && namespace.own.has(alias.text)) reportTwice(scope, alias.text, alias.span, "this file");
+    if (alias) namespace.own.set(alias.text, imported ? { kind: "module", namespace: imported } : { kind: "broken" });
+    else if (imported) namespace.imports.push({ path: path.value, namespace: imported });
+    else namespace.isIncomplete = true;
+  }
+}
+
+const declarationKinds: ReadonlySet<string> = new Set<ast.Declaration["kind"]>([
+  "import",
+  "const",
+  "type",
+  "implement",
+  "fn",
+]);
+
+const isStatement = (item: ast.Item): item is ast.Statement => !declarationKinds.has(item.kind);
+
+function defineTopLevel(file: Scope, { items, file: source }: ast.Module): FunctionDefinition {
+  const span = { file: source, start: 0, end: 0 };
+  const attributes = new Set<string>();
+  const definition = {
+    name: "top level",
+    span,
+    inLibrary: false,
+    attributes,
+    generics: [],
+    parameters: [],
+    result: nothing,
+    requirements: [],
+  };
+  const scope = file.child({
+    frame: { bounds: [], result: { type: nothing, role: { what: "a `return` outside any function" } } },
+  });
+  defineBody(definition, scope, (inner) =>
+    checkBlock(inner, { statements: items.filter(isStatement), span }, discarded),
+  );
+  return definition;
+}
+
+function functionsOf(namespace: Namespace): Map<string, Signature> {
+  const functions = new Map<string, Signature>();
+  for (const { own } of [namespace, ...namespace.imports.map((file) => file.namespace)]) {
+    for (const [name, entry] of own) {
+      const signature = entry.kind === "function" && !functions.has(name) ? entry.signature() : undefined;
+      if (signature) functions.set(name, signature);
+    }
+  }
+  return functions;
+}
+
+const isSignature = (definition: FunctionDefinition): definition is Signature => "slots" in definition;
+
+function programOf(session: Session, namespace: Namespace, topLevel: FunctionDefinition): CheckedProgram {
+  const known = session.findings().length;
+  return {
+    functions: functionsOf(namespace),
+    topLevel,
+    instantiate(callee, given) {
+      const { definition, substitution } =
+        isSignature(callee) && callee.protocol
+          ? dispatch(callee, callee.protocol, given)
+          : { definition: callee, substitution: given };
+      const reported = session.reported;
+      const body = session.bodies.get(definition)?.();
+      if (session.reported > reported) {
+        const [{ message, span }] = session.findings().slice(known);
+        throw new InternalError(`the library does not check: ${span.file.path}:${placeOf(span).line}: ${message}`);
+      }
+      return body ? { kind: "body", definition, substitution, body } : { kind: "primitive" };
+    },
+    entryGuards: (definition) =>
+      isSignature(definition)
+        ? definition.parameters.flatMap(({ binding }) =>
+            guardsOf(definition.scope.child(), read(binding, binding.span)),
+          )
+        : [],
+    libraryFunction(name) {
+      const entry = session.library.own.get(name);
+      return entry?.kind === "function" ? entry.signature() : undefined;
+    },
+  };
+}
+
+/** The program is sound only if the session has found no error. */
+export function checkFiles(session: Session, files: readonly ParsedFile[]): CheckedProgram {
+  declareLibrary(session);
+  const namespaces = new Map<ParsedFile, Namespace>();
+  for (const file of files) {
+    const variables = file.module.items.flatMap((item) => (item.kind === "let" ? namesBoundBy(item.pattern) : []));
+    namespaces.set(file, { own: new Map(), imports: [], variables: new Set(variables.map(({ text }) => text)) });
+    for (const diagnostic of file.diagnostics) session.report(diagnostic);
+  }
+  const scopes = files.map((file) => Scope.ofFile(session, present(namespaces.get(file), "namespace"), false));
+  const work = files.flatMap((file, position) => declareItems(scopes[position], file.module.items));
+  for (const [position, file] of files.entries()) linkImports(scopes[position], file, namespaces);
+  for (const resolve of work) resolve();
+  const [topLevel] = files.map((file, position) => defineTopLevel(scopes[position], file.module));
+  const bodies = new Map(
+    [...session.bodies].flatMap(([definition, body]) => (definition.inLibrary ? [] : [[definition, body()] as const])),
+  );
+  analyze(scopes[0], bodies);
+  return programOf(session, scopes[0].namespace, topLevel);
+}

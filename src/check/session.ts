@@ -1,0 +1,134 @@
+// The state of one run of the checker: its diagnostics, its fresh names, and what it has resolved so far.
+import type { Diagnostic } from "../base/diagnostic.ts";
+import type { SourceFile, Span } from "../base/source.ts";
+import type { DimName } from "../dims/dim.ts";
+import type { Facts } from "../dims/facts.ts";
+import type { ShapeConfig } from "../shapes/fault.ts";
+import type * as ast from "../syntax/ast.ts";
+import type { IntegerVariable } from "./integers.ts";
+import type { Implementation, Namespace } from "./items.ts";
+import type { Binding, Expression, FunctionDefinition } from "./tree.ts";
+import type { Element, Type } from "./types.ts";
+
+/** How the checker reaches files. */
+export interface Host {
+  /** The same file must always come back under the same path. */
+  readImport(from: SourceFile, path: string): SourceFile | undefined;
+  /** A message and its notes, if the file exists and cannot be loaded as this type. */
+  inspectData?(from: SourceFile, path: string, type: Type): readonly string[] | undefined;
+}
+
+/** Ends the checking of one expression, whose error has been reported. No `Error`: it needs no stack trace. */
+export class Abandoned {}
+
+export const abandon = (): never => {
+  throw new Abandoned();
+};
+
+export class Session {
+  private diagnostics: Diagnostic[] = [];
+  private readonly lasting = this.diagnostics;
+  private serial = 0;
+  private readonly allowed = new Map<string, Span[]>();
+
+  /** The names that every file sees. */
+  readonly library: Namespace = { own: new Map(), imports: [] };
+  /** By the name of each method that they have. */
+  readonly implementations = new Map<string, (() => Implementation | undefined)[]>();
+  readonly bodies = new Map<FunctionDefinition, () => Expression>();
+  /** The variables that stand for integer values. Any other variable is a true dimension. */
+  readonly integers = new Map<DimName, IntegerVariable>();
+  /** The variable that stands for the integer at each `Knowledge.place`. */
+  readonly places = new Map<string, DimName>();
+  /** Each binding that the user named, by where it was named. */
+  readonly bindings = new Map<Span, Binding>();
+  /** The element type that a `let mut` takes because of what is later assigned to it. */
+  readonly widened = new Map<ast.Pattern, Element>();
+  /** How often `widened` has changed, which tells a function that its body must be checked again. */
+  widenings = 0;
+  /** How often a function that a `let` has named has been checked anew. */
+  expansions = 0;
+
+  constructor(
+    readonly config: ShapeConfig,
+    readonly facts: Facts,
+    readonly host: Host,
+  ) {}
+
+  next(): number {
+    return ++this.serial;
+  }
+
+  /** A name of its own, which is shown as `shown`. */
+  fresh(shown: string): string {
+    return `${shown}#${this.next()}`;
+  }
+
+  /** How many diagnostics stand, repeats included. */
+  get reported(): number {
+    return this.lasting.length;
+  }
+
+  report(diagnostic: Diagnostic): void {
+    this.diagnostics.push(diagnostic);
+  }
+
+  /** Silences a warning within a span. */
+  allow(code: string, span: Span): void {
+    const spans = this.allowed.get(code) ?? [];
+    spans.push(span);
+    this.allowed.set(code, spans);
+  }
+
+  private reportingTo<T>(sink: Diagnostic[], work: () => T): T {
+    const outer = this.diagnostics;
+    this.diagnostics = sink;
+    try {
+      return work();
+    } finally {
+      this.diagnostics = outer;
+    }
+  }
+
+  /** Does some work on trial, and hands back its diagnostics in place of reporting them. */
+  trial<T>(work: () => T): { value: T | undefined; diagnostics: readonly Diagnostic[] } {
+    const diagnostics: Diagnostic[] = [];
+    return { value: this.reportingTo(diagnostics, () => unlessAbandoned(work)), diagnostics };
+  }
+
+  /** Work that is done once, when it is first needed. Its diagnostics stand even if a trial asked for it. */
+  once<T>(work: () => T, onCycle: () => void = () => {}): () => T | undefined {
+    let state: "waiting" | "running" | "done" = "waiting";
+    let result: T | undefined;
+    return () => {
+      if (state === "running") this.reportingTo(this.lasting, onCycle);
+      if (state !== "waiting") return result;
+      state = "running";
+      result = this.reportingTo(this.lasting, () => unlessAbandoned(work));
+      state = "done";
+      return result;
+    };
+  }
+
+  /** In the order of the source, each once, without the warnings that `@allow` silences. */
+  findings(): Diagnostic[] {
+    const files = new Map<SourceFile, Map<string, Diagnostic>>();
+    for (const diagnostic of this.lasting) {
+      const { code, span, message } = diagnostic;
+      const covers = ({ file, start, end }: Span) => file === span.file && start <= span.start && span.end <= end;
+      if (this.allowed.get(code)?.some(covers)) continue;
+      const found = files.get(span.file) ?? new Map<string, Diagnostic>();
+      files.set(span.file, found.set(`${span.start} ${code} ${message}`, diagnostic));
+    }
+    return [...files.values()].flatMap((found) => [...found.values()].sort((a, b) => a.span.start - b.span.start));
+  }
+}
+
+function unlessAbandoned<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (thrown) {
+    if (thrown instanceof Abandoned) return undefined;
+    throw thrown;
+  }
+}
