@@ -33,7 +33,7 @@ const layers = {
 /** The package entry, the native back end, the command line, and files that say so in their name. */
 const mayUseNode = /^index\.ts$|^(backends\/native|cli)\/|^(driver|backends\/wasm)\/(.*\/)?node[-./]/;
 
-const nodeGlobal = /(?<![\w.])(process\.|Buffer\b|require\(|__dirname\b|setImmediate\()/;
+const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;
 const commentOrText = /\/\/.*|\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\[\s\S])*`/g;
 

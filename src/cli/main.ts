@@ -63,6 +63,13 @@ checking("run")
   .addOption(threads())
   .action(exiting(async (file, options) => (await import("./run.ts")).runCommand(file, options)));
 
+checking("shapes")
+  .description("print the type of every binding, or what one function accepts and costs")
+  .argument("<file>")
+  .option("--entry <function>", "describe this function")
+  .option("--param <name=value>", "with --entry: put a size into the formulas; may be repeated", addParameter)
+  .action(exiting(async (file, options) => (await import("./shapes.ts")).shapesCommand(file, options)));
+
 quoin
   .command("explain")
   .description("print the page of an error or a warning")

@@ -35,7 +35,8 @@ export const keyOfVariant = ({ name, fixed, defaulted }: Variant): string =>
 export const lower = (program: CheckedProgram, variant: Variant, verify = false): Program =>
   transform(elaborate(program, variant), { verify });
 
-function reporting<T>(stage: () => T): T {
+/** Turns a later stage's complaint about the program into a `CompileError`. */
+export function reporting<T>(stage: () => T): T {
   try {
     return stage();
   } catch (fault) {

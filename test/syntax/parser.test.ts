@@ -17,9 +17,8 @@ function items(text: string): readonly Item[] {
 /** The tree with every operation in parentheses. */
 function show(node: Expression | undefined): string {
   const list = (nodes: readonly Expression[]) => nodes.map(show).join(", ");
-  switch (node?.kind) {
-    case undefined:
-      return "";
+  if (!node) return "";
+  switch (node.kind) {
     case "binary":
       return `(${show(node.left)} ${node.operator} ${show(node.right)})`;
     case "unary":
