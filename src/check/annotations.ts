@@ -5,10 +5,10 @@ import { and, compare, showProposition } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 import { limitRank } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
+import { isLinear } from "./analyses/linearity.ts";
 import { belongsTo, elementNames, isFloatElement, isIntegerElement } from "./elements.ts";
 import { check } from "./expressions.ts";
 import type { Bound, Protocol, TypeDeclaration } from "./items.ts";
-import { isLinear } from "./linearity.ts";
 import { find, pathOfType, resolve, type Use } from "./names.ts";
 import { isInvalid } from "./nodes.ts";
 import {
@@ -165,10 +165,10 @@ export function readBound(reader: TypeReader, syntax: ast.Type): { protocol: Pro
   const { scope } = reader;
   if (syntax.kind === "invalid") abandon();
   const entry =
-    syntax.kind === "named" &&
-    !isBuiltIn(scope, syntax) &&
-    resolve(scope, pathOfType(syntax), { ...typeUse, noun: "protocol" });
-  if (!entry || entry.kind !== "protocol")
+    syntax.kind === "named" && !isBuiltIn(scope, syntax)
+      ? resolve(scope, pathOfType(syntax), { ...typeUse, noun: "protocol" })
+      : undefined;
+  if (syntax.kind !== "named" || entry?.kind !== "protocol")
     return scope.fail("E1106", syntax.span, `\`${quote(syntax.span)}\` is not a protocol`);
   const protocol = entry.protocol() ?? abandon();
   return { protocol, arguments: readArguments(reader, protocol.generics, syntax) };

@@ -10,7 +10,7 @@ import {
   sameElement,
 } from "./elements.ts";
 import { check } from "./expressions.ts";
-import { fit, hintOf, type Role } from "./fit.ts";
+import { fitTo, hintOf, type Role } from "./fit.ts";
 import type { Local } from "./items.ts";
 import { defaultElement } from "./literals.ts";
 import { pathOf } from "./names.ts";
@@ -114,9 +114,9 @@ function fitted(scope: Scope, place: Place, value: Checked, role: Role): Checked
     isScalar(value.type) &&
     place.path.at(-1)?.kind === "subscripts"
   ) {
-    return intrinsic("broadcast_to", type, [fit(scope, value, { ...type, shape: [] }, role)], value.span);
+    return intrinsic("broadcast_to", type, [fitTo(scope, value, { ...type, shape: [] }, role)], value.span);
   }
-  const { value: result, diagnostics } = scope.session.trial(() => fit(scope, value, type, role));
+  const { value: result, diagnostics } = scope.session.trial(() => fitTo(scope, value, type, role));
   if (!result) widen(scope, place, value);
   for (const diagnostic of diagnostics) scope.session.report(diagnostic);
   return result ?? abandon();
@@ -132,7 +132,7 @@ function narrowed(scope: Scope, type: Type, operand: Checked): Checked {
   )
     return operand;
   return (
-    scope.session.trial(() => fit(scope, operand, { kind: "tensor", element: type.element, shape: [] }, { what: "" }))
+    scope.session.trial(() => fitTo(scope, operand, { kind: "tensor", element: type.element, shape: [] }, { what: "" }))
       .value ?? operand
   );
 }

@@ -6,7 +6,7 @@ import { asData } from "./annotations.ts";
 import { asTensor, copiedElement, isTensor } from "./conversion.ts";
 import { isFloatElement, isIntegerScalar, isTruth, sameElement } from "./elements.ts";
 import { check, checkValid } from "./expressions.ts";
-import { discarded, fit, type Goal } from "./fit.ts";
+import { discarded, fitTo, type Goal } from "./fit.ts";
 import { exactly, followed, provedExact, unknownInteger } from "./integers.ts";
 import { untyped, wholeNumber } from "./literals.ts";
 import { block, type Checked, hold, invalidAt, isInvalid, nothingAt, truthAt } from "./nodes.ts";
@@ -60,7 +60,7 @@ function joined(scope: Scope, branches: readonly Branch[], span: Span): { type: 
   const role = { what: "this branch", notes: () => ["note: the branches must have one type, shape included"] };
   const fitAll = (type: Type) => ({
     type,
-    values: branches.map((branch) => fit(branch.scope, branch.value, asData(scope, type, span), role)),
+    values: branches.map((branch) => fitTo(branch.scope, branch.value, asData(scope, type, span), role)),
   });
   const [first, ...others] = candidatesFor(scope, branches, span);
   for (const type of others.length > 0 ? [first, ...others] : []) {

@@ -4,15 +4,15 @@ import { asVariable, type Dim, variable } from "../dims/dim.ts";
 import { compare, showProposition, variablesIn } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
 import { isFixed, leastRank } from "../shapes/axes.ts";
+import { isLinear } from "./analyses/linearity.ts";
 import { asData, readGeneric } from "./annotations.ts";
 import { type Argument, matchArguments, type Site, shapeOfArgument, sizeOfArgument } from "./arguments.ts";
 import { belongsTo, isDType, isFloatElement, widened } from "./elements.ts";
-import { fit, type Role, refuse } from "./fit.ts";
+import { fitTo, type Role, refuse } from "./fit.ts";
 import { hasHoles, Inference } from "./inference.ts";
 import { isNamed } from "./integers.ts";
 import type { Method, Signature, Slot } from "./items.ts";
 import { promised } from "./library/promises.ts";
-import { isLinear } from "./linearity.ts";
 import { suggest } from "./names.ts";
 import { block, type Checked, hold, isInvalid, isPure, sizeAt } from "./nodes.ts";
 import { offeredArguments, proveBound, substituteBound } from "./protocols.ts";
@@ -220,13 +220,9 @@ class Application {
         slot.default?.exact &&
         isNamed(scope, dim) &&
         ![...namesInSize(dim)].some((name) => inference.isOpen(name));
-      if (!isKnown)
-        return scope.fail(
-          "E1103",
-          this.site.span,
-          `\`${slot.name}\` must be given: the sizes of \`${signature.name}\` depend on it`,
-        );
-      inference.set(slot.size, { kind: "dim", dim: substituteSize(dim, inference.solution) });
+      const message = `\`${slot.name}\` must be given: the sizes of \`${signature.name}\` depend on it`;
+      const size = isKnown ? dim : scope.fail("E1103", this.site.span, message);
+      inference.set(slot.size, { kind: "dim", dim: substituteSize(size, inference.solution) });
     }
   }
 
@@ -355,7 +351,7 @@ class Application {
           `\`${this.signature.name}\` uses up \`${slot.name}\`, so it cannot be lent with \`&\``,
         );
       }
-      return value && fit(scope, value, substituteType(binding.type, solution), this.roleOf(slot));
+      return value && fitTo(scope, value, substituteType(binding.type, solution), this.roleOf(slot));
     });
   }
 }

@@ -7,7 +7,7 @@ import { readType } from "./annotations.ts";
 import { asTensor, convertElements, isTensor, type Tensor } from "./conversion.ts";
 import { isArithmetic, isFloatElement, rangeOfElement, sameElement, widened } from "./elements.ts";
 import { check, fieldOf } from "./expressions.ts";
-import { fit } from "./fit.ts";
+import { fitTo } from "./fit.ts";
 import { aboutElements, exactly, mention } from "./integers.ts";
 import type { IntrinsicName } from "./intrinsic-names.ts";
 import { canBe, constantOfLiteral, defaultElement } from "./literals.ts";
@@ -212,7 +212,7 @@ export function checkCast(scope: Scope, { operand, type: written, span }: ast.Ca
   }
   const { element, refinement, shape } = target;
   let result: Checked = { ...castElements(scope, asTensor(scope, value, "`as`"), element, span), span, untyped: false };
-  if (shape.length > 0) result = fit(scope, result, tensor(element, shape), { what: "the operand of `as`" });
+  if (shape.length > 0) result = fitTo(scope, result, tensor(element, shape), { what: "the operand of `as`" });
   if (!refinement) return result;
   if (result.type.kind === "tensor" && result.type.shape.length === 0 && rangeOfElement(element))
     result = exactly(scope, result);

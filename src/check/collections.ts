@@ -11,7 +11,7 @@ import { callFunction } from "./calls.ts";
 import { asTensor, convertElements, copiedElement, isTensor } from "./conversion.ts";
 import { isFloatElement } from "./elements.ts";
 import { check } from "./expressions.ts";
-import { elementHint, fit, type Goal, hintOf } from "./fit.ts";
+import { elementHint, fitTo, type Goal, hintOf } from "./fit.ts";
 import { hasHoles } from "./inference.ts";
 import type { Signature, Slot, TypeDeclaration } from "./items.ts";
 import { untyped } from "./literals.ts";
@@ -64,7 +64,7 @@ function stackItems(scope: Scope, items: readonly Checked[], span: Span, hint: E
   }
   const element = copiedElement(scope, tensors, "a list", span);
   const parts = tensors.map((item) =>
-    fit(scope, convertElements(scope, item, element), tensor(element, inner), { what: "an item" }),
+    fitTo(scope, convertElements(scope, item, element), tensor(element, inner), { what: "an item" }),
   );
   return { kind: "collection", items: parts, type: tensor(element, shape), span };
 }
@@ -100,7 +100,7 @@ export function checkList(scope: Scope, syntax: ast.ListLiteral, goal: Goal | un
   const element = each?.role ? each.type : items[0]?.type;
   if (!element) return scope.fail("E1305", span, "cannot tell the type of this empty list's items");
   const parts = items.map((item, position) =>
-    fit(scope, item, asData(scope, element, span), { what: `item ${position} of this list` }),
+    fitTo(scope, item, asData(scope, element, span), { what: `item ${position} of this list` }),
   );
   if (wanted?.kind !== "list")
     return { kind: "collection", items: parts, type: { kind: "array", element, length: of(items.length) }, span };
@@ -142,7 +142,7 @@ export function checkTensorLiteral(scope: Scope, syntax: ast.TensorLiteral): Che
     const label = `${showAxes(type.shape)} holds ${showDim(productOf(type.shape))}`;
     scope.fail("E1303", span, `this literal of ${describe(type)} has ${found}`, { label });
   }
-  const flat = fit(scope, given, { ...type, shape: given.type.shape }, { what: "this literal" });
+  const flat = fitTo(scope, given, { ...type, shape: given.type.shape }, { what: "this literal" });
   return flat.kind === "constant" && isFixed(type.shape) && type.shape.every((size) => asConstant(size) !== undefined)
     ? { ...flat, type }
     : intrinsic("reshape", type, [flat], span);

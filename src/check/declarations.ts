@@ -1,16 +1,16 @@
 // Declaring the items of a file. Each is resolved when it is first used, so that their order does not matter and so
 // that a program pays only for the part of the library that it uses.
 import type * as ast from "../syntax/ast.ts";
+import { isLinear } from "./analyses/linearity.ts";
 import { asData, readClosed } from "./annotations.ts";
 import { checkAttributes } from "./attributes.ts";
 import { isIntegerScalar } from "./elements.ts";
 import { check } from "./expressions.ts";
-import { fit } from "./fit.ts";
+import { fitTo } from "./fit.ts";
 import { addGeneric, assumeBound, declareGenerics, reportTwice } from "./generics.ts";
 import { declareImplementation } from "./implementations.ts";
 import { constantOf, exactly } from "./integers.ts";
 import type { Entry, Protocol, Signature, TypeDeclaration } from "./items.ts";
-import { isLinear } from "./linearity.ts";
 import { type Checked, isInvalid, sizeAt } from "./nodes.ts";
 import { outside } from "./run-time-sizes.ts";
 import type { Scope } from "./scope.ts";
@@ -122,7 +122,7 @@ function resolveConstant(file: Scope, syntax: ast.ConstDeclaration): Checked {
     result,
     requirements: [],
   };
-  const body = fit(scope, value, result, role);
+  const body = fitTo(scope, value, result, role);
   defineBody(callee, scope, () => body);
   return {
     kind: "call",

@@ -1,5 +1,6 @@
 // Element types in the checker: their names, their families, and how they promote when generics take part.
 import { computeTypeOf, type DType, integerRanges, isFloat, isInteger, promote } from "../base/dtype.ts";
+import { containing } from "./substitute.ts";
 import { dtypeOf, type Element, type Family, plain, type Type } from "./types.ts";
 
 export const elementNames: ReadonlyMap<string, DType> = new Map<string, DType>([
@@ -87,3 +88,9 @@ export function promoteElements(first: Element, second: Element): Element | unde
 
 /** The float type that a function such as `mean` computes in. */
 export const floatFor = (element: Element): Element | undefined => promoteElements(element, plain("f32"));
+
+/** Whether a derivative can flow through a value of this type. */
+export const mayHoldFloats = containing((type) => {
+  if (type.kind !== "tensor") return type.kind === "variable" || type.kind === "function";
+  return type.element.kind === "variable" ? type.element.family !== "Int" : isFloatElement(type.element);
+});

@@ -63,21 +63,21 @@ export function refuse(scope: Scope, value: Checked, target: Type, role: Role, f
 }
 
 /** Gives an expression of exactly the target type. */
-export function fit(scope: Scope, value: Checked, target: Type, role: Role): Checked {
+export function fitTo(scope: Scope, value: Checked, target: Type, role: Role): Checked {
   if (value.type === target || value.type.kind === "never" || isInvalid(value)) return value;
   if (role.discards) return block([evaluate(value)], nothingAt(value.span));
   if (target.kind === "invalid") return invalidAt(value.span);
-  if (value.kind === "block") return block(value.statements, fit(scope, value.result, target, role), value.span);
+  if (value.kind === "block") return block(value.statements, fitTo(scope, value.result, target, role), value.span);
   if (target.kind === "sized" && isSpelledAlike(value.type, target) && !mismatchOf(scope, value.type, target))
     return value;
-  if (value.type.kind === "sized") return fit(scope, opened(scope, value), target, role);
+  if (value.type.kind === "sized") return fitTo(scope, opened(scope, value), target, role);
   if (target.kind === "sized") return pack(scope, value, target, role);
   if (value.type.kind === "tensor" && target.kind === "tensor")
     return fitTensor(scope, value, value.type, target, role);
   if (value.kind === "aggregate" && value.type.kind === "tuple" && target.kind === "tuple") {
     if (value.items.length === target.items.length) {
       const items = value.items.map((item, i) =>
-        fit(scope, item, target.items[i], { ...role, what: `item ${i} of ${role.what}` }),
+        fitTo(scope, item, target.items[i], { ...role, what: `item ${i} of ${role.what}` }),
       );
       return { ...value, items, type: target };
     }
@@ -89,7 +89,7 @@ export function fit(scope: Scope, value: Checked, target: Type, role: Role): Che
 
 /** Fits a value to a firm goal. Under a hint, or none, it only gives the value's own sizes names. */
 export const reach = (scope: Scope, value: Checked, goal: Goal | undefined): Checked =>
-  goal?.role ? fit(scope, value, goal.type, goal.role) : opened(scope, value);
+  goal?.role ? fitTo(scope, value, goal.type, goal.role) : opened(scope, value);
 
 /** The same data under a type that it is proved to have. */
 function retyped(value: Checked, type: Type): Checked {

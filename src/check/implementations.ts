@@ -2,14 +2,14 @@
 
 import { variable } from "../dims/dim.ts";
 import type * as ast from "../syntax/ast.ts";
+import { isLinear } from "./analyses/linearity.ts";
 import { readBound, readType } from "./annotations.ts";
 import { passing } from "./arguments.ts";
 import { checkAttributes } from "./attributes.ts";
 import { callFunction } from "./calls.ts";
-import { fit } from "./fit.ts";
+import { fitTo } from "./fit.ts";
 import { assumeBound, declareGenerics, reportTwice } from "./generics.ts";
 import type { Bound, Implementation, Signature } from "./items.ts";
-import { isLinear } from "./linearity.ts";
 import { read, sizeAt } from "./nodes.ts";
 import { claimsOf } from "./refinements.ts";
 import type { Scope } from "./scope.ts";
@@ -69,7 +69,7 @@ function adapt(
       goal: { type: result },
     };
     const preset = genericsAs(generics, generics.map(itself));
-    return fit(scope, callFunction(scope, { signature: method, preset }, site), result, { what: "its result" });
+    return fitTo(scope, callFunction(scope, { signature: method, preset }, site), result, { what: "its result" });
   });
   const fault = diagnostics.find(({ severity }) => severity === "error");
   if (fault) {

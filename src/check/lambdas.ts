@@ -6,7 +6,7 @@ import { readType } from "./annotations.ts";
 import { type Callable, type Given, matchArguments, passing } from "./arguments.ts";
 import { callableOf } from "./callees.ts";
 import { check, readLocal } from "./expressions.ts";
-import { fit, type Goal, reach } from "./fit.ts";
+import { fitTo, type Goal, reach } from "./fit.ts";
 import { hasHoles } from "./inference.ts";
 import { block, type Checked, invalidAt, isInvalid, knowledgeOf, read, temporary } from "./nodes.ts";
 import { bindPattern, declareLocal } from "./patterns.ts";
@@ -35,7 +35,7 @@ export function lambdaFrom(
   if (isInvalid(value)) abandon();
   const goal = frame.result?.role ? frame.result : undefined;
   const type = goal?.type ?? outside(value.type, inner);
-  const body = fit(inner, value, type, goal?.role ?? { what: "the result of this lambda" });
+  const body = fitTo(inner, value, type, goal?.role ?? { what: "the result of this lambda" });
   return {
     kind: "lambda",
     parameters,
@@ -118,7 +118,9 @@ export function lambdaCallable(home: Scope, syntax: ast.Lambda): Callable {
         for (const [position, { pattern, span: place }] of parameters.entries()) {
           const [type, value] = [types[position], { ...values[position], span: place }];
           const fitted = type
-            ? inner.attempt(place, () => fit(inner, value, type, { what: `the parameter \`${quote(pattern.span)}\`` }))
+            ? inner.attempt(place, () =>
+                fitTo(inner, value, type, { what: `the parameter \`${quote(pattern.span)}\`` }),
+              )
             : value;
           bindPattern(inner, pattern, fitted ?? invalidAt(place), steps, type !== undefined);
         }

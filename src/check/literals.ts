@@ -21,15 +21,13 @@ export function defaultElement({ whole }: Literal): Element {
   return [plain("i32"), plain("i64")].find((element) => isWithin(whole, element)) ?? plain("f64");
 }
 
-export const greatestOf = (whole: readonly bigint[]): bigint => whole.reduce((a, b) => (a > b ? a : b), -1n);
-
 /** Whether the numbers can be of this element type. */
 export function canBe(scope: Scope, { whole }: Literal, element: Element): boolean {
   if (isFloatElement(element)) return true;
   if (!whole) return false;
   if (element.kind === "variable") return isArithmetic(element);
   if (element.kind === "dtype") return isWithin(whole, element);
-  const greatest = Number(greatestOf(whole));
+  const greatest = whole.reduce((most, value) => Math.max(most, Number(value)), -1);
   const isSize = Number.isSafeInteger(greatest) && whole.every((value) => value >= 0n);
   return isSize && (whole.length === 0 || scope.proves(greatest, "<", element.bound));
 }

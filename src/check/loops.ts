@@ -134,7 +134,7 @@ function batchesCall(scope: Scope, syntax: ast.Expression) {
     "text" in callee &&
     callee.text === "batches" &&
     find(scope, { qualifier, name: callee.text, span: syntax.span }, functionUse);
-  if (!entry || entry.kind !== "callable" || entry !== scope.session.library.own.get("batches")) return undefined;
+  if (entry !== scope.session.library.own.get("batches")) return undefined;
   return [...(receiver && !qualifier ? [argumentOf(scope, receiver)] : []), ...argumentsOf(scope, syntax.arguments)];
 }
 

@@ -11,8 +11,9 @@ export const sizeRange: Range = [0n, 2n ** 53n];
 /** How many facts in a row may be followed, as from `i < j` to `j < N`. */
 const mostSteps = 3;
 
-const least = (...values: bigint[]): bigint => values.reduce((a, b) => (a < b ? a : b));
-const greatest = (...values: bigint[]): bigint => values.reduce((a, b) => (a > b ? a : b));
+const ascending = (a: bigint, b: bigint): number => Number(a > b) - Number(a < b);
+const least = (...values: bigint[]): bigint => values.sort(ascending)[0];
+const greatest = (...values: bigint[]): bigint => values.sort(ascending)[values.length - 1];
 
 /** The dimensions that a fact says are not negative. */
 function gapsOf(claim: Proposition): Dim[] {

@@ -2,7 +2,7 @@
 import { asVariable, type Dim, type DimName, variable } from "../dims/dim.ts";
 import { showName } from "../dims/show.ts";
 import { type Axes, isDim } from "../shapes/axes.ts";
-import { fit, type Role, refuse } from "./fit.ts";
+import { fitTo, type Role, refuse } from "./fit.ts";
 import { Inference } from "./inference.ts";
 import { mention } from "./integers.ts";
 import { lambdaFrom } from "./lambdas.ts";
@@ -42,7 +42,7 @@ export function pack(scope: Scope, value: Checked, target: SizedType, role: Role
     const fault = mismatchOf(scope, value.type, target.inner) ?? { code: "E1305", message: "", label, notes: [] };
     refuse(scope, value, target, role, { ...fault, clause: undefined });
   }
-  const inner = fit(scope, value, innerOf(target, sizes), role);
+  const inner = fitTo(scope, value, innerOf(target, sizes), role);
   return { kind: "pack", value: inner, sizes, type: target, span: value.span };
 }
 
@@ -51,7 +51,7 @@ export function repackItems(scope: Scope, value: Checked, target: Type, role: Ro
   const { type, span } = value;
   if (type.kind !== "list" || target.kind !== "list" || target.element.kind !== "sized") return undefined;
   const each = lambdaFrom(scope, [{ type: type.element }], span, (inner, [item]) =>
-    fit(inner, item, target.element, role),
+    fitTo(inner, item, target.element, role),
   );
   return intrinsic("map", target, [value, each], span);
 }

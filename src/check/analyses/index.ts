@@ -1,8 +1,25 @@
-// What is checked once every body has its types.
-import { checkLinearity } from "../linearity.ts";
+// What is checked once every body has its types, because it follows values from one function into another.
 import type { Scope } from "../scope.ts";
 import type { Expression, FunctionDefinition } from "../tree.ts";
+import { checkDataFiles } from "./data-files.ts";
+import { checkDerivatives } from "./derivatives.ts";
+import { checkLinearity } from "./linearity.ts";
+import { checkLogits } from "./logits.ts";
+import { checkRanks } from "./ranks.ts";
+import { descendantsOf } from "./walk.ts";
 
-export function analyze(scope: Scope, bodies: ReadonlyMap<FunctionDefinition, Expression>): void {
-  for (const [definition, body] of bodies) checkLinearity(scope, definition, body);
+/** The body of one of the user's functions, and every expression in it. */
+export interface Body {
+  readonly root: Expression;
+  readonly nodes: readonly Expression[];
+}
+
+export type Bodies = ReadonlyMap<FunctionDefinition, Body>;
+
+export function analyze(scope: Scope, roots: ReadonlyMap<FunctionDefinition, Expression>): void {
+  const bodies: Bodies = new Map(
+    Array.from(roots, ([definition, root]) => [definition, { root, nodes: descendantsOf(root) }]),
+  );
+  for (const [definition, { root }] of bodies) checkLinearity(scope, definition, root);
+  for (const analysis of [checkDerivatives, checkLogits, checkRanks, checkDataFiles]) analysis(scope, bodies);
 }

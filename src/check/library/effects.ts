@@ -6,6 +6,7 @@ import { always, type Proposition, variablesIn } from "../../dims/proposition.ts
 import { showName } from "../../dims/show.ts";
 import { isDim } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
+import { isLinear } from "../analyses/linearity.ts";
 import { asData } from "../annotations.ts";
 import { takeSyntax } from "../arguments.ts";
 import { checkCondition } from "../branches.ts";
@@ -14,7 +15,6 @@ import { isTensor } from "../conversion.ts";
 import { rangeOfElement, sameElement } from "../elements.ts";
 import { elementHint, hintOf } from "../fit.ts";
 import { Inference } from "../inference.ts";
-import { isLinear } from "../linearity.ts";
 import {
   block,
   type Checked,

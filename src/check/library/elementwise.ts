@@ -6,7 +6,7 @@ import { takeSyntax } from "../arguments.ts";
 import { withInteger } from "../arithmetic.ts";
 import { aligned, broadcastShape, commonElement, convertElements, copiedElement, type Tensor } from "../conversion.ts";
 import { isArithmetic, isDType, isFloatElement, isIntegerScalar } from "../elements.ts";
-import { elementHint, fit, hintOf } from "../fit.ts";
+import { elementHint, fitTo, hintOf } from "../fit.ts";
 import { exactly } from "../integers.ts";
 import { untyped, wholeNumber } from "../literals.ts";
 import { type Checked, sizeAt } from "../nodes.ts";
@@ -36,7 +36,7 @@ const filled = (name: "zeros" | "ones", fill: bigint): Rule => ({
       scope.fail("E1106", span, `${call.user} needs numbers, and \`${showElement(element)}\` may be any element type`);
     }
     if (element.kind === "index")
-      fit(scope, untyped(scope, wholeNumber(fill), [], span), tensor(element, []), {
+      fitTo(scope, untyped(scope, wholeNumber(fill), [], span), tensor(element, []), {
         what: `the fill of ${call.user}`,
       });
     const known = isFloatElement(element) ? floatsAmong([Number(fill)]) : between(Number(fill), Number(fill));

@@ -2,17 +2,17 @@
 import type { Dim } from "../../dims/dim.ts";
 import { type Axes, isFixed, run } from "../../shapes/axes.ts";
 import { axisSize } from "../../shapes/rules.ts";
+import { isLinear } from "../analyses/linearity.ts";
 import { asData } from "../annotations.ts";
 import type { Given } from "../arguments.ts";
 import { placeOf, store } from "../assignment.ts";
 import { toIndex } from "../casts.ts";
 import { asTensor, convertElements, isTensor } from "../conversion.ts";
 import { isDType, isFloatElement, sameElement, widened } from "../elements.ts";
-import { discarded, elementHint, fit, type Goal, hintOf } from "../fit.ts";
+import { discarded, elementHint, fitTo, type Goal, hintOf } from "../fit.ts";
 import { hasHoles } from "../inference.ts";
 import { dimensionOf } from "../integers.ts";
 import { resultOf } from "../lambdas.ts";
-import { isLinear } from "../linearity.ts";
 import { canBe } from "../literals.ts";
 import { block, type Checked, drop, hold, isInvalid, isPure, nothingAt, sizeAt } from "../nodes.ts";
 import { abandon } from "../session.ts";
@@ -83,7 +83,7 @@ function carried(call: Call, step: string, others: readonly Given[]): { init: Ch
     const type = asData(scope, unrefined(init.type), init.span);
     const notes = () => ["note: the state keeps the type of its first value, shape included"];
     const result = { type, role: { what: `the result of the function that ${call.user} runs`, notes } };
-    return { init: fit(scope, init, type, result.role), lambda: call.lambda(step, [{ type }, ...others], result) };
+    return { init: fitTo(scope, init, type, result.role), lambda: call.lambda(step, [{ type }, ...others], result) };
   };
   const isLoose = isTensor(first) && (first.untyped || first.type.element.kind === "index");
   if (!isLoose) return attempt(first);

@@ -7,7 +7,7 @@ import { axisSize, broadcastTo, divideEvenly, insistPositive } from "../../shape
 import { convolution, convolutionTranspose, pool } from "../../shapes/windows.ts";
 import { aligned, asTensor, convertElements, type Tensor } from "../conversion.ts";
 import { isDType } from "../elements.ts";
-import { fit } from "../fit.ts";
+import { fitTo } from "../fit.ts";
 import { block, type Checked, hold, textAt, truthAt } from "../nodes.ts";
 import { applyMatmul, numeric } from "../operators.ts";
 import { describe } from "../show.ts";
@@ -17,7 +17,7 @@ import type { Call, Rule, Rules } from "./rule.ts";
 
 /** The operand, once it is proved to have this shape. */
 const shaped = (call: Call, name: string, value: Tensor, shape: Axes): Checked =>
-  fit(call.scope, value, tensor(value.type.element, shape), { what: `argument \`${name}\` of ${call.user}` });
+  fitTo(call.scope, value, tensor(value.type.element, shape), { what: `argument \`${name}\` of ${call.user}` });
 
 /** The operands of a convolution, with the bias absent if it is not given. */
 function filterOperands(call: Call, rank: number) {

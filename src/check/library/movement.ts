@@ -8,7 +8,7 @@ import { isReshapeTranspose } from "../../shapes/warnings.ts";
 import { sizeOfArgument } from "../arguments.ts";
 import { aligned, asTensor, convertElements, copiedElement, type Tensor } from "../conversion.ts";
 import { isDType } from "../elements.ts";
-import { fit } from "../fit.ts";
+import { fitTo } from "../fit.ts";
 import type { IntrinsicName } from "../intrinsic-names.ts";
 import { untyped, wholeNumber } from "../literals.ts";
 import { block, type Checked, hold, truthAt, tupleOf } from "../nodes.ts";
@@ -180,7 +180,7 @@ export const movementRules: Rules = {
       const fill = tensor(element, []);
       const value = call.has("value")
         ? call.fitted("value", fill)
-        : fit(scope, zero, fill, { what: "the fill of `pad`" });
+        : fitTo(scope, zero, fill, { what: "the fill of `pad`" });
       const type = tensor(element, withSize(shape, axis, add(before, size, after)));
       return call.node("pad", type, x, ...[axis, before, after].map((each) => call.operand(each)), value);
     },

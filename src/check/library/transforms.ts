@@ -4,14 +4,14 @@ import type { Dim } from "../../dims/dim.ts";
 import { compare } from "../../dims/proposition.ts";
 import { isDim } from "../../shapes/axes.ts";
 import { differ } from "../../shapes/rules.ts";
+import { isLinear } from "../analyses/linearity.ts";
 import type { Argument, Callable, Site } from "../arguments.ts";
 import { methodCallable } from "../callees.ts";
-import { isFloatElement } from "../elements.ts";
+import { isFloatElement, mayHoldFloats } from "../elements.ts";
 import { fieldOf } from "../expressions.ts";
 import { elementHint, type Goal, hintOf, reach } from "../fit.ts";
 import type { Signature } from "../items.ts";
 import { lambdaFrom, resultOf } from "../lambdas.ts";
-import { isLinear } from "../linearity.ts";
 import {
   block,
   type Checked,
@@ -28,17 +28,10 @@ import { opened } from "../run-time-sizes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import { describe } from "../show.ts";
-import { containing, isRagged, unrefined } from "../substitute.ts";
+import { isRagged, unrefined } from "../substitute.ts";
 import type { Binding, Statement } from "../tree.ts";
 import { isScalar, type Type, tuple } from "../types.ts";
 import type { Rule, Rules } from "./rule.ts";
-
-const mayHoldFloats = containing(
-  (type) =>
-    type.kind === "variable" ||
-    (type.kind === "tensor" &&
-      (isFloatElement(type.element) || (type.element.kind === "variable" && type.element.family !== "Int"))),
-);
 
 function insistDifferentiable(scope: Scope, type: Type, span: Span): void {
   if (isLinear(type)) scope.fail("E1501", span, `cannot differentiate with respect to the linear ${describe(type)}`);

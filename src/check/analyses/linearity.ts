@@ -1,11 +1,11 @@
 // Linear values: each is used exactly once on every path.
-import type { Span } from "../base/source.ts";
-import { placeOf } from "../base/source.ts";
-import { type Checked, indicesOf, read, temporary } from "./nodes.ts";
-import type { Scope } from "./scope.ts";
-import { describe } from "./show.ts";
-import { containing, partsOf } from "./substitute.ts";
-import type { Binding, Expression, FunctionDefinition, Statement } from "./tree.ts";
+import type { Span } from "../../base/source.ts";
+import { placeOf } from "../../base/source.ts";
+import { type Checked, indicesOf, read, temporary } from "../nodes.ts";
+import type { Scope } from "../scope.ts";
+import { describe } from "../show.ts";
+import { containing, partsOf } from "../substitute.ts";
+import type { Binding, Expression, FunctionDefinition, Statement } from "../tree.ts";
 import { childrenOf } from "./walk.ts";
 
 export const isLinear = containing(

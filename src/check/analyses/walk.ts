@@ -1,0 +1,94 @@
+// Visiting the checked tree.
+import { indicesOf } from "../nodes.ts";
+import type { Expression, FunctionDefinition, Statement } from "../tree.ts";
+
+/** The expressions directly in a statement, in the order that they run. */
+export function expressionsOf(statement: Statement): Expression[] {
+  switch (statement.kind) {
+    case "let":
+    case "evaluate":
+      return [statement.value];
+    case "assign":
+      return [statement.value, ...statement.path.flatMap(indicesOf)];
+    case "for":
+      return [statement.start, statement.end, statement.body];
+    case "while":
+      return [statement.condition, statement.body];
+  }
+}
+
+/** The expressions directly in an expression, in the order that they run. */
+export function childrenOf(node: Expression): readonly Expression[] {
+  switch (node.kind) {
+    case "aggregate":
+    case "collection":
+      return node.items;
+    case "access":
+      return [node.value, ...indicesOf(node.step)];
+    case "call":
+      return node.arguments.filter((argument) => argument !== undefined);
+    case "intrinsic":
+      return node.operands.filter((operand) => operand !== undefined);
+    case "lambda":
+      return [node.body];
+    case "apply":
+      return [node.callee, ...node.arguments];
+    case "convert":
+    case "coerce":
+    case "pack":
+    case "open":
+    case "return":
+      return [node.value];
+    case "block":
+      return [...node.statements.flatMap(expressionsOf), node.result];
+    case "if":
+      return [node.condition, node.consequent, node.alternative];
+    default:
+      return [];
+  }
+}
+
+/** Every expression within one, itself included, outermost first. */
+export function descendantsOf(root: Expression, found: Expression[] = []): Expression[] {
+  found.push(root);
+  for (const child of childrenOf(root)) descendantsOf(child, found);
+  return found;
+}
+
+/** The statements of the blocks among some expressions. */
+export const statementsIn = (nodes: readonly Expression[]): Statement[] =>
+  nodes.flatMap((node) => (node.kind === "block" ? node.statements : []));
+
+/** The name of the library's operation that an expression calls, with its arguments. */
+export function libraryCall(
+  node: Expression,
+): { name: string; operands: readonly (Expression | undefined)[] } | undefined {
+  if (node.kind === "intrinsic") return node;
+  return node.kind === "call" && node.callee.inLibrary
+    ? { name: node.callee.name, operands: node.arguments }
+    : undefined;
+}
+
+/**
+ * A fact about each function that rests on the same fact about those that it calls. It is worked out for callees first
+ * and with no recursion, since a chain of calls can be as long as the program. Within a cycle it is found missing.
+ */
+export function summarize<T>(
+  bodies: ReadonlyMap<FunctionDefinition, { readonly nodes: readonly Expression[] }>,
+  summaryOf: (definition: FunctionDefinition, known: ReadonlyMap<FunctionDefinition, T>) => T,
+): Map<FunctionDefinition, T> {
+  const known = new Map<FunctionDefinition, T>();
+  const entered = new Set<FunctionDefinition>();
+  const stack = [...bodies.keys()].reverse().map((definition) => ({ definition, isReady: false }));
+  for (let next = stack.pop(); next; next = stack.pop()) {
+    const { definition, isReady } = next;
+    if (isReady) known.set(definition, summaryOf(definition, known));
+    if (entered.has(definition)) continue;
+    entered.add(definition);
+    stack.push({ definition, isReady: true });
+    for (const node of bodies.get(definition)?.nodes ?? []) {
+      if (node.kind === "call" && bodies.has(node.callee)) stack.push({ definition: node.callee, isReady: false });
+    }
+  }
+  return known;
+}
