@@ -171,6 +171,11 @@ describe("tapes", () => {
     expect(new Set(counts(tensors))).toEqual(new Set(["1"]));
   });
 
+  test("an invariant is not saved", () => {
+    const scaled: Build = (b, x, w) => b.for(0, N, [x], (_, [y]) => [b.map("multiply", y, b.map("sqrt", w))]);
+    expect(counts(taped([typed("f64", 3), typed("f64", 3)], scaled))).toEqual(["3"]);
+  });
+
   test("weights are not saved", () => {
     expect(counts(taped(typesOfCase(cases["a recurrence"]), cases["a recurrence"][1]))).toEqual(["3", "3"]);
   });

@@ -5,7 +5,7 @@ import * as dims from "../../dims/dim.ts";
 import type { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
-import { capturesOf, sizesInType, usesOf } from "../../ir/traverse.ts";
+import { capturesOf, usesOf } from "../../ir/traverse.ts";
 import { isScalar, typesOf } from "../../ir/types.ts";
 import { Accumulators, cotangentType } from "./cotangents.ts";
 import { Residuals } from "./residuals.ts";
@@ -115,10 +115,8 @@ export function reverseFor(op: OpOf<"for">, step: Step): void {
     ];
   });
 
-  const residuals = new Residuals(forward, backward, step.volatile);
-  const entries = residuals.saved.map(({ type }) =>
-    residuals.isLocalType(type) || sizesInType(type).has(index) ? box : type,
-  );
+  const residuals = new Residuals(forward, backward, step.volatile, index);
+  const entries = residuals.saved.map(({ type }) => (residuals.isLocalType(type) ? box : type));
   const empty = entries.map((entry) => step.inForwardPass(() => b.sequence(entry, [])));
   const tapes = empty.map(({ type }): Value => ({ type }));
   const taping = extend(b, forward, typesOf(tapes), (soFar) =>

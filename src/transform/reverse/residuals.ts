@@ -38,8 +38,12 @@ export function volatileValues(block: Block, isInLoop = false, found = new Set<V
 }
 
 export class Residuals {
-  /** What the forward block defines. Its parameters have no instruction. */
+  /** What the forward block defines. A loop's index and parameters have no instruction. */
   private readonly locals = new Map<Value | DimName, Instruction | undefined>();
+  /** The operands of products, behind their views. They are in memory anyway, so saving them takes no time. */
+  private readonly stored = new Set<Value>();
+  /** The locals that differ from one turn of a loop to the next. */
+  private readonly varying = new Set<Value | DimName>();
   private readonly replayed = new Set<Instruction>();
   private readonly savedSet = new Set<Value>();
   readonly saved: readonly Value[];
@@ -48,12 +52,13 @@ export class Residuals {
     private readonly forward: Block,
     private readonly backward: Block,
     private readonly volatile: ReadonlySet<Value>,
+    private readonly index?: DimName,
   ) {
-    for (const parameter of forward.parameters) this.locals.set(parameter, undefined);
-    for (const instruction of forward.instructions) {
-      for (const result of instruction.results) this.locals.set(result, instruction);
-      if (instruction.op.kind === "bindSize") this.locals.set(instruction.op.name, instruction);
+    for (const local of index === undefined ? [] : [index, ...forward.parameters]) {
+      this.locals.set(local, undefined);
+      this.varying.add(local);
     }
+    for (const instruction of forward.instructions) this.survey(instruction);
     const needed = capturesOf(backward);
     const values = [...forward.parameters, ...forward.instructions.flatMap(({ results }) => results)].filter((value) =>
       needed.values.has(value),
@@ -84,6 +89,24 @@ export class Residuals {
     return cloner.inline(this.backward, parameters);
   }
 
+  private survey(instruction: Instruction): void {
+    const { op, operands, results } = instruction;
+    const { values, sizes } = usesOf(instruction);
+    const varies = this.index === undefined || [...values, ...sizes].some((used) => this.varying.has(used));
+    for (const local of op.kind === "bindSize" ? [op.name] : results) {
+      this.locals.set(local, instruction);
+      if (varies) this.varying.add(local);
+    }
+    if (op.kind === "dot" || op.kind === "convolve")
+      for (const operand of operands) this.stored.add(this.baseOf(operand));
+  }
+
+  private baseOf(value: Value): Value {
+    const instruction = this.locals.get(value);
+    const isView = instruction && (views.has(instruction.op.kind) || instruction.op.kind === "slice");
+    return isView ? this.baseOf(instruction.operands[0]) : value;
+  }
+
   private isAvailable(value: Value): boolean {
     const instruction = this.locals.get(value);
     return !this.locals.has(value) || this.savedSet.has(value) || (!!instruction && this.replayed.has(instruction));
@@ -95,8 +118,11 @@ export class Residuals {
     if (!instruction) return undefined;
     const { op, operands } = instruction;
     if (reads.has(op.kind)) return this.volatile.has(operands[0]) ? undefined : instruction;
-    const isCheap = op.kind === "map" ? cheapFunctions.has(op.function) : op.kind === "convert";
-    return isCheap || sources.has(op.kind) || views.has(op.kind) ? instruction : undefined;
+    if (op.kind !== "map" && op.kind !== "convert")
+      return sources.has(op.kind) || views.has(op.kind) ? instruction : undefined;
+    const isCheap = (op.kind === "convert" || cheapFunctions.has(op.function)) && !this.stored.has(value);
+    // An invariant that could not leave the loop yet leaves both loops later.
+    return isCheap || !this.varying.has(value) ? instruction : undefined;
   }
 
   /** Whether computing an elementwise result again needs at most one more tape of its size. */
