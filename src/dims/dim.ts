@@ -44,24 +44,31 @@ const maxTerms = 4096;
 
 const byKey = (a: { key: string }, b: { key: string }): number => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0);
 
+// Made once: the search for an example overflows often, and a stack trace costs more than the search.
+const tooLarge = new DimOverflow("a dimension must be a whole number below 2^53");
+
 function exact(value: number): number {
-  if (!Number.isSafeInteger(value)) throw new DimOverflow("a dimension must be a whole number below 2^53");
+  if (!Number.isSafeInteger(value)) throw tooLarge;
   return value;
 }
 
-export function fromTerms(terms: readonly Term[]): Dim {
-  const merged = new Map<string, Term>();
-  for (const { coefficient, factors } of terms) {
-    const key = factors.map((factor) => factor.key).join("*");
-    merged.set(key, { coefficient: exact(exact(coefficient) + (merged.get(key)?.coefficient ?? 0)), factors });
+export const monomialKey = (factors: readonly Atom[]): string =>
+  factors.length < 2 ? (factors[0]?.key ?? "") : factors.map((factor) => factor.key).join("*");
+
+export function fromTerms(given: readonly Term[]): Dim {
+  const sorted = given.map((term) => ({ key: monomialKey(term.factors), term }));
+  sorted.sort((a, b) => b.term.factors.length - a.term.factors.length || byKey(a, b));
+  const terms: Term[] = [];
+  let spelled = "";
+  for (let next = 0; next < sorted.length; ) {
+    const { key, term } = sorted[next];
+    let coefficient = 0;
+    while (sorted[next]?.key === key) coefficient = exact(coefficient + exact(sorted[next++].term.coefficient));
+    if (coefficient === 0) continue;
+    terms.push(coefficient === term.coefficient ? term : { coefficient, factors: term.factors });
+    spelled += (spelled && "+") + (key === "" ? coefficient : coefficient === 1 ? key : `${coefficient}*${key}`);
   }
-  const kept = Array.from(merged, ([key, term]) => ({ key, term }))
-    .filter(({ term }) => term.coefficient !== 0)
-    .sort((a, b) => b.term.factors.length - a.term.factors.length || byKey(a, b));
-  const spelled = kept.map(({ key, term: { coefficient } }) =>
-    key === "" ? `${coefficient}` : coefficient === 1 ? key : `${coefficient}*${key}`,
-  );
-  return { terms: kept.map(({ term }) => term), key: spelled.join("+") || "0" };
+  return { terms, key: spelled || "0" };
 }
 
 export function constant(value: number): Dim {
@@ -97,14 +104,23 @@ export function asVariable(dim: Dim): DimName | undefined {
   return atom?.kind === "variable" ? atom.key : undefined;
 }
 
-export const add = (...parts: readonly DimLike[]): Dim => fromTerms(parts.flatMap((part) => of(part).terms));
+export function add(...parts: readonly DimLike[]): Dim {
+  const terms: Term[] = [];
+  for (const part of parts) terms.push(...of(part).terms);
+  return fromTerms(terms);
+}
 
-export const subtract = (a: DimLike, b: DimLike): Dim => add(a, multiply(b, -1));
+const scaled = (terms: readonly Term[], by: number): Term[] =>
+  terms.map(({ coefficient, factors }) => ({ coefficient: coefficient * by, factors }));
+
+export const subtract = (a: DimLike, b: DimLike): Dim => fromTerms(of(a).terms.concat(scaled(of(b).terms, -1)));
 
 export function multiply(a: DimLike, b: DimLike): Dim {
   const [left, right] = [of(a), of(b)];
   if (left.key === "1") return right;
   if (right.key === "1") return left;
+  const factor = asConstant(right);
+  if (factor !== undefined) return fromTerms(scaled(left.terms, factor));
   if (left.terms.length * right.terms.length > maxTerms) throw new DimOverflow("a dimension has too many terms");
   return fromTerms(
     left.terms.flatMap((x) =>

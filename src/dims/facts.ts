@@ -16,7 +16,6 @@ import { type Effort, type Example, findExample } from "./example.ts";
 import { type Interval, intersect, rangeOf, rangeOfName } from "./interval.ts";
 import { mend } from "./mend.ts";
 import {
-  and,
   compare,
   comparisonsOf,
   conjunctsOf,
@@ -32,6 +31,7 @@ import { lookUp, type Trie, withEntry } from "./trie.ts";
 
 export type Verdict =
   | { readonly kind: "proved" }
+  /** Of a conjunction, the example breaks one part, and may leave out the variables of the others. */
   | { readonly kind: "refuted"; readonly example: Example }
   | { readonly kind: "undecided" };
 
@@ -67,7 +67,10 @@ const undecided: Verdict = { kind: "undecided" };
 const factsPerAttempt = [12, 48];
 const factsPerExample = 2000;
 
-const glance: Effort = { steps: 40, isWide: false };
+const turns: readonly { readonly search: number; readonly proof?: number }[] = [
+  { search: 40, proof: 200 },
+  { search: 600 },
+];
 const searches: readonly Effort[] = [
   { steps: 4000, isWide: false },
   { steps: 30_000, isWide: true },
@@ -198,12 +201,13 @@ export class Facts {
   }
 
   private decideEach(parts: readonly Proposition[]): Verdict {
-    const verdicts = parts.map((part) => this.decide(part));
-    const refuted = verdicts.find((verdict) => verdict.kind === "refuted");
-    if (!refuted) return verdicts.find((verdict) => verdict.kind === "undecided") ?? proved;
-    // The example of one part says nothing of the variables that only the others have.
-    const whole = this.search(and(...parts));
-    return whole.kind === "refuted" ? whole : refuted;
+    let verdict = proved;
+    for (const part of parts) {
+      const next = this.decide(part);
+      if (next.kind === "refuted") return next;
+      if (next.kind === "undecided") verdict = next;
+    }
+    return verdict;
   }
 
   private search(claim: Proposition): Verdict {
@@ -217,9 +221,14 @@ export class Facts {
 
     const nearest = withFacts(factsPerAttempt[0]);
     const isAll = nearest.length < denial.length + factsPerAttempt[0];
-    const looksFalse = exampleOf([...nearest, ...nonZeroDivisors(nearest)], glance);
-    if (looksFalse && isAll) return looksFalse;
-    if (!looksFalse && areContradictory(nearest)) return proved;
+    // Failing is slow both for a proof and for a search, so the two take turns, with growing effort.
+    const preferred = [...nearest, ...nonZeroDivisors(nearest)];
+    for (const { search, proof } of turns) {
+      const looksFalse = exampleOf(preferred, { steps: search, isWide: false });
+      if (looksFalse && isAll) return looksFalse;
+      if (looksFalse) break;
+      if (areContradictory(nearest, proof)) return proved;
+    }
     if (!isAll && areContradictory(withFacts(factsPerAttempt[1]))) return proved;
 
     const claims = withFacts(factsPerExample);

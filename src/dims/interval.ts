@@ -23,8 +23,11 @@ export const interval = (low: number, high: number): Interval => ({
 export const intersect = (a: Interval, b: Interval): Interval =>
   interval(Math.max(a.low, b.low), Math.min(a.high, b.high));
 
+/** Zero times an open end is zero. */
+const corner = (x: number, y: number): number => x * y || 0;
+
 function times(a: Interval, b: Interval): Interval {
-  const corners = [a.low, a.high].flatMap((x) => [b.low, b.high].map((y) => (x === 0 || y === 0 ? 0 : x * y)));
+  const corners = [corner(a.low, b.low), corner(a.low, b.high), corner(a.high, b.low), corner(a.high, b.high)];
   return interval(Math.min(...corners), Math.max(...corners));
 }
 

@@ -1,5 +1,5 @@
 // Fourier-Motzkin elimination over the integers. Every monomial counts as an unknown of its own.
-import type { Atom, Dim } from "./dim.ts";
+import { type Atom, type Dim, monomialKey } from "./dim.ts";
 import { anyInteger, type Interval, intersect, interval } from "./interval.ts";
 
 /** Work is counted in steps, never in time, so that verdicts are the same on every machine. */
@@ -14,9 +14,6 @@ interface Row {
 }
 
 const maxRows = 300;
-
-export const monomialKey = (factors: readonly Atom[]): string =>
-  factors.length === 1 ? factors[0].key : factors.map((factor) => factor.key).join("*");
 
 const gcd = (a: bigint, b: bigint): bigint => (b === 0n ? (a < 0n ? -a : a) : gcd(b, a % b));
 
@@ -33,8 +30,11 @@ class System {
     }
     // The unknowns are integers, so the constant may be rounded down once the common factor is gone.
     const rounded = constant / common - (constant % common < 0n ? 1n : 0n);
-    for (const entry of entries) entry[1] /= common;
-    const key = entries.sort((a, b) => a[0] - b[0]).join(" ");
+    let key = "";
+    for (const entry of entries.sort((a, b) => a[0] - b[0])) {
+      entry[1] /= common;
+      key += `${entry[0]}:${entry[1]} `;
+    }
     const known = this.rows.get(key);
     if (!known || rounded < known.constant) this.rows.set(key, { coefficients: new Map(entries), constant: rounded });
   }

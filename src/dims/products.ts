@@ -1,6 +1,6 @@
 // Non-linear reasoning: the product of two things that are at least 0 is at least 0.
-import { type Atom, type Dim, fromTerms, multiply, subtract, unlessOverflow } from "./dim.ts";
-import { type Budget, monomialKey, project } from "./linear.ts";
+import { type Atom, type Dim, fromTerms, monomialKey, multiply, subtract, unlessOverflow } from "./dim.ts";
+import { type Budget, project } from "./linear.ts";
 
 const maxMonomials = 96;
 

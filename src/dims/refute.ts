@@ -150,8 +150,8 @@ function closes(start: Case, budget: Budget, hasSplitSigns = false): boolean {
 }
 
 /** True only if no assignment satisfies all the claims. Cases are split in the order of the claims. */
-export const areContradictory = (claims: readonly Proposition[]): boolean =>
-  unlessOverflow(() => closes(encode(rewriteEqualities(claims)), { steps: stepsPerQuestion }), false);
+export const areContradictory = (claims: readonly Proposition[], steps = stepsPerQuestion): boolean =>
+  unlessOverflow(() => closes(encode(rewriteEqualities(claims)), { steps }), false);
 
 /** Bounds on a dimension that follow from the claims with no splitting into cases. */
 export function boundsUnder(claims: readonly Proposition[], dim: Dim): Interval {

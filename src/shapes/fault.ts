@@ -41,7 +41,10 @@ export type Outcome<T> = { readonly ok: true; readonly value: T } | { readonly o
 
 function describeExample(claim: Proposition, example: Example): string[] {
   const lookup = (name: string) => example.get(name) ?? 0;
-  const broken = comparisonsOf(claim).find((part) => !unlessOverflow(() => holds(part, lookup), true));
+  const broken = comparisonsOf(claim).find(
+    (part) =>
+      [...variablesIn(part)].every((name) => example.has(name)) && !unlessOverflow(() => holds(part, lookup), true),
+  );
   const names = [...variablesIn(claim.kind === "and" && broken ? broken : claim)];
   if (names.length === 0) return [];
   const values = names.map((name) => `${showName(name)} = ${lookup(name)}`).join(", ");

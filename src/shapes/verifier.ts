@@ -22,7 +22,7 @@ const kinds: Partial<Record<Code, ShapeErrorKind>> = {
 };
 
 /** A rule's fault as the TypeScript API throws it. */
-export function shapeErrorOf(
+function shapeErrorOf(
   { code, message, label, notes, claim }: ShapeFault,
   operation?: string,
   actual?: string,
