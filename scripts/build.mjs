@@ -1,6 +1,6 @@
 // Builds dist/. With --if-stale, first installs what is missing, and does nothing when dist/ is newer than its sources.
 import { spawnSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -22,7 +22,7 @@ async function build() {
   await import("./embed-library.mjs");
   const { status } = spawnSync(process.execPath, [compiler], { stdio: "inherit" });
   cpSync("src/backends/native/c", "dist/backends/native/c", { recursive: true });
-  chmodSync("dist/cli/main.js", 0o755);
+  await import("./bundle.mjs");
   if (status !== 0) process.exit(status ?? 1);
   writeFileSync(stamp, "");
 }

@@ -60,7 +60,7 @@ function* faultsOf(file) {
 
 const files = readdirSync(root, { recursive: true })
   .map((file) => file.replaceAll("\\", "/"))
-  .filter((file) => file.endsWith(".ts") && !file.endsWith(".generated.ts"));
+  .filter((file) => /\.c?ts$/.test(file) && !file.endsWith(".generated.ts"));
 const faults = files.flatMap((file) => Array.from(faultsOf(file), (fault) => `${file} ${fault}`));
 console.log(faults.length > 0 ? faults.join("\n") : `imports run one way in ${files.length} files`);
 process.exitCode = faults.length > 0 ? 1 : 0;

@@ -4,7 +4,7 @@ import { InternalError, present } from "../base/invariant.ts";
 import { placeOf, type SourceFile } from "../base/source.ts";
 import type * as ast from "../syntax/ast.ts";
 import { librarySources } from "../syntax/library.generated.ts";
-import { parse } from "../syntax/parser.ts";
+import { parse, parseLazily } from "../syntax/parser.ts";
 import { analyze } from "./analyses/index.ts";
 import { guardsOf } from "./casts.ts";
 import { declareItems } from "./declarations.ts";
@@ -58,7 +58,7 @@ let libraryItems: readonly ast.Item[] | undefined;
 
 /** Enters the library's names, and gives the work that would resolve all of its items. */
 export function declareLibrary(session: Session): (() => void)[] {
-  libraryItems ??= librarySources.flatMap((source) => parse(source).module.items);
+  libraryItems ??= librarySources.flatMap(parseLazily);
   const { library } = session;
   const entriesOf = (rules: Rules) =>
     Object.entries(rules).map(([name, rule]): [string, Entry] => [

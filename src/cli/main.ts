@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // The `quoin` command: its grammar. Each command's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from "commander";
 import { backendChoices } from "../driver/host.ts";

@@ -1,10 +1,11 @@
 // What an entry costs, as formulas in its sizes: arithmetic from the tensor IR, and memory from the fused plan.
-import type { Layout } from "../abi/layout.ts";
+import { type Layout, leafTypes } from "../abi/layout.ts";
 import { byteSize, type DType, isFloat } from "../base/dtype.ts";
 import { planFunction } from "../codegen/index.ts";
 import { definedBy, isWork, type Region, usedBy, type Work } from "../codegen/plan/host-ir.ts";
 import {
   add,
+  constant,
   type Dim,
   type DimName,
   fromTerms,
@@ -88,6 +89,8 @@ class Memory {
   /** The bytes that each value keeps alive. A region's parameters count outside it, and so are absent. */
   private readonly held = new Map<Value, Dim>();
 
+  constructor(private readonly resolved: (dim: Dim) => Dim) {}
+
   private of(values: readonly Value[]): Dim {
     return add(...values.map((value) => this.held.get(value) ?? zero));
   }
@@ -101,7 +104,8 @@ class Memory {
     for (const [place, step] of work.entries()) {
       const inside = step.kind === "instruction" ? this.inside(step) : zero;
       const made = definedBy(step);
-      for (const [position, value] of made.entries()) this.held.set(value, this.bytes(step, value, position));
+      for (const [position, value] of made.entries())
+        this.held.set(value, this.resolved(this.bytes(step, value, position)));
       const after = [...live, ...made].filter((value) => (lastUse.get(value) ?? place) > place);
       // Only a step that computes into fresh buffers needs its operands and its results at once.
       const isFresh =
@@ -135,11 +139,47 @@ class Memory {
   }
 }
 
+/** The sizes that a program reads off the lengths of its sequences, in terms of its own. */
+function lengthSizes({ signature, entry }: Program): ReadonlyMap<DimName, Dim> {
+  const sizes = new Map<DimName, Dim>();
+  const lengths = new Map<Value, Dim | undefined>();
+  const resolved = (dim: Dim) => substitute(dim, (name) => sizes.get(name));
+  const visit = ({ op, operands, results }: Instruction): void => {
+    const length = lengths.get(operands[0]);
+    if (op.kind === "bindSize" && length) sizes.set(op.name, length);
+    else if (op.kind === "sequence") lengths.set(results[0], constant(operands.length));
+    else if (op.kind === "fill") lengths.set(results[0], resolved(op.length));
+    else if (op.kind === "push") lengths.set(results[0], length && add(length, 1));
+    else if (op.kind === "length" || op.kind === "set" || op.kind === "coerce") lengths.set(results[0], length);
+    else if (op.kind === "for") {
+      for (const [k, parameter] of op.body.parameters.entries()) lengths.set(parameter, lengths.get(operands[k]));
+      op.body.instructions.forEach(visit);
+      for (const [k, result] of results.entries()) {
+        const [before, after] = [lengths.get(operands[k]), lengths.get(op.body.results[k])];
+        lengths.set(result, before && after && add(before, resolved(overAllRounds(op, subtract(after, before)))));
+      }
+    } else for (const block of blocksOf(op)) block.instructions.forEach(visit);
+  };
+  const given = signature.parameters.flatMap(({ layout }) => leafLengths(layout));
+  for (const [position, leaf] of entry.body.parameters.entries()) lengths.set(leaf, given[position]);
+  entry.body.instructions.forEach(visit);
+  return sizes;
+}
+
+function leafLengths(layout: Layout): (Dim | undefined)[] {
+  if (layout.kind === "record") return layout.fields.flatMap((field) => leafLengths(field.layout));
+  if (layout.kind === "tuple") return layout.items.flatMap(leafLengths);
+  return leafTypes(layout).map(() => (layout.kind === "array" ? layout.length : undefined));
+}
+
 /** Takes a program that has been through every pass. Loops count their dearest round each time, and branches the dearer side. */
-export function costOf({ entry }: Program): Cost {
+export function costOf(program: Program): Cost {
+  const { entry } = program;
+  const sizes = lengthSizes(program);
+  const resolved = (dim: Dim) => substitute(dim, (name) => sizes.get(name));
   return {
-    flops: flopsOfBlock(entry.body),
-    peakBytes: new Memory().peak(planFunction(entry).body),
+    flops: resolved(flopsOfBlock(entry.body)),
+    peakBytes: new Memory(resolved).peak(planFunction(entry).body),
     isOpenEnded: [...instructionsIn(entry.body)].some(({ op }) => op.kind === "while" || op.kind === "call"),
   };
 }

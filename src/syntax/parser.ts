@@ -16,7 +16,38 @@ export interface Parsed {
 }
 
 /** Gives a tree for any text. */
-export function parse(file: SourceFile): Parsed {
+export const parse = (file: SourceFile): Parsed => parseModule(file, parseItem);
+
+/**
+ * For the library, of which a program uses little: a function with no attribute is parsed when it is first looked into.
+ * The file must have no syntax errors, and only its items may start a line with a letter, `@` or `/`.
+ */
+export const parseLazily = (file: SourceFile): readonly ast.Item[] =>
+  parseModule(file, (cursor) => (cursor.at("fn") ? deferFunction(cursor) : parseItem(cursor))).module.items;
+
+const nextItem = /\n[a-z@/]|$/g;
+
+function deferFunction(cursor: Cursor): ast.FunctionDeclaration {
+  const first = cursor.advance();
+  const name = cursor.name();
+  nextItem.lastIndex = first.end;
+  cursor.token = cursor.lexer.read(nextItem.exec(cursor.file.text)?.index ?? first.end);
+  let parsed: ast.FunctionDeclaration | undefined;
+  const whole = () => {
+    if (!parsed) {
+      cursor.token = first;
+      parsed = parseFunction(cursor, parsePreamble(cursor));
+    }
+    return parsed;
+  };
+  const known: Partial<ast.FunctionDeclaration> = { kind: "fn", name, attributes: [] };
+  // The proxy answers for every field that `known` lacks.
+  return new Proxy(known as ast.FunctionDeclaration, {
+    get: (_, field) => Reflect.get(field in known ? known : whole(), field),
+  });
+}
+
+function parseModule(file: SourceFile, readItem: (cursor: Cursor) => ast.Item): Parsed {
   const cursor = new Cursor(file);
   const items: ast.Item[] = [];
   for (;;) {
@@ -26,7 +57,7 @@ export function parse(file: SourceFile): Parsed {
     // After an error, a `}` too many is most likely that error's echo.
     if (cursor.accept(";") || (cursor.diagnostics.length > 0 && cursor.accept("}"))) continue;
     const first = cursor.token;
-    const item = cursor.guard(parseItem);
+    const item = cursor.guard(readItem);
     items.push(item instanceof Failure ? recover(cursor, first, item, "file") : item);
   }
   const comments = Array.from(cursor.lexer.comments, ([start, end]) => cursor.span(start, end));

@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { load, save, tensor } from "../../src/index.ts";
 import { folderWith } from "../support/folder.ts";
 
-const binary = resolve("dist/cli/main.js");
+const binary = resolve("dist/cli/quoin.cjs");
 
 function quoin(cwd: string, line: string, variables: Record<string, string> = {}) {
   const env = { ...process.env, QUOIN_BACKEND: "wasm", QUOIN_DEBUG: "", ...variables };
@@ -142,6 +142,32 @@ test.each([
   ["run data.qn --param path=absent.npy", 1, '"absent.npy"'],
   ["run data.qn --param path=short-idx2-ubyte", 1, "truncated"],
 ])("bad input: quoin %s", (line, status, text) => expect(quoin(folderWith(files), line)).toEqual(saying(status, text)));
+
+describe("shapes", () => {
+  const text = `type Layer<D> is { weight: f32[D, D] };
+fn forward<B, D, L>(layers: [Layer<D>; L], x: f32[B, D]) -> f32[B, D] where B >= 1 {
+    let mut h = x;
+    for layer in layers { h = h @ layer.weight; }
+    h
+}
+fn outer<M, N>(a: f32[M], b: f32[N]) -> f32[M, N] = a.unsqueeze(1) * b + 1.0
+fn doubled<D, L>(layers: [Layer<D>; L]) -> [Layer<D>; L] = tree_map(|w| w * 2.0, layers)`;
+  const shapes = (line: string) => quoin(folderWith({ "f.qn": text }), `shapes f.qn ${line}`);
+
+  test("lists bindings", () => expect(shapes("").stdout).toMatch(/^3:13 +h: f32\[B, D\]$/m));
+
+  test("gives an entry's requirements and costs as formulas", () => {
+    expect(shapes("--entry forward").stdout).toMatch(
+      /where +B >= 1\n.*\nparameters +layers: D \* D \* L\nFLOPs +2 \* B \* D \* D \* L\n/,
+    );
+    expect(shapes("--entry doubled").stdout).toMatch(/FLOPs +D \* D \* L\n/);
+  });
+
+  test("puts sizes into them, if the entry accepts those", () => {
+    expect(shapes("--entry outer --param M=10 --param N=100").stdout).toMatch(/FLOPs +2,000\npeak memory +4,440 bytes/);
+    expect(shapes("--entry forward --param B=0")).toEqual(saying(1, "B >= 1"));
+  });
+});
 
 test("explain prints a page", () => {
   expect(quoin(".", "explain e1311")).toMatchObject({ status: 0, stdout: expect.stringContaining("broadcast") });

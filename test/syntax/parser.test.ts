@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { placeOf } from "../../src/base/source.ts";
 import type { Expression, GenericArgument, Item, Type } from "../../src/syntax/ast.ts";
 import { librarySources } from "../../src/syntax/library.generated.ts";
-import { parse } from "../../src/syntax/parser.ts";
+import { parse, parseLazily } from "../../src/syntax/parser.ts";
 
 const parseText = (text: string) => parse({ path: "test.qn", text });
 const written = ({ span }: Expression | Type | GenericArgument) => span.file.text.slice(span.start, span.end);
@@ -156,6 +156,15 @@ describe("items", () => {
     const { comments } = parseText("# a\nlet x = //(v); // b\n//(c) d\n").module;
     expect(comments.map(({ file, start, end }) => file.text.slice(start, end))).toEqual(["# a", "// b", "//(c) d"]);
   });
+});
+
+test.each(librarySources)("$path reads the same when it is parsed lazily", (source) => {
+  const [eager, lazy] = [items(source.text), parseLazily(source)];
+  const plain = (value: unknown) =>
+    JSON.stringify(value, (key, part) => (key === "file" ? 0 : typeof part === "bigint" ? `${part}` : part));
+  expect(
+    lazy.map((item, position) => Object.keys(eager[position]).map((field) => plain(Reflect.get(item, field)))),
+  ).toEqual(eager.map((item) => Object.values(item).map(plain)));
 });
 
 describe("one mistake gives one message, and what follows is still read", () => {
