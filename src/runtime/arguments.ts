@@ -164,13 +164,13 @@ export class Arguments {
 
   private tensor(layout: Extract<Layout, { kind: "tensor" }>, path: Path): Flattener {
     const { dtype, shape: dims, bound } = layout;
-    const rank = dims.length;
+    const [rank, expected] = [dims.length, showLayout(layout)];
     const coerce = (value: unknown) =>
       bound ? coerceIndices(value, rank) : rank === 0 ? coerceScalar(value, dtype) : coerceTensor(value, dtype);
     return (value, leaves) => {
       const tensor = isStoredTensor(value) && value.storage.dtype === dtype ? value : coerce(value);
       if (!tensor || tensor.storage.dtype !== dtype || tensor.shape.length !== rank) {
-        throw this.misfit(path, showLayout(layout), value);
+        throw this.misfit(path, expected, value);
       }
       const { storage, shape } = tensor;
       let count = 1;
@@ -184,7 +184,7 @@ export class Arguments {
         throw new ShapeError(`argument \`${path()}\` is ${describe(value)}, but its data has ${length} elements`);
       }
       if (this.notes) {
-        const seen = { path: path(), complaint: this.complaint(path(), showLayout(layout), tensor) };
+        const seen = { path: path(), complaint: this.complaint(path(), expected, tensor) };
         for (const [axis, dim] of dims.entries()) this.notes.push({ dim, size: shape[axis], ...seen });
       }
       if (bound) this.indices.push({ tensor, bound, path: path() });

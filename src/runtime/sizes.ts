@@ -69,6 +69,9 @@ export class Inference {
 
   /** False if the extent has to wait for others. */
   private solve({ dim, size, path, complaint }: Extent): boolean {
+    const plain = asVariable(dim);
+    if (plain !== undefined && this.names.includes(plain) && !this.sizes.has(plain))
+      return this.learn(plain, size, path);
     const rest = this.reduced(dim);
     const [name, ...others] = variablesOf(rest);
     if (name === undefined) {
@@ -81,7 +84,11 @@ export class Inference {
     if (!Number.isSafeInteger(value) || value < 0) {
       throw new ShapeError(`${complaint}${this.context(dim)}: no size ${showName(name)} gives ${size}`);
     }
-    this.sizes.set(name, value + 0);
+    return this.learn(name, value + 0, path);
+  }
+
+  private learn(name: DimName, size: number, path: string): true {
+    this.sizes.set(name, size);
     this.origins.set(name, `from \`${path}\``);
     return true;
   }

@@ -6,7 +6,6 @@ import { bodiesOf, expressionsOf, subexpressions } from "../../codegen/loop/outl
 interface Summary {
   /** Once for each call. */
   readonly callees: LoopFunction[];
-  readonly callers: Set<LoopFunction>;
   nodes: number;
   hasLoop: boolean;
 }
@@ -15,8 +14,7 @@ const nodesIn = (expression: Expression): number =>
   subexpressions(expression).reduce((count, part) => count + nodesIn(part), expression.kind === "local" ? 0 : 1);
 
 export class CallGraph {
-  /** From the entry, in the module's order. */
-  readonly reachable: readonly LoopFunction[];
+  readonly entry: LoopFunction;
   private readonly byName: ReadonlyMap<string, LoopFunction>;
   private readonly beingSummarised = new Set<LoopFunction>();
   private readonly recursive = new Set<LoopFunction>();
@@ -24,8 +22,8 @@ export class CallGraph {
 
   constructor(readonly module: LoopModule) {
     this.byName = new Map(module.functions.map((fn) => [fn.name, fn]));
-    this.summary(this.named(module.entry));
-    this.reachable = module.functions.filter((fn) => this.summaries.has(fn));
+    this.entry = this.named(module.entry);
+    this.summary(this.entry);
   }
 
   named(name: string): LoopFunction {
@@ -42,15 +40,24 @@ export class CallGraph {
     return this.recursive.has(fn);
   }
 
-  /** The functions that hold a call of this one, once inlining is done. */
-  callers(fn: LoopFunction): LoopFunction[] {
-    return [...this.summary(fn).callers].flatMap((caller) => (this.isInlined(caller) ? this.callers(caller) : caller));
+  /** What a function calls once inlining is done. */
+  callees(fn: LoopFunction): LoopFunction[] {
+    return this.summary(fn).callees.flatMap((callee) => (this.isInlined(callee) ? this.callees(callee) : callee));
   }
 
-  /** A measure of the compiler's work. */
-  weight(fn: LoopFunction): number {
-    const { nodes, callees } = this.summary(fn);
-    return callees.reduce((total, callee) => total + (this.isInlined(callee) ? this.weight(callee) : 0), nodes);
+  /** A function and all that it leads to, inlined ones aside. The search goes no further than one that `ends` it. */
+  reachedFrom(start: LoopFunction, ends: (fn: LoopFunction) => boolean = () => false): LoopFunction[] {
+    const reached = new Set([start]);
+    for (const fn of reached) if (!ends(fn)) for (const callee of this.callees(fn)) reached.add(callee);
+    return [...reached];
+  }
+
+  /** A measure of the compiler's work on these functions. */
+  weight(functions: readonly LoopFunction[]): number {
+    return functions.reduce((total, fn) => {
+      const { nodes, callees } = this.summary(fn);
+      return total + nodes + this.weight(callees.filter((callee) => this.isInlined(callee)));
+    }, 0);
   }
 
   /** The given functions and all that they call once inlining is done, with callees first. */
@@ -72,7 +79,7 @@ export class CallGraph {
     if (this.beingSummarised.has(fn)) this.recursive.add(fn);
     if (existing) return existing;
     this.beingSummarised.add(fn);
-    const summary: Summary = { callees: [], callers: new Set(), nodes: 0, hasLoop: false };
+    const summary: Summary = { callees: [], nodes: 0, hasLoop: false };
     this.summaries.set(fn, summary);
     const visit = (statement: Statement): void => {
       summary.nodes += expressionsOf(statement).reduce((count, expression) => count + nodesIn(expression), 1);
@@ -82,7 +89,7 @@ export class CallGraph {
       for (const body of bodiesOf(statement)) body.forEach(visit);
     };
     fn.body.forEach(visit);
-    for (const callee of summary.callees) this.summary(callee).callers.add(fn);
+    for (const callee of summary.callees) this.summary(callee);
     this.beingSummarised.delete(fn);
     return summary;
   }

@@ -24,8 +24,9 @@ function floatLiteral(value: number, suffix: "f" | ""): string {
   if (Number.isNaN(value)) return `__builtin_nan${suffix}("")`;
   if (value < 0 || Object.is(value, -0)) return `-${floatLiteral(-value, suffix)}`;
   if (value === Infinity) return `__builtin_inf${suffix}()`;
-  // Nine digits tell any two `f32` apart.
-  const digits = `${suffix ? Number(value.toPrecision(9)) : value}`;
+  // Nine digits tell any two `f32` apart, but six are easier to read where they are enough.
+  const short = Number(value.toPrecision(6));
+  const digits = `${suffix ? (Math.fround(short) === value ? short : Number(value.toPrecision(9))) : value}`;
   return `${digits}${/[.e]/.test(digits) ? "" : ".0"}${suffix}`;
 }
 

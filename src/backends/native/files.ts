@@ -1,25 +1,46 @@
-// Shares a module's functions out among C files, so that several cores can compile it.
+// Shares a module's functions out among C files, so that several cores can compile it and large routines are compiled
+// only once.
 import type { LoopFunction, LoopModule } from "../../codegen/loop/ir.ts";
 import type { Target } from "../../codegen/target.ts";
 import { CallGraph } from "./call-graph.ts";
 import { printFile } from "./print.ts";
 
-/** In the call graph's weights. Less than this is compiled sooner than another compiler starts. */
+/** In the call graph's weights. Less than this is not worth starting another compiler for. */
 const leastFileWeight = 1500;
+const leastReusableWeight = 400;
 
-export function printFiles(module: LoopModule, target: Target, cores: number): { files: string[]; reusable: string[] } {
-  const graph = new CallGraph(module);
-  const weighed = graph.reachable
-    .filter((fn) => !graph.isInlined(fn))
-    .map((fn) => ({ fn, weight: graph.weight(fn) }))
-    .sort((a, b) => b.weight - a.weight);
-  const total = weighed.reduce((sum, { weight }) => sum + weight, 0);
-  const count = Math.max(1, Math.min(cores, weighed.length, Math.floor(total / leastFileWeight)));
+export interface Files {
+  readonly files: readonly string[];
+  /** Each holds one routine with all that it calls, so its text is the same in every module. */
+  readonly reusable: readonly string[];
+}
+
+function balanced(graph: CallGraph, functions: readonly LoopFunction[], cores: number): Set<LoopFunction>[] {
+  const weighed = functions.map((fn) => ({ fn, weight: graph.weight([fn]) })).sort((a, b) => b.weight - a.weight);
+  const count = Math.max(1, Math.min(cores, functions.length, Math.floor(graph.weight(functions) / leastFileWeight)));
   const shares = Array.from({ length: count }, () => ({ functions: new Set<LoopFunction>(), weight: 0 }));
   for (const { fn, weight } of weighed) {
     const lightest = shares.reduce((least, share) => (share.weight < least.weight ? share : least));
     lightest.functions.add(fn);
     lightest.weight += weight;
   }
-  return { files: shares.map(({ functions }) => printFile(graph, target, functions)), reusable: [] };
+  return shares.map((share) => share.functions);
+}
+
+export function printFiles(module: LoopModule, target: Target, cores: number): Files {
+  const graph = new CallGraph(module);
+  const isReusable = (fn: LoopFunction) =>
+    fn.role === "routine" && graph.weight(graph.reachedFrom(fn)) >= leastReusableWeight;
+  const reached = graph.reachedFrom(graph.entry, isReusable);
+  const own = reached.filter((fn) => !isReusable(fn));
+  const shares = balanced(graph, own, cores);
+  const calledBy = shares.map((share) => new Set([...share].flatMap((fn) => graph.callees(fn))));
+  return {
+    files: shares.map((share, file) =>
+      printFile(graph, target, share, (fn) => calledBy.some((called, other) => other !== file && called.has(fn))),
+    ),
+    reusable: reached
+      .filter(isReusable)
+      .map((routine) => printFile(graph, target, new Set(graph.reachedFrom(routine)), (fn) => fn === routine)),
+  };
 }

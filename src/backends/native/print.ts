@@ -36,6 +36,7 @@ class FilePrinter {
     private readonly graph: CallGraph,
     target: Target,
     private readonly own: ReadonlySet<LoopFunction>,
+    private readonly isExported: (fn: LoopFunction) => boolean,
   ) {
     this.expressions = new Expressions(this.prelude, target, (local) =>
       present(this.names.get(local), `declaration of ${local.name}`),
@@ -48,7 +49,7 @@ class FilePrinter {
     const bodies = mentioned.filter((fn) => this.own.has(fn) || this.graph.isInlined(fn)).map((fn) => this.define(fn));
     const prototypes = mentioned.map((fn) => `${this.head(fn)};`).join("\n");
     const tasks = [...this.forked].map((kernel) => this.task(kernel));
-    const hasEntry = this.own.has(this.graph.named(module.entry));
+    const hasEntry = this.own.has(this.graph.entry);
     const data = hasEntry
       ? module.data.map(dataDefinition)
       : [...this.expressions.dataUsed].map((index) => `extern const char data${index}[];`);
@@ -68,7 +69,7 @@ class FilePrinter {
     this.names.clear();
     const parameters = fn.parameters.map((local) => this.declare(local));
     if (fn.role === "host") parameters.unshift("Runtime *runtime");
-    const isShared = !this.own.has(fn) || this.graph.callers(fn).some((caller) => !this.own.has(caller));
+    const isShared = !this.own.has(fn) || this.isExported(fn);
     // Kernels gain nothing from being merged into one large function, and the compiler's time grows faster than its size.
     const linkage = this.graph.isInlined(fn)
       ? "INLINE "
@@ -157,12 +158,16 @@ class FilePrinter {
   }
 }
 
-/** A file that defines the given functions, and expects those that they call to be linked in or inlined. */
-export const printFile = (graph: CallGraph, target: Target, own: ReadonlySet<LoopFunction>): string =>
-  new FilePrinter(graph, target, own).print();
+/** A file that defines the given functions, and expects the others that they call to be linked in. */
+export const printFile = (
+  graph: CallGraph,
+  target: Target,
+  own: ReadonlySet<LoopFunction>,
+  isExported: (fn: LoopFunction) => boolean,
+): string => new FilePrinter(graph, target, own, isExported).print();
 
 /** The whole module as one file. */
 export function printC(module: LoopModule, target: Target): string {
   const graph = new CallGraph(module);
-  return printFile(graph, target, new Set(graph.reachable));
+  return printFile(graph, target, new Set(graph.reachedFrom(graph.entry)), () => false);
 }
