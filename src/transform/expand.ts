@@ -9,18 +9,22 @@ import { expandJvp, expandVjp } from "./derivatives.ts";
 import type { Facts } from "./facts.ts";
 import { simplify } from "./simplify/index.ts";
 
-/** Emits what takes the place of an instruction whose blocks have been expanded, if anything does. */
+/** Emits what takes the place of an instruction, if anything does. `isUntidy` if something in it was just expanded. */
 function expansionOf(
   b: Builder,
-  { op, operands, results }: Instruction,
+  { op, operands, results, span }: Instruction,
   facts: Facts,
-  tidied: (body: Block) => Block,
+  isUntidy: boolean,
 ): Value[] | undefined {
+  const tidy = (body: Block): Block => simplify(body, { span, facts: facts.inside(op) });
+  const tidied = (body: Block): Block => (isUntidy ? tidy(body) : body);
   switch (op.kind) {
     case "tabulate":
       return expandTabulate(b, { ...op, body: tidied(op.body) }, results, facts);
     case "for":
-      return mayBeIndependent(op.body) ? expandLoop(b, { ...op, body: tidied(op.body) }, operands, facts) : undefined;
+      return mayBeIndependent(op.body)
+        ? expandLoop(b, { ...op, body: tidied(op.body) }, operands, facts, tidy)
+        : undefined;
     case "vjp":
       return expandVjp(b, tidied(op.body), operands);
     case "jvp":
@@ -37,11 +41,10 @@ function expandInstruction(source: Instruction, facts: Facts): readonly Instruct
   const inner = mapBlocks(op, (block) => expand(block, facts.inside(op)));
   const isChanged = blocksOf(inner).some((block, k) => block !== blocksOf(op)[k]);
   const instruction = isChanged ? { ...source, op: inner } : source;
-  const tidied = (body: Block): Block => (isChanged ? simplify(body, { span, facts: facts.inside(op) }) : body);
   const b = new Builder(span);
   let copies: Value[] | undefined;
   const { instructions } = b.block([], () => {
-    copies = expansionOf(b, instruction, facts, tidied);
+    copies = expansionOf(b, instruction, facts, isChanged);
     return [];
   });
   // The instructions that follow still name the old results, so these are defined again.

@@ -313,6 +313,9 @@ export function updated(pool: Pool, x: Value): Value {
   const ranges = shapeOf(x).map((size) => rangeIn(pool, size));
   const shape = ranges.map(({ size }) => size);
   if (!pool.affords(shape)) return x;
-  const part = pool.like(dtypeOf(x), shape);
-  return pool.from(pool.b.update(x, ranges, part), x, part);
+  const { b } = pool;
+  const other = pool.like(dtypeOf(x), shape);
+  if (!isNumber(x) || pool.chance(0.6)) return pool.from(b.update(x, ranges, other), x, other);
+  const sum = b.map("add", b.slice(x, ranges), averaged(pool, other, [dims.of(pool.turns)]));
+  return b.update(x, ranges, sum);
 }

@@ -185,6 +185,17 @@ describe("loops", () => {
           ]),
         ),
     ],
+    [
+      "the same, adding in place",
+      (b, _, m) =>
+        b.for(0, A, [b.full("f32", [A, A], 1)], (i, [rows]) =>
+          b.for(0, A, [rows], (j, [cells]) =>
+            b.for(0, B, [cells], (k, [y]) => [
+              put(b, y, [i, j], b.map("add", at(b, y, i, j), b.map("multiply", at(b, m, i, k), at(b, m, j, k)))),
+            ]),
+          ),
+        ),
+    ],
   ])("%s becomes whole-tensor work", (_, build) => expect(work(build)).not.toContain("for"));
 
   test.each<[string, Build]>([
@@ -196,6 +207,10 @@ describe("loops", () => {
     [
       "a running total that is read",
       (b, x, _, s) => b.for(0, A, [s, x], (i, [t, y]) => [b.map("add", t, at(b, x, i)), put(b, y, [i], t)]),
+    ],
+    [
+      "a fixed place that exists only if the loop runs",
+      (b, x) => b.for(0, A, [x], (i, [y]) => [put(b, y, [0], b.map("add", at(b, y, 0), at(b, x, i)))]),
     ],
     ["steps of one length", (b, _x, _m, s) => sumOver(b, A, () => s)],
     [

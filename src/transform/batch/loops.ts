@@ -5,9 +5,10 @@ import * as dims from "../../dims/dim.ts";
 import { type Builder, isUnit, range } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpKind, OpOf, Range, Value } from "../../ir/ops.ts";
-import { capturesOf, usesOf } from "../../ir/traverse.ts";
-import { shapeOf } from "../../ir/types.ts";
+import { capturesOf } from "../../ir/traverse.ts";
+import { shapeOf, typesOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
+import { carryParts, usersOfCarried } from "./parts.ts";
 import { batched } from "./tabulate.ts";
 import { findVarying, type Varying } from "./varying.ts";
 
@@ -65,14 +66,10 @@ function asSum(total: Value, adder: Instruction, users: readonly Instruction[], 
 }
 
 function carriesOf(op: OpOf<"for">): Carry[] | undefined {
-  const { instructions, parameters, results } = op.body;
   const varying = findVarying(op);
-  const usersOf = (value: Value) => instructions.filter((instruction) => usesOf(instruction).values.has(value));
-  const carries = parameters.map((carried, k) => {
-    const users = usersOf(carried);
-    const last = users.find((user) => user.results[0] === results[k]);
-    if (!last || usersOf(results[k]).length > 0 || results.includes(carried)) return undefined;
-    if (results.indexOf(results[k]) !== results.lastIndexOf(results[k])) return undefined;
+  const carries = op.body.parameters.map((carried, k) => {
+    const { users = [], last } = usersOfCarried(op.body, k) ?? {};
+    if (!last) return undefined;
     const carry = asWrite(op, last, users) ?? asSum(carried, last, users, varying);
     return carry?.part === carried ? undefined : carry;
   });
@@ -96,7 +93,7 @@ function staysSmall({ instructions }: Block, carries: readonly Carry[]): boolean
 }
 
 /** Emits nothing, and gives `undefined`, if the loop must stay one. */
-export function expandLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts: Facts): Value[] | undefined {
+function batchLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts: Facts): Value[] | undefined {
   const carries = carriesOf(op);
   if (!carries) return undefined;
   const turns = dims.subtract(op.to, op.from);
@@ -114,4 +111,19 @@ export function expandLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[
     return carries.map((carry, k) => carry.finish(b, initial[k], parts[k]));
   };
   return whole.isPartial ? b.if(b.map("less", 0, b.size(size)), finish, () => [...initial]) : finish();
+}
+
+/** Emits nothing, and gives `undefined`, if the loop is best left as it is. `tidy` simplifies a body for it. */
+export function expandLoop(
+  b: Builder,
+  op: OpOf<"for">,
+  initial: readonly Value[],
+  facts: Facts,
+  tidy: (body: Block) => Block,
+): Value[] | undefined {
+  const emitLoop = (body: Block, starts: readonly Value[]): Value[] => {
+    const loop = { ...op, body: tidy(body) };
+    return batchLoop(b, loop, starts, facts) ?? b.emit(loop, starts, typesOf(starts));
+  };
+  return carryParts(b, op, initial, facts, emitLoop) ?? batchLoop(b, op, initial, facts);
 }

@@ -2,21 +2,30 @@
 // results, and a loop on tapes, which are ordinary sequences and so can be differentiated in their turn.
 import type { LeafType } from "../../abi/layout.ts";
 import * as dims from "../../dims/dim.ts";
-import type { Builder } from "../../ir/builder.ts";
+import { type Builder, isUnit } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
 import { capturesOf, usesOf } from "../../ir/traverse.ts";
-import { isScalar, typesOf } from "../../ir/types.ts";
+import { isScalar, shapeOf, typesOf } from "../../ir/types.ts";
 import { Accumulators, cotangentType } from "./cotangents.ts";
 import { Residuals } from "./residuals.ts";
 import type { Step } from "./step.ts";
 
 const box: LeafType = { kind: "box" };
 
-const stow = (b: Builder, value: Value, as: LeafType): Value => (as === box ? b.box(value) : value);
+/** A scalar lies in a slot of its own, where a tensor of one element would take a buffer. */
+const compact = (type: LeafType): LeafType =>
+  type.kind === "tensor" && type.shape.every(isUnit) ? { ...type, shape: [] } : type;
 
-const retrieve = (b: Builder, stored: Value, as: LeafType, type: LeafType): Value =>
-  as === box ? b.unbox(stored, type) : stored;
+function stow(b: Builder, value: Value, as: LeafType): Value {
+  if (as === box) return b.box(value);
+  return isScalar(as) ? b.reshape(value, []) : value;
+}
+
+function retrieve(b: Builder, stored: Value, as: LeafType, type: LeafType): Value {
+  if (as === box) return b.unbox(stored, type);
+  return isScalar(as) ? b.reshape(stored, shapeOf({ type })) : stored;
+}
 
 /** The block with more parameters, and with more instructions and results at its end. */
 function extend(b: Builder, block: Block, types: readonly LeafType[], build: (parameters: Value[]) => Value[]): Block {
@@ -44,7 +53,7 @@ export function reverseIf({ whenTrue, whenFalse }: OpOf<"if">, step: Step): void
     });
     const residuals = new Residuals(forward, backward, step.volatile);
     // The other branch must give something in each slot, and an undefined box costs nothing.
-    const slots = residuals.saved.map(({ type }): Value => ({ type: isScalar(type) ? type : box }));
+    const slots = residuals.saved.map(({ type }): Value => ({ type: isScalar(compact(type)) ? compact(type) : box }));
     return { forward, residuals, slots };
   });
   const [first, second] = branches.map((branch) =>
@@ -116,7 +125,7 @@ export function reverseFor(op: OpOf<"for">, step: Step): void {
   });
 
   const residuals = new Residuals(forward, backward, step.volatile, index);
-  const entries = residuals.saved.map(({ type }) => (residuals.isLocalType(type) ? box : type));
+  const entries = residuals.saved.map(({ type }) => (residuals.isLocalType(type) ? box : compact(type)));
   const empty = entries.map((entry) => step.inForwardPass(() => b.sequence(entry, [])));
   const tapes = empty.map(({ type }): Value => ({ type }));
   const taping = extend(b, forward, typesOf(tapes), (soFar) =>
