@@ -63,6 +63,48 @@ describe("encoding", () => {
   });
 });
 
+describe("a host function's loop, which runs as many calls,", () => {
+  /** The output is the sum of the counters, whether their count is odd, and that count. */
+  const summing =
+    (
+      end: number,
+      isNested: boolean,
+      exit: (code: Code, counter: Local, output: Expression) => void = () => {},
+    ): Write =>
+    (code, output) => {
+      const sum = code.variable(i64(0));
+      const isOdd = code.variable(e.constant(e.typeOf("bool"), 0));
+      const count = code.variable(e.constant(e.typeOf("f32"), 0));
+      code.for(0, code.variable(end), 3, (counter) => {
+        exit(code, counter, output);
+        const add = () => code.set(sum, e.add(sum, e.convert(counter, "i64")));
+        if (isNested) code.for(0, code.variable(1), 1, add);
+        else add();
+        code.set(isOdd, e.not(isOdd));
+        code.set(count, e.add(count, 1));
+      });
+      for (const [at, value] of [sum, isOdd, count].entries()) code.store("i32", output, at, e.convert(value, "i32"));
+    };
+  const expected = (turns: number) => [(3 * turns * (turns - 1)) / 2 || 0, turns % 2, turns];
+
+  test.each([0, 1, 3, 4, 4095, 4096, 4097, 12_288, 20_001])("keeps its variables through %d turns", (turns) => {
+    for (const isNested of [false, true]) {
+      expect(run(summing(3 * turns, isNested)).slice(0, 3)).toEqual(expected(turns));
+      const breaking = summing(100_000, isNested, (code, counter) => code.breakIf(e.equal(counter, 3 * turns)));
+      expect(run(breaking).slice(0, 3)).toEqual(expected(turns));
+    }
+  });
+
+  test("can return from its function", () => {
+    const returning = summing(100_000, true, (code, counter) =>
+      code.if(e.equal(counter, 300), () => code.return(i32(7))),
+    );
+    const [call] = compileProcedures(shared, [(code, given) => returning(code, given.pointer(0))]);
+    const words = new Int32Array(3);
+    expect([call(words), ...words]).toEqual([7, 0, 0, 0]);
+  });
+});
+
 describe("threads", () => {
   const tasks = 37;
 

@@ -1,5 +1,7 @@
 // The one memory that all modules and threads share, and its allocator. Only constants outlive a call.
 import { allocatorBytesFrom, headerBytes } from "../../abi/memory.ts";
+import { arrayTypes, type Elements } from "../../base/dtype.ts";
+import { present } from "../../base/invariant.ts";
 import { addresses, maximumPages, pageBytes } from "./layout.ts";
 import { Ranges } from "./ranges.ts";
 
@@ -15,6 +17,12 @@ const slackBytes = pageBytes;
 
 const roundUp = (bytes: number): number => Math.max(1, Math.ceil(bytes / headerBytes)) * headerBytes;
 
+/** What every typed array can do with another of its own class. */
+interface Copier {
+  set(from: ArrayLike<unknown>, at?: number): void;
+  subarray(start: number, end: number): ArrayLike<unknown>;
+}
+
 export class Heap {
   readonly memory = new WebAssembly.Memory({
     initial: (2 * addresses.heap) / pageBytes,
@@ -24,6 +32,8 @@ export class Heap {
   /** Replaced whenever the memory grows. */
   view = new DataView(this.memory.buffer);
   capacity = this.view.byteLength;
+  /** The whole memory in each class of array, since making a view costs more than copying a small tensor. */
+  private readonly arrays = new Map<unknown, Copier>();
   private readonly unpinned = new Ranges([addresses.heap, maximumPages * pageBytes - slackBytes]);
   private unused = this.unpinned.copy();
   /** The most recently freed small block of each size. */
@@ -77,6 +87,27 @@ export class Heap {
     this.reset();
   }
 
+  /** The address is a multiple of the element's size, here and in `write`. */
+  read(address: number, into: Elements): void {
+    const start = address / into.BYTES_PER_ELEMENT;
+    const target: Copier = into;
+    target.set(this.arrayLike(into).subarray(start, start + into.length));
+  }
+
+  write(address: number, from: Elements): void {
+    this.arrayLike(from).set(from, address / from.BYTES_PER_ELEMENT);
+  }
+
+  private arrayLike(elements: Elements): Copier {
+    const known = this.arrays.get(elements.constructor);
+    if (known) return known;
+    const kinds: (new (buffer: ArrayBuffer) => Copier)[] = Object.values(arrayTypes);
+    const kind = kinds.find((candidate) => elements instanceof candidate);
+    const array = new (present(kind, "class of array"))(this.view.buffer);
+    this.arrays.set(elements.constructor, array);
+    return array;
+  }
+
   private take(ranges: Ranges, bytes: number): number {
     const address = ranges.take(bytes);
     const end = address + bytes + slackBytes;
@@ -94,6 +125,7 @@ export class Heap {
     }
     this.view = new DataView(this.memory.buffer);
     this.capacity = this.view.byteLength;
+    this.arrays.clear();
     return true;
   }
 

@@ -1,4 +1,5 @@
 // What the encoder and the loader agree on: the fixed addresses, the imports and exports, and the custom sections.
+import { slotBytes } from "../../abi/memory.ts";
 import type { Target } from "../../codegen/target.ts";
 
 /** Wasm cannot ask about its processor, so the caches are those of a modest one. */
@@ -24,6 +25,8 @@ export const addresses = {
   /** No element lies below this, so a displacement up to it can be taken out of an address without a wrap. */
   heap: 2 ** 24,
 } as const;
+
+export const operandAddress = (position: number): number => addresses.operands + position * slotBytes;
 
 /** Functions that a module imports from `quoin`, beside `memory` and the address of its `constants`. */
 export interface Services {

@@ -9,8 +9,6 @@ import type { Heap } from "./heap.ts";
 import { addresses, customSections, type Exports, type Services } from "./layout.ts";
 import type { Pool, Program } from "./pool.ts";
 
-const bytesOf = (array: Elements): Uint8Array => new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
-
 /** Gives back what a machine holds in the heap and in the workers, once nothing refers to it. */
 const abandoned = new FinalizationRegistry<() => void>((release) => release());
 
@@ -107,10 +105,10 @@ export class WasmMachine implements Machine {
   }
 
   read(address: number, into: Elements): void {
-    bytesOf(into).set(new Uint8Array(this.heap.view.buffer, address, into.byteLength));
+    this.heap.read(address, into);
   }
 
   write(address: number, from: Elements): void {
-    new Uint8Array(this.heap.view.buffer, address, from.byteLength).set(bytesOf(from));
+    this.heap.write(address, from);
   }
 }

@@ -3,12 +3,13 @@ import { headerBytes } from "../../../abi/memory.ts";
 import { present } from "../../../base/invariant.ts";
 import * as e from "../../../codegen/loop/expression.ts";
 import type { Local, LoopFunction, LoopModule } from "../../../codegen/loop/ir.ts";
-import { customSections, type Exports, maximumPages, type Services } from "../layout.ts";
+import { customSections, type Exports, maximumPages, operandAddress, type Services } from "../layout.ts";
 import { Body, type Links } from "./body.ts";
 import { Bytes } from "./bytes.ts";
 import { apply } from "./expression.ts";
 import { emptyBlockType, loads, numberTypeOf, op, type ValueType, valueTypeOf, valueTypes } from "./opcodes.ts";
-import { operandAddress, writeStatements } from "./statement.ts";
+import { withResumableLoops } from "./resume.ts";
+import { writeStatements } from "./statement.ts";
 
 interface FunctionType {
   readonly parameters: readonly ValueType[];
@@ -72,7 +73,9 @@ function joinConstants(data: readonly Uint8Array[]) {
   return { constants: joined.contents(), dataOffsets };
 }
 
-export function encodeModule({ manifest, entry, functions, data }: LoopModule): Uint8Array<ArrayBuffer> {
+export function encodeModule(module: LoopModule): Uint8Array<ArrayBuffer> {
+  const { manifest, entry, data } = module;
+  const functions = withResumableLoops(module.functions);
   const services = Object.keys(serviceTypes);
   const dispatcher = "quoin.task";
   const names = [...services.map((name) => `quoin.${name}`), ...functions.map(({ name }) => name), dispatcher];

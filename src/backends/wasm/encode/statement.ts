@@ -1,9 +1,8 @@
 // Encodes loop IR statements.
-import { slotBytes } from "../../../abi/memory.ts";
 import { present, unreachable } from "../../../base/invariant.ts";
 import * as e from "../../../codegen/loop/expression.ts";
 import type { Access, Expression, Statement } from "../../../codegen/loop/ir.ts";
-import { addresses } from "../layout.ts";
+import { operandAddress } from "../layout.ts";
 import { addressOf } from "./address.ts";
 import type { Body } from "./body.ts";
 import { apply, gather, hold, push, range } from "./expression.ts";
@@ -141,9 +140,6 @@ function writeStore(body: Body, access: Access, value: Expression): void {
   };
   writeIf(body, e.equal(wanted, lanes), storeAll, () => storeFrom(0));
 }
-
-/** Where a launch leaves an operand for the tasks. */
-export const operandAddress = (position: number): number => addresses.operands + position * slotBytes;
 
 function writeLaunch(body: Body, { kernel, tasks, operands }: StatementOf<"launch">): void {
   const zero = e.size(0);

@@ -1,0 +1,111 @@
+// Lets a program's long loops reach optimised code. An engine starts each function in a baseline tier that is several
+// times slower, and only a later call gets better code. So an outermost loop of a host function becomes a function of
+// its own, which runs for some turns and is called again for twice as many.
+import { Code } from "../../../codegen/loop/code.ts";
+import * as e from "../../../codegen/loop/expression.ts";
+import type { Expression, Local, LoopFunction, Statement, Stored, Type } from "../../../codegen/loop/ir.ts";
+import { bodiesOf, outline } from "../../../codegen/loop/outline.ts";
+import { operandAddress, wasmTarget } from "../layout.ts";
+
+type Loop = Extract<Statement, { kind: "for" | "loop" }>;
+
+/** Why a loop's function came back. */
+const outcomes = { paused: 0, finished: 1, returned: 2 } as const;
+
+/** So many turns of a loop with no other inside take microseconds in any tier. */
+const fewTurns = 4096;
+const mostTurns = 2 ** 29;
+
+/** A loop that uses more than this spends its time in kernels. */
+const mostCaptured = 100;
+
+const isLoop = (statement: Statement): statement is Loop => statement.kind === "for" || statement.kind === "loop";
+
+const everyStatement = (statements: readonly Statement[]): Statement[] =>
+  statements.flatMap((statement) => [statement, ...bodiesOf(statement).flatMap(everyStatement)]);
+
+function mapBodies(statement: Statement, change: (inner: Statement) => Statement[]): Statement {
+  if (isLoop(statement)) return { ...statement, body: statement.body.flatMap(change) };
+  if (statement.kind !== "if") return statement;
+  return { ...statement, whenTrue: statement.whenTrue.flatMap(change), whenFalse: statement.whenFalse.flatMap(change) };
+}
+
+// Values go back to the caller through the slots of a launch's operands, which are free between launches.
+const slots = e.constant(e.pointerType, 0);
+const storedAs = ({ scalar }: Type): Stored => (scalar === "f32" || scalar === "f64" ? scalar : "i64");
+
+function handBack(code: Code, position: number, value: Expression): void {
+  const stored = storedAs(value.type);
+  code.store(stored, e.offset(slots, operandAddress(position)), 0, e.convert(value, e.loadedAs(stored)));
+}
+
+function handedBack(position: number, type: Type): Expression {
+  const value = e.load(storedAs(type), e.offset(slots, operandAddress(position)), 0);
+  return type.scalar === "bool" ? e.notEqual(value, 0) : e.convert(value, type.scalar);
+}
+
+/** One turn of a loop, which ends in a `break` if it is the last. */
+function turnOf(code: Code, loop: Loop): Statement[] {
+  return code.collect(() => {
+    for (const statement of loop.body) code.emit(statement);
+    if (loop.kind === "loop") return;
+    code.set(loop.counter, e.add(loop.counter, loop.step));
+    code.breakIf(e.lessEqual(loop.to, loop.counter));
+  });
+}
+
+/** Runs `turn` until it breaks or returns, or `turns` times, then hands back the locals that it `assigned`. */
+function writeTurns(code: Code, turn: readonly Statement[], turns: Local, assigned: readonly Local[]): void {
+  const handingBack = (statement: Statement): Statement[] =>
+    code.collect(() => {
+      if (statement.kind !== "return") return code.emit(mapBodies(statement, handingBack));
+      if (statement.value) handBack(code, 0, statement.value);
+      code.return(e.size(outcomes.returned));
+    });
+  const left = code.variable(turns, "left");
+  code.loop(() => {
+    for (const statement of turn.flatMap(handingBack)) code.emit(statement);
+    code.set(left, e.subtract(left, 1));
+    code.breakIf(e.equal(left, 0));
+  });
+  for (const [position, local] of assigned.entries()) handBack(code, position, local);
+  code.return(e.select(e.equal(left, 0), outcomes.paused, outcomes.finished));
+}
+
+function resumable(code: Code, owner: LoopFunction, loop: Loop): Statement[] {
+  const turn = turnOf(code, loop);
+  const inside = everyStatement(turn);
+  const isFlat = !inside.some((statement) => isLoop(statement) || statement.kind === "call");
+  if (isFlat && loop.kind === "for" && (e.known(loop.to) ?? Infinity) <= fewTurns) return [loop];
+  const { captured } = outline(turn, []);
+  const targets = new Set(inside.flatMap((statement) => (statement.kind === "assign" ? [statement.local] : [])));
+  const assigned = captured.filter((local) => targets.has(local));
+  if (captured.length > mostCaptured || assigned.some(({ type }) => type.lanes > 1)) return [loop];
+
+  return code.collect(() => {
+    const name = `${owner.name}.loop${code.functions.length}`;
+    const turns = code.variable(isFlat ? fewTurns : 1, "turns");
+    const body = code.collect(() => writeTurns(code, turn, turns, assigned));
+    code.functions.push({ name, role: "host", parameters: [turns, ...captured], result: e.sizeType, body });
+    if (loop.kind === "for") code.emit({ kind: "declare", local: loop.counter, value: loop.from });
+    code.loop(() => {
+      if (loop.kind === "for") code.breakIf(e.lessEqual(loop.to, loop.counter));
+      const outcome = code.call(name, [turns, ...captured], e.sizeType);
+      code.if(e.equal(outcome, outcomes.returned), () => code.return(owner.result && handedBack(0, owner.result)));
+      for (const [position, local] of assigned.entries()) code.set(local, handedBack(position, local.type));
+      code.breakIf(e.equal(outcome, outcomes.finished));
+      code.set(turns, e.min(e.multiply(turns, 2), mostTurns));
+    });
+  });
+}
+
+export function withResumableLoops(functions: readonly LoopFunction[]): LoopFunction[] {
+  const code = new Code(wasmTarget);
+  const rewritten = functions.map((owner) => {
+    const rewrite = (statement: Statement): Statement[] =>
+      isLoop(statement) ? resumable(code, owner, statement) : [mapBodies(statement, rewrite)];
+    const canHandBack = (owner.result?.lanes ?? 1) === 1;
+    return owner.role === "host" && canHandBack ? { ...owner, body: owner.body.flatMap(rewrite) } : owner;
+  });
+  return [...rewritten, ...code.functions];
+}
