@@ -86,7 +86,9 @@ export class Arguments {
 
   private flatten(values: readonly unknown[], notes: Extent[] | undefined): StoredLeaf[] {
     const leaves: StoredLeaf[] = [];
-    [this.position, this.hasChanged, this.notes] = [0, false, notes];
+    this.position = 0;
+    this.hasChanged = false;
+    this.notes = notes;
     if (notes) this.indices = [];
     for (let position = 0; position < values.length; position++) this.flatteners[position](values[position], leaves);
     return leaves;

@@ -5,7 +5,7 @@ import { isObject, isSize, showSizes } from "../data/source.ts";
 import { Storage, type StoredTensor, storedTensor, toHost } from "./storage.ts";
 
 export const isStoredTensor = (value: unknown): value is StoredTensor =>
-  typeof value === "object" && value !== null && "storage" in value && value.storage instanceof Storage;
+  isObject(value) && value.storage instanceof Storage;
 
 /** `{ data, shape }`, with or without a `dtype`. Where an array could hold several types, `hoped` settles it. */
 function fromPlainTensor(value: unknown, hoped?: DType): StoredTensor | undefined {

@@ -1,7 +1,7 @@
 // Writes leaves into a machine's slots, as abi/memory.ts lays them out.
 import type { Layout } from "../abi/layout.ts";
 import { handleSlots, headerBytes, lentCount, slotBytes } from "../abi/memory.ts";
-import { byteSize, type Elements, isFloat, isStoredOnly } from "../base/dtype.ts";
+import { type Elements, isFloat, isStoredOnly } from "../base/dtype.ts";
 import { decodeHalf } from "../base/half.ts";
 import { invariant } from "../base/invariant.ts";
 import { RuntimeError } from "./error.ts";
@@ -34,6 +34,12 @@ export function formsOf(layout: Layout): Form[] {
 
 const textEncoder = new TextEncoder();
 
+const isSequence = (leaf: StoredLeaf): leaf is readonly StoredLeaf[] => Array.isArray(leaf);
+
+function outOfMemory(bytes: number): never {
+  throw new RuntimeError(`out of memory: there is no room for ${bytes} more bytes`);
+}
+
 export class Encoder {
   /** A leaf that is lent is only read by the program; one that is given becomes the program's to change and free. */
   constructor(
@@ -43,7 +49,7 @@ export class Encoder {
 
   write(slot: number, form: Form, leaf: StoredLeaf): void {
     if (typeof leaf === "string") this.machine.setInteger(slot, this.copy(textEncoder.encode(leaf)));
-    else if (!("storage" in leaf)) this.machine.setInteger(slot, this.sequence(form, leaf));
+    else if (isSequence(leaf)) this.machine.setInteger(slot, this.sequence(form, leaf));
     else if (form === "scalar") this.scalar(slot, leaf.storage);
     else this.machine.setInteger(slot, this.tensor(leaf.storage));
   }
@@ -59,41 +65,33 @@ export class Encoder {
 
   private tensor(storage: Storage): number {
     const { machine } = this;
-    if (this.terms === "given" || !machine.addressOf) return this.copy(storage.data());
-    const block = this.block(0);
-    this.describe(block, machine.addressOf(storage), storage.length * byteSize(storage.dtype), 0);
-    return block;
+    if (this.terms === "given" || !machine.lend) return this.copy(storage.data());
+    return machine.lend(storage) || outOfMemory(headerBytes);
   }
 
   private copy(elements: Elements): number {
-    const block = this.block(elements.byteLength);
-    this.describe(block, block + headerBytes, elements.byteLength, 0);
+    const block = this.block(elements.byteLength, 0);
     this.machine.write(block + headerBytes, elements);
     return block;
   }
 
   private sequence(form: Form, items: readonly StoredLeaf[]): number {
     invariant(typeof form === "object", "only a sequence's leaf is an array");
-    const block = this.block(items.length * slotBytes);
+    const block = this.block(items.length * slotBytes, form.element === "scalar" ? 0 : 1);
     const table = block + headerBytes;
-    this.describe(block, table, items.length * slotBytes, form.element === "scalar" ? 0 : 1);
     for (let item = 0; item < items.length; item++) this.write(table + item * slotBytes, form.element, items[item]);
     return block;
   }
 
-  private block(dataBytes: number): number {
-    const bytes = headerBytes + dataBytes;
-    const block = this.terms === "lent" ? this.machine.reserve(bytes) : this.machine.allocate(bytes);
-    if (block === 0) throw new RuntimeError(`out of memory: there is no room for ${dataBytes} more bytes`);
-    return block;
-  }
-
-  private describe(handle: number, data: number, bytes: number, holdsHandles: 0 | 1): void {
+  private block(dataBytes: number, holdsHandles: 0 | 1): number {
     const { machine } = this;
-    machine.setInteger(handle + handleSlots.count * slotBytes, this.terms === "lent" ? lentCount : 1);
-    machine.setInteger(handle + handleSlots.data * slotBytes, data);
-    machine.setInteger(handle + handleSlots.bytes * slotBytes, bytes);
-    machine.setInteger(handle + handleSlots.holdsHandles * slotBytes, holdsHandles);
-    machine.setInteger(handle + handleSlots.capacity * slotBytes, bytes);
+    const bytes = headerBytes + dataBytes;
+    const block = (this.terms === "lent" ? machine.reserve(bytes) : machine.allocate(bytes)) || outOfMemory(bytes);
+    machine.setInteger(block + handleSlots.count * slotBytes, this.terms === "lent" ? lentCount : 1);
+    machine.setInteger(block + handleSlots.data * slotBytes, block + headerBytes);
+    machine.setInteger(block + handleSlots.bytes * slotBytes, dataBytes);
+    machine.setInteger(block + handleSlots.holdsHandles * slotBytes, holdsHandles);
+    machine.setInteger(block + handleSlots.capacity * slotBytes, dataBytes);
+    return block;
   }
 }

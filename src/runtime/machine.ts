@@ -26,8 +26,8 @@ export interface Machine {
   read(address: number, into: Elements): void;
   write(address: number, from: Elements): void;
 
-  /** Where the program can read the elements as they lie. Without it, arguments are copied in. */
-  addressOf?(storage: Storage): number;
+  /** Reserves a lent handle that points at the elements where they lie. Without it, arguments are copied in. */
+  lend?(storage: Storage): number;
   /** Hands a block of the result over to a `Storage`. Without it, results are copied out. */
   adopt?(block: number, dtype: DType, length: number): Storage;
 }

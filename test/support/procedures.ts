@@ -1,6 +1,6 @@
 // Compiles hand-written loop IR and calls it on plain typed arrays, on any CPU back end.
 import { nothing } from "../../src/abi/effect.ts";
-import { headerBytes, slotBytes } from "../../src/abi/memory.ts";
+import { handleSlots, headerBytes, slotBytes } from "../../src/abi/memory.ts";
 import type { Elements } from "../../src/base/dtype.ts";
 import { invariant } from "../../src/base/invariant.ts";
 import { Code } from "../../src/codegen/loop/code.ts";
@@ -63,7 +63,7 @@ export function compileProcedures(
 ): Call[] {
   const machine = backend.load(moduleOf(backend.target, procedures));
   const place = (array: Elements): number => {
-    if (machine.addressOf) return machine.addressOf(Storage.of("u8", array));
+    if (machine.lend) return machine.getInteger(machine.lend(Storage.of("u8", array)) + handleSlots.data * slotBytes);
     const address = machine.reserve(headerBytes + array.byteLength) + headerBytes;
     machine.write(address, array);
     return address;
@@ -76,7 +76,7 @@ export function compileProcedures(
         machine.setInteger(machine.frame + slot * slotBytes, value);
       const status = machine.run(effect);
       for (const [position, operand] of operands.entries()) {
-        if (typeof operand !== "number" && !machine.addressOf) machine.read(slots[position], operand);
+        if (typeof operand !== "number" && !machine.lend) machine.read(slots[position], operand);
       }
       return status;
     } finally {

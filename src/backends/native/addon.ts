@@ -6,16 +6,16 @@ export interface Addon {
   /** Loads a library for good, and gives the address of its entry. */
   open(path: string): number;
   run(entry: number, frame: number, workers: number, effect: (index: number) => number): number;
-  /** Frees every block that is neither free nor kept. */
-  release(): void;
   allocate(bytes: number): number;
   /** From now on the elements do not move. */
   addressOf(elements: Elements | Uint32Array): number;
   copy(to: number, from: number, bytes: number): void;
-  /** Starts a lease, which ends at the first `sweep` after its holder has been collected. */
-  lease(holder: object): number;
-  /** Puts a block under a lease, and gives its size in bytes. */
-  keep(lease: number, block: number): number;
+  /** Starts a lease with room for so many blocks. It ends at the first `sweep` after its holder has been collected. */
+  lease(holder: object, capacity: number): number;
+  /** Puts blocks under leases. At `pairs` lie `length` doubles: a lease, its block, a lease, its block. */
+  keep(pairs: number, length: number): void;
+  /** Does `keep`, frees every other block of the call, and gives the bytes that are still in use. */
+  release(pairs: number, length: number): number;
   /** Gives the bytes that are still in use. */
   sweep(): number;
   /** Returns the blocks that are waiting for reuse to the system. */

@@ -1,6 +1,6 @@
 // The addon as a `Machine`. A call into the addon costs as much as a hundred instructions, so the frame and the handles
 // of the arguments lie in an ArrayBuffer, the desk, which JavaScript reads and writes directly.
-import { headerBytes, slotBytes } from "../../abi/memory.ts";
+import { allocatorBytesFrom, handleSlots, headerBytes, lentCount, slotBytes } from "../../abi/memory.ts";
 import { byteSize, type DType, type Elements } from "../../base/dtype.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import type { Machine } from "../../runtime/machine.ts";
@@ -10,10 +10,11 @@ import { Leases } from "./leases.ts";
 
 const deskBytes = 1 << 20;
 const wordValues = 2 ** 32;
+/** The desk starts with room for one handle on its way to or from other memory. The frame follows. */
+const transitSlot = 0;
 
 /** One thread's side of the addon, which all its modules share. */
 export class NativeMemory implements AddressSpace {
-  /** The first slot is for values in transit, and the frame follows. */
   readonly words = new Uint32Array(deskBytes / 4);
   readonly floats = new Float64Array(this.words.buffer);
   readonly desk: number;
@@ -26,6 +27,19 @@ export class NativeMemory implements AddressSpace {
 
   read(address: number, into: Elements): void {
     this.addon.copy(this.addon.addressOf(into), address, into.byteLength);
+  }
+
+  setSlot(slot: number, value: number): void {
+    this.words[2 * slot] = value;
+    this.words[2 * slot + 1] = Math.floor(value / wordValues);
+  }
+
+  describeLent(slot: number, data: number, bytes: number): void {
+    this.setSlot(slot + handleSlots.count, lentCount);
+    this.setSlot(slot + handleSlots.data, data);
+    this.setSlot(slot + handleSlots.bytes, bytes);
+    this.setSlot(slot + handleSlots.holdsHandles, 0);
+    this.setSlot(slot + handleSlots.capacity, bytes);
   }
 }
 
@@ -44,7 +58,7 @@ export class NativeMachine implements Machine {
   ) {
     this.addon = memory.addon;
     this.desk = memory.desk;
-    this.frame = this.desk + slotBytes;
+    this.frame = this.desk + headerBytes;
     const frameEnd = this.frame + frameSlots * slotBytes;
     if (frameEnd > this.desk + deskBytes) throw new RuntimeError(`a call cannot pass ${frameSlots} tensors at once`);
     this.nextFree = this.firstFree = Math.ceil(frameEnd / headerBytes) * headerBytes - this.desk;
@@ -57,7 +71,7 @@ export class NativeMachine implements Machine {
 
   release(): void {
     this.nextFree = this.firstFree;
-    this.addon.release();
+    this.memory.leases.afterCall();
   }
 
   allocate(bytes: number): number {
@@ -78,11 +92,9 @@ export class NativeMachine implements Machine {
   }
 
   setInteger(address: number, value: number): void {
-    const { words } = this.memory;
     const slot = this.slotOf(address);
-    words[2 * slot] = value;
-    words[2 * slot + 1] = Math.floor(value / wordValues);
-    if (slot === 0) this.addon.copy(address, this.desk, slotBytes);
+    this.memory.setSlot(slot, value);
+    if (slot === transitSlot) this.addon.copy(address, this.desk, slotBytes);
   }
 
   getFloat(address: number): number {
@@ -92,7 +104,7 @@ export class NativeMachine implements Machine {
   setFloat(address: number, value: number): void {
     const slot = this.slotOf(address);
     this.memory.floats[slot] = value;
-    if (slot === 0) this.addon.copy(address, this.desk, slotBytes);
+    if (slot === transitSlot) this.addon.copy(address, this.desk, slotBytes);
   }
 
   read(address: number, into: Elements): void {
@@ -103,12 +115,22 @@ export class NativeMachine implements Machine {
     this.addon.copy(address, this.addon.addressOf(from), from.byteLength);
   }
 
-  addressOf(storage: Storage): number {
+  lend(storage: Storage): number {
     if (storage.space !== this.memory) {
       storage.address = this.addon.addressOf(storage.data());
       storage.space = this.memory;
     }
-    return storage.address;
+    const bytes = storage.length * byteSize(storage.dtype);
+    if (this.nextFree + headerBytes > deskBytes) {
+      const handle = this.allocate(headerBytes);
+      if (handle !== 0) {
+        this.memory.describeLent(transitSlot, storage.address, bytes);
+        this.addon.copy(handle, this.desk, allocatorBytesFrom);
+      }
+      return handle;
+    }
+    this.memory.describeLent(this.nextFree >> 3, storage.address, bytes);
+    return this.reserve(headerBytes);
   }
 
   adopt(block: number, dtype: DType, length: number): Storage {
@@ -119,12 +141,12 @@ export class NativeMachine implements Machine {
   /** The slot of the desk that is at this address, or else the one for values in transit. */
   private slotOf(address: number): number {
     const offset = address - this.desk;
-    return offset >= 0 && offset < deskBytes ? offset >> 3 : 0;
+    return offset >= 0 && offset < deskBytes ? offset >> 3 : transitSlot;
   }
 
   private fetch(address: number): number {
     const slot = this.slotOf(address);
-    if (slot === 0) this.addon.copy(this.desk, address, slotBytes);
+    if (slot === transitSlot) this.addon.copy(this.desk, address, slotBytes);
     return slot;
   }
 }

@@ -17,8 +17,9 @@
 // Blocks that stay in use for as long as a JavaScript object is alive.
 typedef struct Lease {
   napi_ref holder;
-  Block *blocks;
   struct Lease *next;
+  int count;
+  Kept blocks[];
 } Lease;
 
 // There is one for each JavaScript thread.
@@ -26,15 +27,13 @@ typedef struct {
   Runtime runtime; // First, so that a service can find the rest.
   napi_env env;
   napi_value perform;
-  Block *call_blocks;
   Lease *leases;
   Heap heap;
   jmp_buf call_start;
 } Host;
 
 static pointer service_allocate(Runtime *runtime, i64 bytes) {
-  Host *host = (Host *)runtime;
-  return (pointer)heap_allocate(&host->heap, &host->call_blocks, bytes);
+  return (pointer)heap_allocate(&((Host *)runtime)->heap, bytes);
 }
 
 static void service_free(Runtime *runtime, pointer block) { heap_free(&((Host *)runtime)->heap, (Block *)block); }
@@ -125,9 +124,23 @@ FUNCTION(run, 4) {
   return 0;
 }
 
-FUNCTION(release, 0) {
-  heap_free_all(&host->heap, &host->call_blocks);
+static void keep_all(Host *host, const napi_value *argument) {
+  const double *pairs = to_address(host, argument[0]), *end = pairs + (size_t)to_number(host, argument[1]);
+  for (; pairs < end; pairs += 2) {
+    Lease *lease = (Lease *)(size_t)pairs[0];
+    lease->blocks[lease->count++] = heap_keep((Block *)(size_t)pairs[1]);
+  }
+}
+
+FUNCTION(keep, 2) {
+  keep_all(host, argument);
   return 0;
+}
+
+FUNCTION(release, 2) {
+  keep_all(host, argument);
+  heap_end_call(&host->heap);
+  return from_number(host, host->heap.used_bytes);
 }
 
 FUNCTION(allocate, 1) { return from_address(host, service_allocate(&host->runtime, (i64)to_number(host, argument[0]))); }
@@ -140,29 +153,23 @@ FUNCTION(copy, 3) {
   return 0;
 }
 
-FUNCTION(lease, 1) {
-  Lease *lease = calloc(1, sizeof *lease);
+FUNCTION(lease, 2) {
+  Lease *lease = malloc(sizeof *lease + (size_t)to_number(host, argument[1]) * sizeof(Kept));
   if (!lease || napi_create_reference(host->env, argument[0], 0, &lease->holder)) {
     free(lease);
     napi_throw_error(host->env, 0, "out of memory");
     return 0;
   }
+  lease->count = 0;
   lease->next = host->leases;
   host->leases = lease;
   return from_address(host, lease);
 }
 
-FUNCTION(keep, 2) {
-  Lease *lease = to_address(host, argument[0]);
-  Block *block = to_address(host, argument[1]);
-  block_move(block, &lease->blocks);
-  return from_number(host, block_bytes(block));
-}
-
 static void end_lease(Host *host, Lease **link) {
   Lease *lease = *link;
   *link = lease->next;
-  heap_free_all(&host->heap, &lease->blocks);
+  while (lease->count) heap_give_back(&host->heap, lease->blocks[--lease->count]);
   napi_delete_reference(host->env, lease->holder);
   free(lease);
 }
@@ -184,7 +191,7 @@ FUNCTION(trim, 0) {
 static void close_host(void *data) {
   Host *host = data;
   while (host->leases) end_lease(host, &host->leases);
-  heap_free_all(&host->heap, &host->call_blocks);
+  heap_end_call(&host->heap);
   heap_trim(&host->heap);
   free(host);
 }

@@ -1,5 +1,6 @@
 #include "heap.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -28,46 +29,31 @@ static i64 class_bytes(i64 size_class) {
   return HEADER + ((5 + size_class % 4) << (size_class / 4 + 5));
 }
 
-i64 block_bytes(const Block *block) { return class_bytes(block->size_class); }
-
-static void enlist(Block *block, Block **list) {
-  block->next = *list;
-  block->link = list;
-  if (*list) (*list)->link = &block->next;
-  *list = block;
-}
-
-static void delist(Block *block) {
-  *block->link = block->next;
-  if (block->next) block->next->link = block->link;
-}
-
-void block_move(Block *block, Block **list) {
-  delist(block);
-  enlist(block, list);
-}
-
 void heap_open(Heap *heap) {
   // The system may promise more than it has, and then kill the process that touches it.
   *heap = (Heap){.largest_request = (i64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
 }
 
 static Block *take_spare(Heap *heap, int size_class) {
-  Block *block = heap->spare[size_class];
-  if (!block) return 0;
-  heap->spare[size_class] = block->next;
+  Stack *stack = &heap->spare[size_class];
+  if (stack->count == 0) return 0;
   heap->spare_bytes -= class_bytes(size_class);
-  return block;
+  if (stack->count > 1) __builtin_prefetch(stack->blocks[stack->count - 2], 1);
+  return stack->blocks[--stack->count];
 }
 
 static void shrink(Heap *heap, i64 spare_bytes) {
   for (int size_class = SIZE_CLASSES - 1; size_class >= 0 && heap->spare_bytes > spare_bytes; size_class--) {
-    while (heap->spare[size_class] && heap->spare_bytes > spare_bytes) free(take_spare(heap, size_class));
+    while (heap->spare[size_class].count && heap->spare_bytes > spare_bytes) free(take_spare(heap, size_class));
   }
 }
 
 void heap_trim(Heap *heap) {
   shrink(heap, 0);
+  for (Stack *stack = heap->spare; stack < heap->spare + SIZE_CLASSES; stack++) {
+    free(stack->blocks);
+    *stack = (Stack){0};
+  }
   heap->peak_bytes = heap->used_bytes;
 }
 
@@ -78,9 +64,7 @@ static Block *from_system(int size_class) {
 #ifdef MADV_HUGEPAGE
   if (bytes >= HUGE_PAGE) madvise(memory, (size_t)(bytes - bytes % HUGE_PAGE), MADV_HUGEPAGE);
 #endif
-  Block *block = memory;
-  block->size_class = size_class;
-  return block;
+  return memory;
 }
 
 // The heap grows only here, so this bounds it: to twice the most that was ever in use at once.
@@ -92,29 +76,50 @@ static NOINLINE Block *grow(Heap *heap, int size_class) {
   return from_system(size_class);
 }
 
-Block *heap_allocate(Heap *heap, Block **list, i64 bytes) {
+Block *heap_allocate(Heap *heap, i64 bytes) {
   if (bytes < 0 || bytes > heap->largest_request) return 0;
   int size_class = class_of(bytes);
   Block *block = take_spare(heap, size_class);
   if (!block && !(block = grow(heap, size_class))) return 0;
   heap->used_bytes += class_bytes(size_class);
   if (heap->used_bytes > heap->peak_bytes) heap->peak_bytes = heap->used_bytes;
-  enlist(block, list);
-  ASAN_POISON_MEMORY_REGION(block + 1, block_bytes(block) - HEADER);
+  ASAN_POISON_MEMORY_REGION(block, class_bytes(size_class));
   ASAN_UNPOISON_MEMORY_REGION(block, bytes);
-  return block;
+  block->size_class = size_class;
+  block->next = heap->current;
+  block->link = &heap->current;
+  if (heap->current) heap->current->link = &block->next;
+  return heap->current = block;
 }
 
-void heap_free(Heap *heap, Block *block) {
-  i64 bytes = block_bytes(block);
-  delist(block);
-  block->next = heap->spare[block->size_class];
-  heap->spare[block->size_class] = block;
+Kept heap_keep(Block *block) {
+  *block->link = block->next;
+  if (block->next) block->next->link = block->link;
+  return (Kept){block, (int)block->size_class};
+}
+
+static NOINLINE bool enlarge(Stack *stack) {
+  i64 capacity = 2 * stack->capacity + 16;
+  Block **blocks = realloc(stack->blocks, (size_t)capacity * sizeof *blocks);
+  if (blocks) *stack = (Stack){blocks, stack->count, capacity};
+  return blocks;
+}
+
+void heap_give_back(Heap *heap, Kept kept) {
+  Stack *stack = &heap->spare[kept.size_class];
+  i64 bytes = class_bytes(kept.size_class);
   heap->used_bytes -= bytes;
+  if (stack->count == stack->capacity && !enlarge(stack)) {
+    free(kept.block);
+    return;
+  }
+  stack->blocks[stack->count++] = kept.block;
   heap->spare_bytes += bytes;
-  ASAN_POISON_MEMORY_REGION(block + 1, bytes - HEADER);
+  ASAN_POISON_MEMORY_REGION(kept.block, bytes);
 }
 
-void heap_free_all(Heap *heap, Block **list) {
-  while (*list) heap_free(heap, *list);
+void heap_free(Heap *heap, Block *block) { heap_give_back(heap, heap_keep(block)); }
+
+void heap_end_call(Heap *heap) {
+  while (heap->current) heap_free(heap, heap->current);
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "module.h"
 
-// The header of src/abi/memory.ts. A block that is in use lies on the list of whoever will free it.
+// The header of src/abi/memory.ts.
 typedef struct Block {
   i64 handle[5];
   struct Block *next;
@@ -11,21 +11,34 @@ typedef struct Block {
   i64 size_class;
 } Block;
 
+// A block that has outlived its call. By the time it comes back it is cold, so nothing needs to read it.
+typedef struct {
+  Block *block;
+  int size_class;
+} Kept;
+
+typedef struct {
+  Block **blocks;
+  i64 count, capacity;
+} Stack;
+
 enum { SIZE_CLASSES = 200 };
 
 typedef struct {
-  Block *spare[SIZE_CLASSES];
+  Block *current; // The list of blocks that belong to the call in progress.
   i64 spare_bytes, used_bytes, peak_bytes;
   i64 largest_request;
+  Stack spare[SIZE_CLASSES];
 } Heap;
 
 void heap_open(Heap *);
 // Gives 0 if there is no room.
-Block *heap_allocate(Heap *, Block **list, i64 bytes);
+Block *heap_allocate(Heap *, i64 bytes);
 void heap_free(Heap *, Block *);
-void heap_free_all(Heap *, Block **list);
+// Takes a block from the call, until it is given back.
+Kept heap_keep(Block *);
+void heap_give_back(Heap *, Kept);
+// Frees what the call still has.
+void heap_end_call(Heap *);
 // Returns every spare block to the system.
 void heap_trim(Heap *);
-
-void block_move(Block *, Block **list);
-i64 block_bytes(const Block *);
