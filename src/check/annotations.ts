@@ -25,7 +25,7 @@ import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { count, describe, listNames, quote, showElement } from "./show.ts";
 import { isRelation, oblige, type Reader, readClaim, readShape, readSize } from "./sizes.ts";
-import { containing, genericsAs, innerOf, substituteClaim, substituteType, unrefined } from "./substitute.ts";
+import { containing, genericsAs, innerOf, substituteClaim, substituteType, unrefined, weightOf } from "./substitute.ts";
 import {
   type Element,
   type Generic,
@@ -72,6 +72,12 @@ export function asData(scope: Scope, type: Type, span: Span): Type {
     "note: functions are resolved at compile time, so they can be passed and named, and not stored or chosen",
   ];
   return holdsFunction(type) ? scope.fail("E1102", span, "a function cannot be kept here", { notes }) : type;
+}
+
+const mostWeight = 100_000;
+
+export function limitWeight(scope: Scope, type: Type, span: Span): Type {
+  return weightOf(type) <= mostWeight ? type : scope.fail("E1002", span, `this type has more than ${mostWeight} parts`);
 }
 
 /** An expression that names a type, as `f64` does in `dtype=f64`. */
@@ -158,7 +164,7 @@ export function obligeDeclaration(
       label: `here that is ${showProposition(claim)}`,
     }));
   }
-  return substituteType(declaration.type, substitution);
+  return limitWeight(reader.scope, substituteType(declaration.type, substitution), span);
 }
 
 export function readBound(reader: TypeReader, syntax: ast.Type): { protocol: Protocol; arguments: GenericValue[] } {
@@ -242,7 +248,7 @@ function readFloats(scope: Scope, syntax: ast.Expression, element: Element): rea
 
 function readRefinement(reader: Reader, base: TensorType, predicate: ast.Expression): Refinement {
   const { element, refinement } = base;
-  if (isFloatElement(element)) {
+  if (isFloatElement(element) || (element.kind === "variable" && element.family === "Num")) {
     return floatsIn(...intersection(floatsOf({ type: base }), readFloats(reader.scope, predicate, element)));
   }
   if (!isIntegerElement(element)) {

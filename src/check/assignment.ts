@@ -1,6 +1,8 @@
 // Assigning to a variable, or to a part of one.
 import type { Span } from "../base/source.ts";
 import type * as ast from "../syntax/ast.ts";
+import { isLinear, takeApart } from "./analyses/linearity.ts";
+import { type Argument, argumentOf, passing } from "./arguments.ts";
 import {
   isFloatElement,
   isIntegerElement,
@@ -9,20 +11,21 @@ import {
   rangeOfElement,
   sameElement,
 } from "./elements.ts";
-import { check } from "./expressions.ts";
+import { check, fieldOf } from "./expressions.ts";
 import { fitTo, hintOf, type Role } from "./fit.ts";
+import { unknownType } from "./inference.ts";
 import type { Local } from "./items.ts";
 import { defaultElement } from "./literals.ts";
 import { pathOf } from "./names.ts";
-import { type Checked, hold, intrinsic, isInvalid } from "./nodes.ts";
+import { type Checked, evaluate, hold, intrinsic, isInvalid } from "./nodes.ts";
 import { applyBinary } from "./operators.ts";
 import { noteValue } from "./patterns.ts";
 import { opened } from "./run-time-sizes.ts";
 import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
-import { quote } from "./show.ts";
+import { count, describe, quote } from "./show.ts";
 import type { Expression, Statement, Step } from "./tree.ts";
-import { invalid, isScalar, type Type } from "./types.ts";
+import { invalid, isScalar, type Type, tuple } from "./types.ts";
 
 export interface Place {
   readonly local: Local;
@@ -52,7 +55,7 @@ function walk(scope: Scope, value: Checked, span: Span, steps: Statement[]): Pla
     return { local: outer.local, path: [...outer.path, step], current: { ...value, value: outer.current, step } };
   }
   const local = value.kind === "local" ? scope.lookUp(value.binding.name) : undefined;
-  if (local?.kind !== "local") {
+  if (local?.kind !== "local" || value.kind !== "local" || local.binding !== value.binding) {
     const notes =
       value.kind === "open" ? ["help: its size is its own: copy it into a `let mut`, and assign that back whole"] : [];
     return scope.fail("E1104", span, `cannot assign to \`${quote(span)}\``, {
@@ -137,8 +140,39 @@ function narrowed(scope: Scope, type: Type, operand: Checked): Checked {
   );
 }
 
-export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Statement[]): void {
-  const { target, operator, span } = syntax;
+/** `(a, b) = (b, a);` reads the whole right side, and then assigns each part. */
+function assignParts(scope: Scope, targets: readonly ast.Expression[], source: Argument, steps: Statement[]): void {
+  const typeOf = (target: ast.Expression) => scope.session.trial(() => check(scope.child(), target)).value?.type;
+  const hints = targets.map(typeOf).map((type) => (type && type.kind !== "invalid" ? type : unknownType));
+  const given = source.check({ type: tuple(...hints) });
+  if (isInvalid(given)) abandon();
+  if (given.type.kind !== "tuple" || given.type.items.length !== targets.length) {
+    scope.fail("E1102", given.span, `cannot assign ${describe(given.type)} to ${count(targets.length, "place")}`);
+  }
+  const fieldsOf = (whole: Checked) => targets.map((_, position) => fieldOf(whole, position));
+  const parts =
+    given.kind === "aggregate"
+      ? given.items.map((item) => hold(steps, item))
+      : fieldsOf(isLinear(given.type) ? takeApart(steps, given) : hold(steps, given));
+  for (const [position, target] of targets.entries()) {
+    assign(scope, { target, span: target.span }, passing(scope, parts[position]), steps);
+  }
+}
+
+function assign(
+  scope: Scope,
+  { target, operator, span }: Pick<ast.Assignment, "target" | "operator" | "span">,
+  source: Argument,
+  steps: Statement[],
+): void {
+  if (target.kind === "tuple" && !operator) {
+    assignParts(scope, target.elements, source, steps);
+    return;
+  }
+  if (target.kind === "name" && target.text === "_" && !operator) {
+    steps.push(evaluate(source.check()));
+    return;
+  }
   const path = pathOf(scope, target);
   const entry = path && scope.lookUp(path.name);
   const isItem =
@@ -154,7 +188,7 @@ export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Sta
       : placeOf(scope, check(scope, target), steps),
   );
   if (!place) {
-    check(scope, syntax.value, { type: invalid });
+    source.check({ type: invalid });
     return;
   }
   const { type } = place.current;
@@ -162,10 +196,9 @@ export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Sta
   const role = { what: `the value assigned to \`${quote(target.span)}\``, notes };
   const isLoose = place.local.tentative !== undefined || place.path.at(-1)?.kind === "subscripts";
   const assigned = scope.attempt(span, () => {
-    if (!operator)
-      return fitted(scope, place, check(scope, syntax.value, { type, role: isLoose ? undefined : role }), role);
+    if (!operator) return fitted(scope, place, source.check({ type, role: isLoose ? undefined : role }), role);
     const before = scope.versionOf(place.local);
-    const given = check(scope, syntax.value, hintOf(type.kind === "tensor" ? type.element : undefined));
+    const given = source.check(hintOf(type.kind === "tensor" ? type.element : undefined));
     // The right side is read first, and may itself have assigned to the variable.
     const isChanged = scope.versionOf(place.local) !== before;
     const operand = narrowed(scope, type, isChanged ? hold(steps, given) : given);
@@ -174,4 +207,8 @@ export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Sta
   });
   if (assigned) store(scope, place, assigned, span, steps);
   else scope.forget(place.local);
+}
+
+export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Statement[]): void {
+  assign(scope, syntax, argumentOf(scope, syntax.value), steps);
 }

@@ -147,6 +147,7 @@ function callOnValue(scope: Scope, { receiver, name }: ast.MethodCall, site: Sit
   const entry = find(scope, path, functionUse);
   const callable = entry && callableOfEntry(scope, resolve(scope, path, functionUse), name.span);
   if (callable) return callable.call(scope, whole);
+  if (scope.session.implementations.get(name.text)?.some((implementation) => !implementation())) abandon();
   const isField =
     value.type.kind === "record" && value.type.declaration.fields.some((field) => field.name === name.text);
   const notes =

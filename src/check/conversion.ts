@@ -5,6 +5,7 @@ import { and } from "../dims/proposition.ts";
 import { type Axes, isDim, keyOfAxes, showAxes } from "../shapes/axes.ts";
 import { broadcast } from "../shapes/rules.ts";
 import { isAccidentalBroadcast } from "../shapes/warnings.ts";
+import { adviceOnBroadcast } from "./advice.ts";
 import {
   isArithmetic,
   isDType,
@@ -122,7 +123,13 @@ export function broadcastShape(scope: Scope, operands: readonly Tensor[], span: 
   return operands
     .map((operand) => operand.type.shape)
     .reduce((a, b) => {
-      const shape = scope.accept(broadcast(scope, a, b), span);
+      const outcome = broadcast(scope, a, b);
+      if (!outcome.ok)
+        scope.reportFault(
+          { ...outcome.fault, notes: [...outcome.fault.notes, ...adviceOnBroadcast(scope, a, b)] },
+          span,
+        );
+      const shape = outcome.ok ? outcome.value : abandon();
       if (a.length !== b.length && isAccidentalBroadcast(scope.facts, a, b)) {
         scope.report("W2001", span, `${showAxes(a)} and ${showAxes(b)} broadcast to ${showAxes(shape)}`, {
           label: "every element meets every other",

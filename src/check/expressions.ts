@@ -2,7 +2,7 @@
 import type { Span } from "../base/source.ts";
 import { limitRank } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
-import { isTypeName } from "./annotations.ts";
+import { isTypeName, limitWeight } from "./annotations.ts";
 import { checkIf, checkMatch } from "./branches.ts";
 import { callableOf, checkCall } from "./callees.ts";
 import { checkCast } from "./casts.ts";
@@ -30,6 +30,7 @@ export function check(scope: Scope, syntax: ast.Expression, goal?: Goal): Checke
   const checked = scope.attempt(syntax.span, () => {
     const value = synthesize(scope, syntax, goal);
     if (value.type.kind === "tensor") scope.accept(limitRank(scope, value.type.shape), syntax.span);
+    else limitWeight(scope, value.type, syntax.span);
     return reach(scope, value, goal);
   });
   return checked ?? invalidAt(syntax.span);

@@ -22,7 +22,7 @@ const hole = "_#hole";
 
 export const unknownSize: Dim = variable(hole);
 export const unknownAxes: Axes = [run(hole)];
-const unknownType: Type = { kind: "variable", name: hole };
+export const unknownType: Type = { kind: "variable", name: hole };
 
 export const isHole = (element: Element): boolean =>
   element.kind === "variable"

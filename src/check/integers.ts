@@ -22,6 +22,8 @@ export interface IntegerVariable {
   readonly holder?: { size?: DimName };
   /** It is bounded by a dimension. */
   readonly isIndex: boolean;
+  /** It stands for arithmetic that could not be followed, because it may have wrapped. */
+  mayHaveWrapped?: boolean;
 }
 
 export type Known = Checked & { readonly integer: Dim };
@@ -123,7 +125,9 @@ export function exactly(scope: Scope, operand: Checked): Known {
   if (dtypeOf(asInteger(type).type.element) === "i64" && isPure(value) && isSizeArithmetic(scope, integer)) {
     return { ...sizeAt(mention(scope, integer), span), type, integer };
   }
-  return followed(scope, { ...value, integer: undefined, exact: undefined });
+  const unknown = followed(scope, { ...value, integer: undefined, exact: undefined });
+  present(scope.session.integers.get(unknown.integer.key), "variable").mayHaveWrapped = true;
+  return unknown;
 }
 
 /** An integer scalar as a dimension. What has to run first, for its effects or to define a size, joins the prelude. */

@@ -8,6 +8,7 @@ import { callableOf } from "./callees.ts";
 import { check, readLocal } from "./expressions.ts";
 import { fitTo, type Goal, reach } from "./fit.ts";
 import { hasHoles } from "./inference.ts";
+import { pathOf } from "./names.ts";
 import { block, type Checked, invalidAt, isInvalid, knowledgeOf, read, temporary } from "./nodes.ts";
 import { bindPattern, declareLocal } from "./patterns.ts";
 import { opened, outside } from "./run-time-sizes.ts";
@@ -193,6 +194,8 @@ const mostExpansions = 20_000;
  */
 export function nameFunction(scope: Scope, name: ast.Name, source: ast.Expression, steps: Statement[]): boolean {
   if (source.kind === "name" && scope.lookUp(source.text)?.kind === "local") return false;
+  // Loops find the lists that they change by that name.
+  if (pathOf(scope, source)?.name === "push") return false;
   if (!scope.session.trial(() => callableOf(scope, source)).value) return false;
   const home = scope.child({ home: Scope.ofFile(scope.session, scope.namespace, scope.inLibrary) });
   for (const mentioned of namesMentionedIn(source)) {

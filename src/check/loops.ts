@@ -5,6 +5,7 @@ import { always, compare } from "../dims/proposition.ts";
 import { attempt } from "../shapes/fault.ts";
 import { axisSize, insistPositive } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
+import { exitOf } from "./analyses/walk.ts";
 import { type Argument, argumentOf, argumentsOf, matchArguments, sizeOfArgument } from "./arguments.ts";
 import { checkCondition } from "./branches.ts";
 import { asTensor, commonElement, convertElements, isTensor } from "./conversion.ts";
@@ -27,6 +28,7 @@ import {
   block,
   type Checked,
   convert,
+  evaluate,
   hold,
   intrinsic,
   invalidAt,
@@ -35,6 +37,8 @@ import {
   read,
   sizeAt,
   temporary,
+  textAt,
+  truthAt,
 } from "./nodes.ts";
 import { bindPattern, declareLocal } from "./patterns.ts";
 import { rangeOf } from "./ranges.ts";
@@ -45,7 +49,7 @@ import { checkBlock } from "./statements.ts";
 import { itemOf, lengthOfList, subscripted } from "./subscripts.ts";
 import { namesAssignedIn } from "./syntax-scan.ts";
 import type { Binding, Statement } from "./tree.ts";
-import { indexBelow, plain, scalar, tensor } from "./types.ts";
+import { indexBelow, never, plain, scalar, tensor } from "./types.ts";
 
 export function countedLoop(end: Checked, span: Span, body: (counter: Checked) => Checked): Statement {
   const binding = temporary(scalar("i64"), span, "index");
@@ -68,12 +72,13 @@ export function checkWhile(scope: Scope, syntax: ast.While, steps: Statement[]):
   inLoop(scope, syntax, (inner) => {
     const condition = checkCondition(inner, syntax.condition);
     inner.assume(condition.whenTrue ?? always);
-    steps.push({
-      kind: "while",
-      condition,
-      body: checkBlock(inner.child(), syntax.body, discarded),
-      span: syntax.span,
-    });
+    const { span } = syntax;
+    const body = checkBlock(inner.child(), syntax.body, discarded);
+    steps.push({ kind: "while", condition, body, span });
+    const isEndless = syntax.condition.kind === "boolean" && syntax.condition.value && !exitOf(body, ["break"]);
+    // Only a `return` leaves it, so that nothing need follow.
+    if (isEndless)
+      steps.push(evaluate(intrinsic("require", never, [truthAt(false, span), textAt("false", span)], span)));
   });
 }
 

@@ -1,7 +1,7 @@
 // Binding names to a value, or to its parts.
 import { asConstant, of } from "../dims/dim.ts";
-import { compare } from "../dims/proposition.ts";
-import { isDim } from "../shapes/axes.ts";
+import { compare, implies } from "../dims/proposition.ts";
+import { isDim, productOf } from "../shapes/axes.ts";
 import { differ } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
 import { isLinear, takeApart } from "./analyses/linearity.ts";
@@ -17,7 +17,7 @@ import { opened } from "./run-time-sizes.ts";
 import type { Scope } from "./scope.ts";
 import { count, describe } from "./show.ts";
 import { itemOf, subscripted } from "./subscripts.ts";
-import { namesIn, partsOf } from "./substitute.ts";
+import { fieldsOf, namesIn, partsOf } from "./substitute.ts";
 import type { Binding, Statement } from "./tree.ts";
 import { dtypeOf, type Type } from "./types.ts";
 
@@ -31,6 +31,13 @@ export function declareLocal(scope: Scope, binding: Binding, knowledge: Knowledg
   const { session, frame } = scope;
   const local: Local = { kind: "local", id: session.next(), binding, knowledge, frame, tentative };
   scope.names.set(binding.name, local);
+  const { type } = binding;
+  if (type.kind === "tensor" && type.element.kind === "index" && type.shape.length > 0) {
+    const [isHeld, isPositive] = [compare(productOf(type.shape), ">=", 1), compare(type.element.bound, ">=", 1)];
+    // The implication is kept to a plain vector, since every disjunction slows every proof.
+    if (scope.facts.proves(isHeld)) scope.assume(isPositive);
+    else if (type.shape.length === 1) scope.assume(implies(isHeld, isPositive));
+  }
   if (scope.inLibrary) return local;
   session.bindings.set(binding.span, binding);
   if (!session.config.enablePolymorphism && hasOpenSize(binding.type)) {
@@ -124,13 +131,18 @@ function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Sta
   if (pattern.kind === "record") {
     const { declaration } = resolveRecord(scope, pattern.type).type;
     if (type.kind !== "record" || type.declaration !== declaration) {
-      scope.fail(
+      return scope.fail(
         "E1102",
         span,
         `this pattern takes a \`${declaration.name}\` apart, and the value is ${describe(type)}`,
       );
     }
-    return pattern.fields.map(({ name }) => fieldOf(value, positionOfField(scope, value, name), name.span));
+    const positions = pattern.fields.map(({ name }) => positionOfField(scope, value, name));
+    for (const [position, field] of fieldsOf(type).entries()) {
+      if (!isLinear(field.type) || positions.filter((each) => each === position).length === 1) continue;
+      scope.report("E1402", span, `\`${field.name}\` is linear, so this pattern must take it exactly once`);
+    }
+    return positions.map((position) => fieldOf(value, position));
   }
   const positions = Array.from({ length }, (_, position) => position);
   if (pattern.kind === "tuple" && type.kind === "tuple" && type.items.length === length) {

@@ -1,11 +1,11 @@
 // A point in a program: the names that it sees, the facts that hold there, and how to complain about it.
 import type { Code, Diagnostic } from "../base/diagnostic.ts";
 import type { Span } from "../base/source.ts";
-import { type Dim, type DimName, DimOverflow, variable } from "../dims/dim.ts";
+import { type Dim, type DimName, DimOverflow } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
-import { compare, conjunctsOf, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
-import { showName } from "../dims/show.ts";
+import { compare, conjunctsOf, type Proposition, variablesIn } from "../dims/proposition.ts";
 import { type Complaint, demand, type Outcome, type ShapeConfig, type ShapeFault } from "../shapes/fault.ts";
+import { adviceOn } from "./advice.ts";
 import type { Goal } from "./fit.ts";
 import type { Bound, Entry, Local, Namespace } from "./items.ts";
 import { Abandoned, abandon, type Session } from "./session.ts";
@@ -137,6 +137,11 @@ export class Scope implements Surroundings {
     return [...(this.comparisons.get(name) ?? []), ...(this.parent?.factsAbout(name) ?? [])];
   }
 
+  /** The newest facts of this scope, and of each one around it. */
+  learnedSoFar(): readonly Proposition[] {
+    return [...this.learned.slice(-20), ...(this.parent?.learnedSoFar() ?? [])];
+  }
+
   proves(...claim: Parameters<typeof compare>): boolean {
     return this.facts.proves(compare(...claim));
   }
@@ -194,7 +199,9 @@ export class Scope implements Surroundings {
   }
 
   reportFault(fault: ShapeFault, span: Span): void {
-    this.report(fault.code, span, fault.message, { label: fault.label, notes: [...fault.notes, ...this.mend(fault)] });
+    const rank = (note: string) => ["example", "note", "help"].findIndex((kind) => note.startsWith(kind));
+    const notes = [...fault.notes, ...adviceOn(this, fault)].sort((a, b) => rank(a) - rank(b));
+    this.report(fault.code, span, fault.message, { label: fault.label, notes });
   }
 
   /** The result of a shape rule, whose fault ends the expression. */
@@ -214,22 +221,5 @@ export class Scope implements Surroundings {
   /** Like `demand`, and a failure ends the expression. */
   insist(claim: Proposition, span: Span, complaint: () => Complaint): void {
     if (!this.demand(claim, span, complaint)) abandon();
-  }
-
-  /** Advice on stating the fact that a proof lacked. */
-  private mend({ claim, clause, code }: ShapeFault): string[] {
-    if (!claim || !clause) return [];
-    const { owner } = this.frame;
-    const isGeneric = (name: DimName) => [...namesInSize(variable(name))].every((part) => owner?.sizes.has(part));
-    const general = [...variablesIn(clause)].every(isGeneric) ? clause : this.facts.mend(claim, isGeneric);
-    if (owner && general) return [`help: add \`where ${showProposition(general)}\` to \`${owner.name}\``];
-    if ([...variablesIn(clause)].some((name) => showName(name).startsWith("?"))) {
-      return [
-        "help: a size written `?` is known only at run time; name it (`let x: f32[?N] = …`), then `require` more",
-      ];
-    }
-    const test = showProposition(clause);
-    const unproved = code === "E1315" ? ", or use `.at(…)`, which checks at run time" : "";
-    return [`help: test it first, with \`if ${test}\` or \`require(${test});\`${unproved}`];
   }
 }

@@ -1,4 +1,6 @@
 // From a function's declaration to its signature, and from there to its checked body.
+
+import { present } from "../base/invariant.ts";
 import { variable } from "../dims/dim.ts";
 import { compare } from "../dims/proposition.ts";
 import type * as ast from "../syntax/ast.ts";
@@ -8,7 +10,7 @@ import { isIntegerScalar } from "./elements.ts";
 import { check } from "./expressions.ts";
 import type { Goal } from "./fit.ts";
 import { addGeneric, assumeBound, declareGenerics, reportTwice } from "./generics.ts";
-import { integerOf } from "./integers.ts";
+import { integerOf, mention } from "./integers.ts";
 import type { Protocol, Signature, Slot } from "./items.ts";
 import type { Checked } from "./nodes.ts";
 import { declareLocal } from "./patterns.ts";
@@ -68,6 +70,29 @@ function checkDefault(
     );
   }
   return check(scope.child(), parameter.default, { type, role: { what: `the default of \`${parameter.name.text}\`` } });
+}
+
+function slotsOf(
+  scope: Scope,
+  syntax: ast.FunctionDeclaration,
+  declared: ReadonlyMap<ast.Parameter, Binding | Generic>,
+): Slot[] {
+  // Backwards, because a size whose default is an earlier parameter makes that one a size too.
+  const slots = syntax.parameters.toReversed().map((parameter): Slot => {
+    const made = present(declared.get(parameter), "parameter");
+    const name = parameter.name.text;
+    if ("kind" in made) return { kind: "shape", name, generic: made.name };
+    const value = checkDefault(scope, syntax, parameter, made.type);
+    if (made.size && value?.integer) mention(scope, value.integer);
+    return {
+      kind: "value",
+      name,
+      parameter: { binding: made, optional: parameter.optional, default: value },
+      size: made.size,
+      default: value,
+    };
+  });
+  return slots.reverse();
 }
 
 /** A scalar's type comes first, so that the shape of an earlier parameter can mention it. */
@@ -155,25 +180,14 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
     ? (scope.attempt(written.span, () => readClosed({ scope, forgiving: true }, written)) ?? invalid)
     : nothing;
 
-  const slots: Slot[] = receiver
-    ? [{ kind: "value", name: "self", parameter: { binding: receiver, optional: false }, size: receiver.size }]
-    : [];
-  for (const parameter of syntax.parameters) {
-    const made = declared.get(parameter);
-    if (!made) continue;
-    if ("kind" in made) slots.push({ kind: "shape", name: parameter.name.text, generic: made.name });
-    else {
-      const size = made.size;
-      const value = checkDefault(scope, syntax, parameter, made.type);
-      slots.push({
-        kind: "value",
-        name: made.name,
-        parameter: { binding: made, optional: parameter.optional, default: value },
-        size,
-        default: value,
-      });
-    }
-  }
+  const slots = slotsOf(scope, syntax, declared);
+  if (receiver)
+    slots.unshift({
+      kind: "value",
+      name: "self",
+      parameter: { binding: receiver, optional: false },
+      size: receiver.size,
+    });
   const signature: Signature = {
     name,
     span: syntax.name.span,

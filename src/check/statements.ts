@@ -43,7 +43,7 @@ function checkLet(scope: Scope, syntax: ast.Let, steps: Statement[]): void {
     return;
   }
   const type: Type = scope.attempt(written.span, () => readClosed({ scope }, written)) ?? invalid;
-  const role = { what: `\`${quote(pattern.kind === "binding" ? pattern.name.span : pattern.span)}\`` };
+  const role = { what: `the value of \`${quote(pattern.kind === "binding" ? pattern.name.span : pattern.span)}\`` };
   const value = source && check(scope, source, { type, role });
   if (value?.type.kind === "never") steps.push(evaluate(value));
   if (type === invalid) for (const name of sizesNamedIn(written)) scope.names.set(name, { kind: "broken" });

@@ -48,10 +48,13 @@ export function provedBelow(scope: Scope, value: Checked, size: Dim, within: str
   };
   if (shape.length === 0) {
     const known = followed(scope, index);
-    scope.insist(isWithin(known.integer), value.span, complaint);
     // A 64-bit value that would be in bounds had it not wrapped has not wrapped.
-    const about = aboutElements(scope, dtypeOf(element) === "i64" ? { ...known, exact: true } : known, isWithin);
-    scope.insist(about.claim, value.span, () => ({ ...complaint(), notes: ["note: its arithmetic may wrap"] }));
+    const isExact = dtypeOf(element) === "i64" && scope.facts.proves(isWithin(known.integer));
+    const about = aboutElements(scope, isExact ? { ...known, exact: true } : known, isWithin);
+    if (!scope.facts.proves(about.claim)) {
+      scope.insist(isWithin(known.integer), value.span, complaint);
+      scope.insist(about.claim, value.span, () => ({ ...complaint(), notes: ["note: its arithmetic may wrap"] }));
+    }
     return convertElements(scope, about.value, plain("i64"));
   }
   const about = aboutElements(scope, index, isWithin);

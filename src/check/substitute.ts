@@ -1,8 +1,21 @@
 // Putting values in the place of the generics and sizes that a type mentions.
+
+import { isFloat } from "../base/dtype.ts";
 import { type Dim, type DimName, variable } from "../dims/dim.ts";
-import { mapDims, type Proposition } from "../dims/proposition.ts";
+import { and, compare, mapDims, or, type Proposition } from "../dims/proposition.ts";
 import { type Bindings, run, substituteAxes, substituteDim } from "../shapes/axes.ts";
-import type { Element, Field, Generic, GenericValue, RecordType, SizedType, Substitution, Type } from "./types.ts";
+import {
+  type Element,
+  type Field,
+  type Generic,
+  type GenericValue,
+  type RecordType,
+  type Refinement,
+  type SizedType,
+  type Substitution,
+  self,
+  type Type,
+} from "./types.ts";
 
 /** A `Substitution`, or anything else that can look a name up. */
 export type Lookup = Pick<Substitution, "get">;
@@ -42,19 +55,33 @@ export function substituteValue(value: GenericValue, lookup: Lookup): GenericVal
   }
 }
 
+/** That of a `Num` generic is written as one of floats, and becomes a claim if the generic turns out an integer. */
+function substituteRefinement(refinement: Refinement, element: Element, lookup: Lookup): Refinement {
+  if (refinement.kind === "integer") return { kind: "integer", claim: substituteClaim(refinement.claim, lookup) };
+  if (element.kind === "variable" ? element.family !== "Int" : element.kind === "dtype" && isFloat(element.dtype))
+    return refinement;
+  const limit = (relation: "<=" | ">=", end: number) =>
+    Number.isSafeInteger(end) ? [compare(self, relation, end)] : [];
+  const parts = refinement.intervals.map(({ low, high, lowIncluded, highIncluded }) =>
+    and(
+      ...limit(">=", lowIncluded ? Math.ceil(low) : Math.floor(low) + 1),
+      ...limit("<=", highIncluded ? Math.floor(high) : Math.ceil(high) - 1),
+    ),
+  );
+  return { kind: "integer", claim: or(...parts) };
+}
+
 export function substituteType(type: Type, lookup: Lookup): Type {
   const within = (part: Type): Type => substituteType(part, lookup);
   switch (type.kind) {
     case "tensor": {
-      const { refinement } = type;
+      const element = substituteElement(type.element, lookup);
+      const shape = type.shape.length === 0 ? type.shape : substituteAxes(type.shape, bindingsOf(lookup));
       return {
         ...type,
-        element: substituteElement(type.element, lookup),
-        shape: type.shape.length === 0 ? type.shape : substituteAxes(type.shape, bindingsOf(lookup)),
-        refinement:
-          refinement?.kind === "integer"
-            ? { kind: "integer", claim: substituteClaim(refinement.claim, lookup) }
-            : refinement,
+        element,
+        shape,
+        refinement: type.refinement && substituteRefinement(type.refinement, element, lookup),
       };
     }
     case "tuple":
@@ -189,4 +216,19 @@ export function namesIn(type: Type, found = new Set<string>()): Set<string> {
 export function namesInSize(dim: Dim, found = new Set<string>()): Set<string> {
   substituteSize(dim, { get: (name) => void found.add(name) });
   return found;
+}
+
+const weights = new WeakMap<Type | RecordType["declaration"], number>();
+
+/** About how many parts a type has, were it written out. Pairs of pairs make that grow faster than the source. */
+export function weightOf(type: Type): number {
+  if (type.kind === "tensor") return 1;
+  const total = (key: Type | RecordType["declaration"], parts: () => readonly Type[]): number => {
+    const weight = weights.get(key) ?? parts().reduce((sum, part) => sum + weightOf(part), 1);
+    weights.set(key, weight);
+    return weight;
+  };
+  if (type.kind !== "record") return total(type, () => partsOf(type));
+  const given = type.arguments.reduce((sum, value) => sum + (value.kind === "type" ? weightOf(value.type) : 0), 0);
+  return total(type.declaration, () => type.declaration.fields.map((field) => field.type)) * Math.max(1, given);
 }

@@ -24,36 +24,45 @@ export function sizesNamedIn(syntax: ast.Type): Set<string> {
   return names;
 }
 
-function rootOf(place: ast.Expression | undefined): string | undefined {
+/** The variables that a place, or a tuple of places, is a part of. */
+function rootsOf(place: ast.Expression | undefined): string[] {
   switch (place?.kind) {
     case "name":
-      return place.text;
+      return [place.text];
     case "field":
     case "tupleField":
     case "subscript":
-      return rootOf(place.target);
+      return rootsOf(place.target);
+    case "tuple":
+      return place.elements.flatMap(rootsOf);
+    case "borrow":
+    case "cast":
+      return rootsOf(place.operand);
+    case "block":
+      return rootsOf(place.result?.expression);
+    case "match":
+      return place.arms.flatMap(({ body }) => rootsOf(body));
     case "methodCall":
-      return rootOf(place.receiver);
+      return [place.receiver, ...place.arguments.map(({ value }) => value)].flatMap(rootsOf);
     case "call":
-      return rootOf(place.arguments[0]?.value);
+      return place.arguments.flatMap(({ value }) => rootsOf(value));
     default:
-      return undefined;
+      return [];
   }
 }
 
-function changedBy(node: Node): (string | undefined)[] {
-  if (node.kind === "assign") return [rootOf(node.target)];
+function changedBy(node: Node): string[] {
+  if (node.kind === "assign") return rootsOf(node.target);
   if (node.kind !== "call" && node.kind !== "methodCall") return [];
   const callee = node.kind === "call" ? node.callee : node.name;
-  if (!("text" in callee) || callee.text !== "push") return [];
-  return [rootOf(node), ...node.arguments.map(({ value }) => rootOf(value))];
+  return "text" in callee && callee.text === "push" ? rootsOf(node) : [];
 }
 
 /** The variables that a piece of source may change. */
 export function namesAssignedIn(syntax: Node): Set<string> {
   const names = new Set<string>();
   visit(syntax, (node) => {
-    for (const name of changedBy(node)) if (name) names.add(name);
+    for (const name of changedBy(node)) names.add(name);
   });
   return names;
 }

@@ -4,7 +4,7 @@ import { mayHoldFloats } from "../elements.ts";
 import type { Scope } from "../scope.ts";
 import type { Binding, Expression, FunctionDefinition, Statement } from "../tree.ts";
 import type { Bodies } from "./index.ts";
-import { childrenOf, descendantsOf, libraryCall, statementsIn, summarize } from "./walk.ts";
+import { childrenOf, descendantsOf, exitOf, libraryCall, statementsIn, summarize } from "./walk.ts";
 
 interface Obstacle {
   readonly span: Span;
@@ -51,20 +51,9 @@ class Activity {
       nodes.some((node) => node.kind === "return" && this.reaches(node.value));
     if (!matters) return undefined;
     if (loop.kind === "while") return { span: loop.span, what: "a `while` loop", help: counted };
-    const exit = exitOf(loop.body, true);
+    const exit = exitOf(loop.body, ["break", "return"]);
     return exit && { span: exit.span, what: `a \`${exit.kind}\` out of a loop`, help: counted };
   }
-}
-
-function exitOf(node: Expression, isInnermost: boolean): Expression | undefined {
-  if (node.kind === "return" || (node.kind === "break" && isInnermost)) return node;
-  if (node.kind === "lambda") return undefined;
-  const loops = new Set(statementsIn([node]).flatMap((statement) => ("body" in statement ? [statement.body] : [])));
-  for (const child of childrenOf(node)) {
-    const exit = exitOf(child, isInnermost && !loops.has(child));
-    if (exit) return exit;
-  }
-  return undefined;
 }
 
 interface Summary {

@@ -92,7 +92,7 @@ export function checkLogits(scope: Scope, bodies: Bodies): void {
       }
     }
 
-    for (const [binding, value] of [...values].sort(([a], [b]) => a.span.start - b.span.start))
+    for (const [binding, value] of [...values].sort(([, a], [, b]) => a.span.end - b.span.end))
       origins.set(binding, originOf(value));
     const passed = new Map<Binding, string>();
     for (const node of nodes) {

@@ -59,6 +59,18 @@ export function descendantsOf(root: Expression, found: Expression[] = []): Expre
 export const statementsIn = (nodes: readonly Expression[]): Statement[] =>
   nodes.flatMap((node) => (node.kind === "block" ? node.statements : []));
 
+/** A jump of one of these kinds that leaves the loop whose body this is. */
+export function exitOf(node: Expression, kinds: readonly Expression["kind"][]): Expression | undefined {
+  if (kinds.includes(node.kind)) return node;
+  if (node.kind === "lambda") return undefined;
+  const loops = new Set(statementsIn([node]).flatMap((statement) => ("body" in statement ? [statement.body] : [])));
+  for (const child of childrenOf(node)) {
+    const exit = exitOf(child, loops.has(child) ? kinds.filter((kind) => kind !== "break") : kinds);
+    if (exit) return exit;
+  }
+  return undefined;
+}
+
 /** The name of the library's operation that an expression calls, with its arguments. */
 export function libraryCall(
   node: Expression,

@@ -99,7 +99,8 @@ function carried(call: Call, step: string, others: readonly Given[]): { init: Ch
 const folding = (name: "fold" | "scan"): Rule => ({
   parameters: ["init", "f", "v"],
   check(call) {
-    const source = call.value("v");
+    // It is checked first, for the type of its items, and so it runs first: the others may rely on what it has checked.
+    const source = hold(call.prelude, call.value("v"));
     const { item, axes } = itemsOf(call, source, true);
     const { init, lambda } = carried(call, "f", [item]);
     const all: Type | undefined = name === "fold" ? init.type : axes && collected(call, axes, init.type);

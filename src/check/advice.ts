@@ -1,0 +1,113 @@
+// What to tell the author of a program about a fact that could not be proved, or a shape that nearly fits.
+import { asConstant, asVariable, type DimName, variable } from "../dims/dim.ts";
+import { compare, not, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
+import { showName } from "../dims/show.ts";
+import { type Axes, isFixed, keyOfAxes, showAxes, withNewAxis, without } from "../shapes/axes.ts";
+import type { ShapeFault } from "../shapes/fault.ts";
+import { broadcast } from "../shapes/rules.ts";
+import type { Scope } from "./scope.ts";
+import { namesInSize } from "./substitute.ts";
+
+/** A clause such as `N <= 1` would mend the program by leaving it nothing to do. */
+const isStifling = (clause: Proposition): boolean =>
+  clause.kind === "compare" &&
+  ["<", "<=", "=="].includes(clause.relation) &&
+  asVariable(clause.left) !== undefined &&
+  (asConstant(clause.right) ?? 2) <= 1;
+
+const equatesNames = (clause: Proposition): boolean =>
+  clause.kind === "compare" && clause.relation === "==" && [clause.left, clause.right].every(asVariable);
+
+/** The clause that a `where` could state, the plainest first. */
+function generalClause({ facts, frame }: Scope, claim: Proposition, clause: Proposition): Proposition | undefined {
+  const isGeneric = (name: DimName) => [...namesInSize(variable(name))].every((part) => frame.owner?.sizes.has(part));
+  const positive = [...variablesIn(claim)].filter(isGeneric).map((name) => compare(variable(name), ">=", 1));
+  const enough = positive.find((each) => !facts.proves(not(each)) && facts.assume(each).proves(claim));
+  return enough ?? ([...variablesIn(clause)].every(isGeneric) ? clause : facts.mend(claim, isGeneric));
+}
+
+function onHiddenNames(scope: Scope, claim: Proposition): string[] {
+  return [...variablesIn(claim)].flatMap((name) => {
+    const entry = scope.lookUp(showName(name));
+    const isOther = entry?.kind === "local" && !entry.binding.mutable && entry.knowledge.integer?.key !== name;
+    return isOther
+      ? [`note: the \`${showName(name)}\` in this shape is an earlier one, which a later \`let\` hides`]
+      : [];
+  });
+}
+
+function onWrapping(scope: Scope, claim: Proposition): string[] {
+  const mentions = (source: string, name: DimName) => source.split(/[^\p{L}\d_]+/u).includes(showName(name));
+  const names = [...variablesIn(claim)];
+  const lost = scope
+    .learnedSoFar()
+    .flatMap((fact) => [...variablesIn(fact)])
+    .find((name) => {
+      return (
+        scope.session.integers.get(name)?.mayHaveWrapped &&
+        names.some((other) => other !== name && mentions(showName(name), other))
+      );
+    });
+  return lost
+    ? [
+        `note: \`${showName(lost).replace(/^\((.*)\)$/, "$1")}\` may wrap, so a test of it says nothing about its operands`,
+      ]
+    : [];
+}
+
+/** Advice on stating the fact that a proof lacked. */
+export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFault): string[] {
+  if (!claim) return [];
+  const context = [...onHiddenNames(scope, claim), ...onWrapping(scope, claim)];
+  if (!clause) return context;
+  const { owner } = scope.frame;
+  const general = owner && generalClause(scope, claim, clause);
+  if (general && !isStifling(general)) {
+    const advice = `add \`where ${showProposition(general)}\` to \`${owner.name}\``;
+    if (!equatesNames(general)) return [...context, `help: ${advice}`];
+    return notes.some((note) => note.startsWith("help"))
+      ? context
+      : [...context, `help: if the two are meant to be equal, ${advice}`];
+  }
+  const shown = [...variablesIn(clause)].map(showName);
+  if (shown.some((name) => name.startsWith("?"))) {
+    return [
+      ...context,
+      "help: a size written `?` is known only at run time; name it (`let x: f32[?N] = …`), then `require` more",
+    ];
+  }
+  const checked = code === "E1315" ? "use `.at(…)`, which checks at run time" : undefined;
+  const test = showProposition(clause);
+  const tested = isStifling(clause) ? undefined : `test it first, with \`if ${test}\` or \`require(${test});\``;
+  const ways = [tested, checked].filter((way) => way !== undefined);
+  return ways.length > 0 ? [...context, `help: ${ways.join(", or ")}`] : context;
+}
+
+/** The one step that turns a shape into the one that is expected, if there is one. */
+export function adviceOnShape(found: Axes, expected: Axes): string[] {
+  if (!isFixed(found) || !isFixed(expected)) return [];
+  const positions = Array.from({ length: found.length + 1 }, (_, position) => position);
+  const steps: [step: string, shape: Axes][] = [
+    ...positions.map((axis): [string, Axes] => [`unsqueeze(${axis})`, withNewAxis(found, axis, 1)]),
+    ...positions.flatMap((axis): [string, Axes][] =>
+      found[axis]?.key === "1" ? [[`squeeze(${axis})`, without(found, axis)]] : [],
+    ),
+    ...positions.flatMap((a) =>
+      positions
+        .slice(a + 1, -1)
+        .map((b): [string, Axes] => [`transpose(${a}, ${b})`, found.with(a, found[b]).with(b, found[a])]),
+    ),
+  ];
+  const [step] = steps.find(([, shape]) => keyOfAxes(shape) === keyOfAxes(expected)) ?? [];
+  return step ? [`help: \`.${step}\` would give it that shape`] : [];
+}
+
+/** The unit axis that would make two shapes broadcast, if one would. */
+export function adviceOnBroadcast(scope: Scope, a: Axes, b: Axes): string[] {
+  const [short, long] = a.length < b.length ? [a, b] : [b, a];
+  if (short.length === long.length || !isFixed(short)) return [];
+  const axis = [...short.keys()]
+    .map((position) => position + 1)
+    .find((each) => broadcast(scope, withNewAxis(short, each, 1), long).ok);
+  return axis === undefined ? [] : [`help: ${showAxes(short)} would fit after \`.unsqueeze(${axis})\``];
+}
