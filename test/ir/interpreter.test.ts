@@ -18,6 +18,7 @@ describe("asserts", () => {
     ["a coercion", (b, x) => b.coerceShape(x, shape(4)), /expected f64\[4\], found f64\[3\].* at test.qn:1:1/],
     ["a reshape", (b, x) => b.reshape(x, shape(2, 2)), /cannot be reshaped/],
     ["what a box hides", (b, x) => b.unbox(b.box(x), typed("f32", N)), /expected f32\[3\]/],
+    ["that sizes are exact", (b) => b.size(b.bindSize(b.scalar("i64", 2n ** 60n))), /^the interpreter keeps sizes/],
     ["that sizes are not negative", (b) => b.iota([dims.subtract(N, 4)]), /negative/],
   ])("%s", (_, build, message) => expect(() => results(build)).toThrow(message));
 });

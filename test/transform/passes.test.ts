@@ -9,7 +9,8 @@ import { softmax } from "../../src/ir/composites.ts";
 import type { Program, Value } from "../../src/ir/ops.ts";
 import { instructionsIn } from "../../src/ir/traverse.ts";
 import { shapeOf } from "../../src/ir/types.ts";
-import { type Build, opsOf, programOf, run, shape, span, tensorOf, typed } from "../support/ir.ts";
+import { type Build, compiled, opsOf, programOf, run, shape, span, tensorOf, typed } from "../support/ir.ts";
+import { wasmMachine } from "../support/machines.ts";
 import { sizeNames, sizeSets } from "../support/random-pool.ts";
 import { compare, transformed } from "../support/random-trials.ts";
 
@@ -197,6 +198,15 @@ describe("loops", () => {
         ),
     ],
   ])("%s becomes whole-tensor work", (_, build) => expect(work(build)).not.toContain("for"));
+
+  test("a sum may have more terms than a 32-bit target can index", () => {
+    const count = 2n ** 31n + 5n;
+    const program = programOf(["A"], [], (b) =>
+      b.for(0, A, [b.scalar("i64", 0)], (i, [total]) => [b.map("add", total, b.size(i))]),
+    );
+    const [total] = compiled(transformed(program), wasmMachine)([Number(count)], []);
+    expect(total.data[0]).toBe(BigInt.asIntN(64, (count * (count - 1n)) / 2n));
+  });
 
   test.each<[string, Build]>([
     [

@@ -2,7 +2,7 @@
 import { type Effect, nothing, sizesOfEffect } from "../../abi/effect.ts";
 import { InternalError, invariant, present } from "../../base/invariant.ts";
 import { placeOf } from "../../base/source.ts";
-import { type Dim, type DimName, evaluate } from "../../dims/dim.ts";
+import { type Dim, type DimName, DimOverflow, evaluate } from "../../dims/dim.ts";
 import {
   type Block,
   type Instruction,
@@ -68,6 +68,8 @@ class Frame {
       try {
         this.bind(instruction.results, yield* this.instruction(instruction, lifetimes));
       } catch (error) {
+        if (error instanceof DimOverflow)
+          this.effect(failure(instruction, "the interpreter keeps sizes and loop bounds below 2^53"), []);
         if (error instanceof InternalError && !error.cause) throw locate(error, instruction);
         throw error;
       }
@@ -152,9 +154,8 @@ function locate(cause: InternalError, { op, span }: Instruction): InternalError 
   return new InternalError(`${cause.message}, in the ${op.kind} at ${file}:${line}:${column}`, { cause });
 }
 
-function tooDeep({ site }: Call): Effect {
-  const pieces = [`calls are nested more than ${maxCallDepth} deep`];
-  return { action: { kind: "fail", pieces }, operands: [], result: nothing, place: placeOf(site.span) };
+function failure({ span }: Instruction, message: string): Effect {
+  return { action: { kind: "fail", pieces: [message] }, operands: [], result: nothing, place: placeOf(span) };
 }
 
 /** Runs the entry on the values of its sizes and the leaves of its parameters, which it does not change. */
@@ -175,7 +176,8 @@ export function interpret(
       continue;
     }
     const call = step.value;
-    if (stack.length > maxCallDepth) perform(tooDeep(call), [], []);
+    if (stack.length > maxCallDepth)
+      perform(failure(call.site, `calls are nested more than ${maxCallDepth} deep`), [], []);
     const callee = program.functions.get(call.callee);
     invariant(callee, `there is no function ${call.callee}`);
     stack.push(new Frame(perform, ownership).start(callee, call.sizes, call.operands));

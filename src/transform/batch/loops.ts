@@ -2,7 +2,7 @@
 // it carries must be written at a place of the turn's own, or be a plain sum, which is then reordered as `+/` is.
 import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
-import { type Builder, isUnit, range } from "../../ir/builder.ts";
+import { type Builder, freshSize, isUnit, range } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpKind, OpOf, Range, Value } from "../../ir/ops.ts";
 import { capturesOf } from "../../ir/traverse.ts";
@@ -92,15 +92,18 @@ function staysSmall({ instructions }: Block, carries: readonly Carry[]): boolean
   );
 }
 
-/** Emits nothing, and gives `undefined`, if the loop must stay one. */
-function batchLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts: Facts): Value[] | undefined {
-  const carries = carriesOf(op);
-  if (!carries) return undefined;
-  const turns = dims.subtract(op.to, op.from);
-  const size = facts.isNatural(turns) ? turns : dims.max(turns, 0);
+/** The turns `from..from + size` at once. Emits nothing, and gives `undefined`, if they cannot be batched. */
+function batchTurns(
+  b: Builder,
+  op: OpOf<"for">,
+  carries: readonly Carry[],
+  { start, size }: Range,
+  initial: readonly Value[],
+  facts: Facts,
+): Value[] | undefined {
   const cloner = new Cloner(b);
   const index = cloner.rename(op.index);
-  cloner.sizes.set(op.index, dims.add(op.from, dims.variable(index)));
+  cloner.sizes.set(op.index, dims.add(start, dims.variable(index)));
   const instructions = op.body.instructions.filter((each) => !carries.some(({ instruction }) => instruction === each));
   const turn = { ...op.body, instructions, results: carries.map(({ part }) => part) };
   const body = b.block([], () => cloner.inline(turn, initial));
@@ -111,6 +114,38 @@ function batchLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts
     return carries.map((carry, k) => carry.finish(b, initial[k], parts[k]));
   };
   return whole.isPartial ? b.if(b.map("less", 0, b.size(size)), finish, () => [...initial]) : finish();
+}
+
+/** A loop may count to 2^63, but an axis must fit a 32-bit target, so a loop that walks no tensor goes in strips. */
+const stripLength = 2 ** 24;
+
+const walksTensor = ({ index, body }: OpOf<"for">): boolean =>
+  body.instructions.some(
+    ({ op }) =>
+      "ranges" in op && op.ranges.some(({ start }) => dims.asConstant(dims.linearIn(start, index)?.slope ?? dims.zero)),
+  );
+
+function batchLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts: Facts): Value[] | undefined {
+  const carries = carriesOf(op);
+  if (!carries) return undefined;
+  const turns = dims.subtract(op.to, op.from);
+  if (walksTensor(op) || (dims.asConstant(turns) ?? Infinity) <= stripLength) {
+    return batchTurns(
+      b,
+      op,
+      carries,
+      range(op.from, facts.isNatural(turns) ? turns : dims.max(turns, 0)),
+      initial,
+      facts,
+    );
+  }
+  const index = freshSize("strip");
+  const done = dims.multiply(dims.variable(index), stripLength);
+  const strip = range(dims.add(op.from, done), dims.min(stripLength, dims.subtract(turns, done)));
+  const body = b.block(typesOf(initial), (totals) => batchTurns(b, op, carries, strip, totals, facts) ?? []);
+  const strips = dims.divide(dims.add(turns, stripLength - 1), stripLength);
+  if (body.results.length === 0) return undefined;
+  return b.emit({ kind: "for", index, from: dims.zero, to: strips, body }, initial, typesOf(initial));
 }
 
 /** Emits nothing, and gives `undefined`, if the loop is best left as it is. `tidy` simplifies a body for it. */
