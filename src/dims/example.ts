@@ -35,7 +35,8 @@ function nearConstants(claims: readonly Proposition[]): number[] {
   const numbers = [...new Set(all)].filter((value) => value > 1).slice(0, 8);
   const near = numbers.flatMap((value) => [value, value + 1, value - 1]);
   const combined = numbers.flatMap((a) => numbers.flatMap((b) => [a * b, a + b, Math.floor(a / b)]));
-  return [...near, ...combined, ...near.map((value) => -value)];
+  const roots = numbers.flatMap((value) => [0, 1].map((step) => Math.floor(Math.sqrt(value)) + step));
+  return [...near, ...roots, ...combined, ...near.map((value) => -value)];
 }
 
 export function findExample(claims: readonly Proposition[], { steps, isWide }: Effort): Example | undefined {

@@ -24,7 +24,7 @@ import {
   type Proposition,
   type Relation,
 } from "./proposition.ts";
-import { rewriteEqualities } from "./rewrite.ts";
+import { byResidue, rewriteEqualities } from "./rewrite.ts";
 
 /** Every row is at least 0, and of each choice at least one case holds. */
 interface Case {
@@ -150,8 +150,11 @@ function closes(start: Case, budget: Budget, hasSplitSigns = false): boolean {
 }
 
 /** True only if no assignment satisfies all the claims. Cases are split in the order of the claims. */
-export const areContradictory = (claims: readonly Proposition[], steps = stepsPerQuestion): boolean =>
-  unlessOverflow(() => closes(encode(rewriteEqualities(claims)), { steps }), false);
+export function areContradictory(claims: readonly Proposition[], steps = stepsPerQuestion): boolean {
+  const budget = { steps };
+  const isClosed = (given: readonly Proposition[]) => closes(encode(rewriteEqualities(given)), budget);
+  return unlessOverflow(() => isClosed(claims) || (byResidue(claims)?.every(isClosed) ?? false), false);
+}
 
 /** Bounds on a dimension that follow from the claims with no splitting into cases. */
 export function boundsUnder(claims: readonly Proposition[], dim: Dim): Interval {

@@ -2,6 +2,7 @@
 import {
   add,
   asConstant,
+  atomsOf,
   type Dim,
   type DimName,
   fromAtom,
@@ -14,7 +15,7 @@ import {
   variablesOf,
 } from "./dim.ts";
 import { rangeOf } from "./interval.ts";
-import { compare, integerName, isNatural, mapDims, type Proposition } from "./proposition.ts";
+import { compare, comparisonsOf, integerName, isNatural, mapDims, type Proposition } from "./proposition.ts";
 
 interface Solution {
   readonly name: DimName;
@@ -22,6 +23,7 @@ interface Solution {
 }
 
 const maxRewrites = 32;
+const maxResidues = 8;
 const maxCongruence = 2 ** 20;
 
 /** Solves `gap == 0` for a variable whose coefficient is 1 or -1. */
@@ -78,15 +80,34 @@ function nextSolution(claims: readonly Proposition[], fresh: DimName): Solution 
   return undefined;
 }
 
+function apply({ name, value }: Solution, claims: readonly Proposition[]): Proposition[] {
+  const replace = (dim: Dim) => substitute(dim, (other) => (other === name ? value : undefined));
+  return [...claims.map((claim) => mapDims(claim, replace)), ...(isNatural(name) ? [compare(value, ">=", 0)] : [])];
+}
+
 /** Claims with fewer equalities, which can all hold if the given ones can. */
 export function rewriteEqualities(given: readonly Proposition[]): readonly Proposition[] {
   let claims = given;
   for (let round = 0; round < maxRewrites; round++) {
     const solution = nextSolution(claims, `q#quotient${round}`);
     if (!solution) break;
-    const { name, value } = solution;
-    const replace = (dim: Dim) => substitute(dim, (other) => (other === name ? value : undefined));
-    claims = [...claims.map((claim) => mapDims(claim, replace)), ...(isNatural(name) ? [compare(value, ">=", 0)] : [])];
+    claims = apply(solution, claims);
   }
   return claims;
+}
+
+/** The claims for each residue of a variable, where a product is divided by a small number, as in `N * (N + 1) / 2`. */
+export function byResidue(claims: readonly Proposition[]): Proposition[][] | undefined {
+  for (const atom of claims
+    .flatMap(comparisonsOf)
+    .flatMap(({ left, right }) => [...atomsOf(left), ...atomsOf(right)])) {
+    if (atom.kind !== "div" && atom.kind !== "mod") continue;
+    const period = asConstant(atom.right) ?? 0;
+    const [name, ...others] = variablesOf(atom.left);
+    if (period < 2 || period > maxResidues || others.length > 0 || !name || linearIn(atom.left, name)) continue;
+    // The variable's name now stands for its quotient, which is natural if it was.
+    const multiple = multiply(variable(name), period);
+    return Array.from({ length: period }, (_, residue) => apply({ name, value: add(multiple, residue) }, claims));
+  }
+  return undefined;
 }

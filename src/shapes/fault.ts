@@ -3,7 +3,15 @@ import type { Code } from "../base/diagnostic.ts";
 import { asConstant, asVariable, type Dim, DimOverflow, evaluate, unlessOverflow } from "../dims/dim.ts";
 import type { Example } from "../dims/example.ts";
 import type { Facts } from "../dims/facts.ts";
-import { comparisonsOf, holds, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
+import {
+  and,
+  comparisonsOf,
+  conjunctsOf,
+  holds,
+  type Proposition,
+  showProposition,
+  variablesIn,
+} from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 
 export interface ShapeConfig {
@@ -70,7 +78,7 @@ export function demand(
       clause: facts.mend(claim),
     };
   }
-  const shown = showProposition(claim);
+  const shown = showProposition(and(...conjunctsOf(claim).filter((part) => !facts.proves(part))));
   return {
     code: "E1316",
     message: `cannot decide whether ${shown}`,

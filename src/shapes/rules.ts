@@ -1,6 +1,6 @@
 // The shape rules of the basic operations. The checker, the tensor library and `ShapeVerifier` all use these.
 import type { Code } from "../base/diagnostic.ts";
-import { add, asConstant, type Dim, type DimLike, divide, modulo, multiply, of, one } from "../dims/dim.ts";
+import { add, asConstant, type Dim, type DimLike, divide, modulo, multiply, of, one, subtract } from "../dims/dim.ts";
 import { and, compare } from "../dims/proposition.ts";
 import { showDim } from "../dims/show.ts";
 import {
@@ -25,7 +25,7 @@ import { accept, attempt, type Context, insist, type Outcome, refuse } from "./f
 
 /** "3 is not 4", or "N is not always M". */
 export function differ(a: Dim, b: Dim): string {
-  const isCertain = asConstant(add(a, multiply(b, -1))) !== undefined;
+  const isCertain = asConstant(subtract(a, b)) !== undefined;
   return `${showDim(a)} is not ${isCertain ? "" : "always "}${showDim(b)}`;
 }
 
@@ -54,7 +54,7 @@ function checkAxis(context: Context, x: Axes, axis: DimLike, spare: 0 | 1 = 0): 
   const count = add(rankOf(x), spare);
   const known = asConstant(count);
   const range = known === 0 ? "a scalar has no axes" : known && `the axis must lie in ${-known}..=${known - 1}`;
-  insist(context, and(compare(axis, "<", count), compare(multiply(axis, -1), "<=", count)), () => ({
+  insist(context, and(compare(axis, "<", count), compare(axis, ">=", multiply(count, -1))), () => ({
     code: "E1302",
     message: `axis ${showDim(of(axis))} ${known === undefined ? "may be" : "is"} out of range for ${showAxes(x)}`,
     label: range || `the rank is ${showDim(rankOf(x))}`,
@@ -72,15 +72,18 @@ function insistSame(context: Context, a: Axes, b: Axes, code: Code, message: () 
     refuse({ code, message: message(), label: `rank ${a.length} is not rank ${b.length}` });
   }
   if (a.length !== b.length) refuse({ code, message: message(), label: "the ranks may differ" });
-  for (const [position, left] of a.entries()) {
+  const unequal = a.flatMap((left, position) => {
     const right = b[position];
-    if (isDim(left) && isDim(right)) {
-      const axis = isFixed(a.slice(0, position)) ? position : position - a.length;
-      insistEqual(context, left, right, code, message, a.length > 1 ? `axis ${axis}: ` : "");
-    } else if (keyOfAxes([left]) !== keyOfAxes([right])) {
-      refuse({ code, message: message(), label: `${showAxis(left)} is not always ${showAxis(right)}` });
-    }
-  }
+    if (isDim(left) && isDim(right)) return context.facts.equal(left, right) ? [] : [{ left, right, position }];
+    if (keyOfAxes([left]) === keyOfAxes([right])) return [];
+    return refuse({ code, message: message(), label: `${showAxis(left)} is not always ${showAxis(right)}` });
+  });
+  // One claim for all the axes, so that one clause mends them all.
+  insist(context, and(...unequal.map(({ left, right }) => compare(left, "==", right))), () => {
+    const [{ left, right, position }] = unequal;
+    const axis = isFixed(a.slice(0, position)) ? position : position - a.length;
+    return { code, message: message(), label: (a.length > 1 ? `axis ${axis}: ` : "") + differ(left, right) };
+  });
 }
 
 export const sameAxes = (context: Context, a: Axes, b: Axes): Outcome<Axes> =>
@@ -193,12 +196,12 @@ export const reshape = (context: Context, from: Axes, to: Axes): Outcome<Axes> =
     if (whole[0].key === whole[1].key) return to;
     const parts = unshared(from, to).map(productOf);
     if (context.facts.equal(parts[0], parts[1]) || context.facts.equal(whole[0], whole[1])) return to;
-    const isNumeric = whole.every((count) => asConstant(count) !== undefined);
-    const [before, after] = isNumeric ? whole : parts;
+    const [before, after] = parts;
+    const isNumeric = parts.every((count) => asConstant(count) !== undefined);
     insist(context, compare(before, "==", after), () => ({
       code: "E1313",
       message: `cannot reshape ${showAxes(from)} into ${showAxes(to)}`,
-      label: isNumeric ? `${showDim(before)} elements cannot become ${showDim(after)}` : differ(before, after),
+      label: isNumeric ? `${showDim(whole[0])} elements cannot become ${showDim(whole[1])}` : differ(before, after),
     }));
     return to;
   });

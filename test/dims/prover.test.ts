@@ -22,7 +22,8 @@ describe("proves", () => {
     ["", "N % 2 == 0 || N % 2 == 1"],
     ["", "x * x >= 0"],
     ["", "N * N >= N"],
-    ["", "N * (N + 1) % 2 <= 1"],
+    ["", "2 * (N * (N + 1) / 2) == N * N + N"],
+    ["", "(x * x * x - x) % 6 == 0"],
     ["H >= 1; D % H == 0", "B * T * H * (D / H) == B * T * D"],
     ["H >= 1; D % (2 * H) == 0", "(D / H) % 2 == 0"],
     ["H >= 1; D % H == 0; (D / H) % 2 == 0", "2 * H * (D / H / 2) == D"],
@@ -109,6 +110,7 @@ describe("refutes with an example, and mends", () => {
     ["", "A + B == A * B", "A + B == A * B"],
     ["", "N + 1 == N", undefined],
     ["", "x >= 0", "x >= 0"],
+    ["", "N * N <= 1000000", "N * N <= 1000000"],
   ])("%s ⊬ %s", (known, text, clause) => {
     const [facts, claim] = [readFacts(known), readClaim(text)];
     const verdict = facts.prove(claim);

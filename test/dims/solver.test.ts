@@ -17,7 +17,6 @@ test("the solver is not asked what the prover can decide", async () => {
 
 test.each([
   ["", "A * A + B * B >= 2 * A * B", "proved"],
-  ["", "(N * N + N) % 2 == 0", "proved"],
   ["x < 0 - 50; y < 0", "x * x * x / y != 1030301", "refuted"],
   ["A >= 1; B >= 1", "A * A * A + B * B * B != C * C * C", "undecided"],
 ])("with Z3, %s ⊢ %s is %s", async (facts, claim, kind) => {

@@ -66,6 +66,11 @@ test.each<[Outcome<Axes>, string]>([
   [rules.permute(c, s("A, B"), [0, 0]), "E1314 each axis must be named exactly once"],
   [rules.concat(c, [s("A, ..S"), s("B, ..S")], 0), "[A + B, ..S]"],
   [rules.concat(c, [s("2, 3"), s("2, 4")], 0), "E1301 axis 1: 3 is not 4"],
+  [
+    rules.sameAxes(c, s("H, W"), s("2 * (H / 2), 2 * (W / 2)")),
+    "E1301 axis 0: H is not always 2 * (H / 2); where H % 2 == 0 && W % 2 == 0",
+  ],
+  [rules.reshape(c, s("B, 16, 36"), s("B, 400")), "E1313 576 * B elements cannot become 400 * B"],
   [rules.stack(c, [s("N"), s("N")], -1), "[N, 2]"],
   [rules.squeeze(c, s("2, 3"), 0), "E1314 2 is not 1"],
   [rules.unsqueeze(c, s("..B"), -1), "[..B, 1]"],
