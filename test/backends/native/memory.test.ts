@@ -1,7 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { openNative } from "../../../src/backends/native/index.ts";
+import type { Code } from "../../../src/codegen/loop/code.ts";
+import * as e from "../../../src/codegen/loop/expression.ts";
+import type { Expression } from "../../../src/codegen/loop/ir.ts";
 import { Storage, type StoredTensor, storedTensor } from "../../../src/runtime/storage.ts";
-import { cacheFolder, defaultCompiler, hasCompiler } from "../../support/native.ts";
+import { cacheFolder, defaultCompiler, hasCompiler, nativeBackend } from "../../support/native.ts";
+import { compileProcedures } from "../../support/procedures.ts";
 import { scaling } from "./scaling.ts";
 
 const megabyte = 2 ** 20;
@@ -14,10 +18,10 @@ function growthDuring(work: () => void): number {
   return process.memoryUsage.rss() - before;
 }
 
-describe.skipIf(!hasCompiler())("results in native memory (needs a C compiler)", () => {
+describe.skipIf(!hasCompiler())("native memory (needs a C compiler)", () => {
   // Each loop makes at least 2 GB of results.
   test.each([
-    { length: 1024, calls: 500_000 },
+    { length: 4096, calls: 125_000 },
     { length: 2 ** 20, calls: 500 },
   ])("a loop of $calls calls on $length elements runs in flat memory", ({ length, calls }) => {
     const scale = open();
@@ -66,6 +70,19 @@ describe.skipIf(!hasCompiler())("results in native memory (needs a C compiler)",
     });
     const distinct = kept.map(({ storage }) => [...new Set<unknown>(storage.data())]);
     expect(distinct).toEqual(kept.map((_, index) => [index + 1]));
+  });
+
+  test("recursion that fills the stack is an error, not a crash", () => {
+    const descend = (code: Code, depth: Expression): void =>
+      void code.routine(
+        "descend",
+        { depth },
+        ({ depth }) => code.if(e.notEqual(depth, 0), () => descend(code, e.subtract(depth, 1))),
+        "host",
+      );
+    const [call] = compileProcedures(nativeBackend(), [(code, given) => descend(code, given.size(0))]);
+    expect(() => call(-1)).toThrow(RangeError);
+    expect(call(10_000)).toBe(0);
   });
 
   test("a write to a result is seen when it is passed back", () => {
