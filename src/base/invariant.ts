@@ -17,3 +17,6 @@ export function present<T>(value: T | undefined | null, what: string): T {
 export function unreachable(value: never): never {
   throw new InternalError(`unhandled case: ${String((value as { kind?: unknown })?.kind ?? value)}`);
 }
+
+export const isStackOverflow = (thrown: unknown): boolean =>
+  thrown instanceof RangeError && thrown.message.includes("call stack");

@@ -57,7 +57,7 @@ function entryRows(program: CheckedProgram, name: string, given: TextParameters)
   const definition = definitionOf({ program }, name);
   checkParameterNames(definition, given);
   const sizes = new Map(Object.entries(parseSizes(given, [])));
-  const lowered = reporting(() => lower(program, { name, fixed: standIns(definition) }));
+  const lowered = reporting(program, () => lower(program, { name, fixed: standIns(definition) }));
   const { signature } = lowered;
   const filled = (dim: Dim) =>
     substitute(dim, (size) => {

@@ -1,11 +1,13 @@
 // The first stage of the pipeline: checks a file, with the files that it imports and the data that it names.
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { isStackOverflow } from "../base/invariant.ts";
 import type { SourceFile } from "../base/source.ts";
-import { check } from "../check/index.ts";
+import { type CheckResult, check } from "../check/index.ts";
 import type { Type } from "../check/types.ts";
 import { layoutOf } from "../elaborate/layout.ts";
 import { headerFault, showLayout } from "../runtime/load.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
+import { tooDeep } from "./errors.ts";
 import type { Host } from "./host.ts";
 
 export interface CheckSettings {
@@ -13,7 +15,7 @@ export interface CheckSettings {
   readonly denyWarnings?: boolean;
 }
 
-export type Checked = Awaited<ReturnType<typeof check>> & {
+export type Checked = CheckResult & {
   /** The file itself, then those that it imports. */
   readonly sources: readonly SourceFile[];
   /** Whether the verdict also rests on data files. */
@@ -43,7 +45,12 @@ export async function checkSource(host: Host, file: SourceFile, settings: CheckS
     return fault && [`cannot load "${written}" as ${showLayout(layout)}: ${fault.message}`, ...fault.notes];
   }
 
-  const result = await check(file, { readImport, inspectData, shapes: settings.shapes, solver: host.solver });
+  const result = await check(file, { readImport, inspectData, shapes: settings.shapes, solver: host.solver }).catch(
+    (fault): CheckResult => {
+      if (!isStackOverflow(fault)) throw fault;
+      return { diagnostics: [tooDeep({ file, start: 0, end: 0 })], bindings: [] };
+    },
+  );
   const diagnostics = settings.denyWarnings
     ? result.diagnostics.map((diagnostic): Diagnostic => ({ ...diagnostic, severity: "error" }))
     : result.diagnostics;

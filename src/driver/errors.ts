@@ -1,6 +1,7 @@
 // The driver's own errors.
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { type DiagnosticJson, render, toJson } from "../base/render.ts";
+import type { Span } from "../base/source.ts";
 
 /** A program has errors. The message shows them as the command line does. */
 export class CompileError extends Error {
@@ -24,3 +25,12 @@ export class CompileError extends Error {
 export class UsageError extends Error {
   override readonly name = "UsageError";
 }
+
+/** The parser bounds each expression, but types and calls can still nest until a stage runs out of stack. */
+export const tooDeep = (span: Span): Diagnostic => ({
+  code: "E1002",
+  severity: "error",
+  message: "this program nests its types, calls or expressions too deeply to compile",
+  span,
+  notes: [],
+});

@@ -29,7 +29,7 @@ export function callable<Tensor>(
   settings: CallSettings<Tensor>,
 ): Callable<Tensor> {
   const { parameters } = definition;
-  const generics = new Generics(definition);
+  const generics = new Generics(definition, settings.dims);
   const bySizes = (variant: Variant) => sizedCallable(compilation, definition, variant, settings);
   if (generics.isEmpty && !parameters.some((parameter) => parameter.default)) return bySizes({ name });
 

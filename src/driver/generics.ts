@@ -1,7 +1,7 @@
 // Reads from a call's arguments the generics that are not sizes: element types, ranks and whole types.
 import { type DType, isFloat, isInteger } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { fieldsOf, namesIn, partsOf, substituteType } from "../check/substitute.ts";
+import { fieldsOf, namesIn, partsOf, substituteClaim, substituteType } from "../check/substitute.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
 import {
   type Element,
@@ -16,9 +16,11 @@ import {
   tuple,
 } from "../check/types.ts";
 import { isObject } from "../data/source.ts";
-import { constant } from "../dims/dim.ts";
+import { asConstant, asVariable, constant } from "../dims/dim.ts";
+import { conjunctsOf, holds, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 import { axesOfRank } from "../elaborate/index.ts";
+import { undetermined } from "../runtime/arguments.ts";
 import { coerceTensor, describe } from "../runtime/coerce.ts";
 import { isRun, keyOfAxes } from "../shapes/axes.ts";
 
@@ -73,7 +75,14 @@ export class Generics {
   private readonly open: ReadonlySet<string>;
   private readonly mentions = new Map<Type, boolean>();
 
-  constructor(private readonly definition: FunctionDefinition) {
+  constructor(
+    private readonly definition: FunctionDefinition,
+    private readonly dims: Readonly<Record<string, number>>,
+  ) {
+    if ("bounds" in definition && Array.isArray(definition.bounds) && definition.bounds.length > 0) {
+      const how = "call it from a function whose parameters name their types";
+      throw new ShapeError(`\`${definition.name}\` is generic over a protocol, which no outside value meets: ${how}`);
+    }
     this.open = new Set(definition.generics.filter(({ kind }) => kind !== "dim").map(({ name }) => name));
   }
 
@@ -104,7 +113,31 @@ export class Generics {
         if (type.kind === "tensor") this.solveTensor(type, sighting, fixed);
       }
     }
+    if (this.definition.generics.some(({ kind }) => kind === "axes")) this.solveRanksAndAxes(fixed);
     return fixed;
+  }
+
+  /** A size that no parameter shows may be a rank or an axis, and must then be known before the result has a type. */
+  private solveRanksAndAxes(fixed: Map<string, GenericValue>): void {
+    const { name: entry, generics, parameters, requirements } = this.definition;
+    const shown = new Set(parameters.flatMap(({ binding }) => [binding.size, ...namesIn(binding.type)]));
+    const claims = () =>
+      requirements.flatMap(({ claim, text }) =>
+        conjunctsOf(substituteClaim(claim, fixed)).map((part) => ({ part, text })),
+      );
+    for (const { kind, name } of generics) {
+      if (kind !== "dim" || shown.has(name)) continue;
+      const [stated] = claims().flatMap(({ part }) =>
+        part.kind === "compare" && part.relation === "==" && asVariable(part.right) === name
+          ? (asConstant(part.left) ?? [])
+          : [],
+      );
+      const value = stated ?? (Object.hasOwn(this.dims, showName(name)) ? this.dims[showName(name)] : undefined);
+      if (value === undefined) throw undetermined(entry, [showName(name)]);
+      fixed.set(name, { kind: "dim", dim: constant(value) });
+    }
+    const broken = claims().find(({ part }) => variablesIn(part).size === 0 && !holds(part, () => 0));
+    if (broken) throw new ShapeError(`\`${entry}\` requires \`${broken.text}\`, which does not hold`);
   }
 
   private solveTensor({ element, shape }: TensorType, sighting: Sighting, fixed: Map<string, GenericValue>): void {

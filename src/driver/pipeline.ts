@@ -1,6 +1,7 @@
 // The rest of the pipeline: from a checked program to code that runs, by way of the cache.
 import type { Signature } from "../abi/signature.ts";
 import { type Diagnostic, DiagnosticError } from "../base/diagnostic.ts";
+import { isStackOverflow } from "../base/invariant.ts";
 import type { SourceFile } from "../base/source.ts";
 import type { CheckedProgram } from "../check/tree.ts";
 import type { Substitution } from "../check/types.ts";
@@ -10,7 +11,7 @@ import type { Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
 import { transform } from "../transform/index.ts";
 import { type Checked, type CheckSettings, checkSource } from "./check.ts";
-import { CompileError } from "./errors.ts";
+import { CompileError, tooDeep } from "./errors.ts";
 import { keyOfValue } from "./generics.ts";
 import type { Backend, Compiler, Host } from "./host.ts";
 import { codeKey } from "./keys.ts";
@@ -36,10 +37,11 @@ export const lower = (program: CheckedProgram, variant: Variant, verify = false)
   transform(elaborate(program, variant), { verify });
 
 /** Turns a later stage's complaint about the program into a `CompileError`. */
-export function reporting<T>(stage: () => T): T {
+export function reporting<T>(program: CheckedProgram, stage: () => T): T {
   try {
     return stage();
   } catch (fault) {
+    if (isStackOverflow(fault)) throw new CompileError([tooDeep(program.topLevel.span)]);
     throw fault instanceof DiagnosticError ? new CompileError([fault.diagnostic]) : fault;
   }
 }
@@ -83,7 +85,7 @@ export class Compilation {
   ) {}
 
   signature(variant: Variant): Signature {
-    return reporting(() => signatureOf(this.program, variant));
+    return reporting(this.program, () => signatureOf(this.program, variant));
   }
 
   executable(variant: Variant): Executable {
@@ -92,7 +94,7 @@ export class Compilation {
     const kept = cache?.read(key);
     const restored = kept && cache?.restore(kept, this.effects);
     if (restored) return restored;
-    const { executable, artifact } = reporting(() =>
+    const { executable, artifact } = reporting(this.program, () =>
       this.compiler(lower(this.program, variant, this.verify), this.effects),
     );
     if (artifact) cache?.write(key, artifact);

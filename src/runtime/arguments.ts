@@ -46,6 +46,11 @@ function firstOutside({ storage }: StoredTensor, bound: number): number | undefi
   return undefined;
 }
 
+export function undetermined(entry: string, sizes: readonly string[]): ShapeError {
+  const how = `give it with \`dims: { ${sizes[0]}: … }\` or \`--param ${sizes[0]}=…\``;
+  return new ShapeError(`the arguments of \`${entry}\` do not determine ${sizes.join(", ")}: ${how}`);
+}
+
 export class Arguments {
   /** Of the last arguments that were read. It is a new map whenever their extents differ from those before. */
   sizes: ReadonlyMap<DimName, number> = new Map();
@@ -248,10 +253,7 @@ export class Arguments {
       inference.give(name, size);
     }
     const open = names.filter(isOpen).map(showName);
-    if (open.length > 0) {
-      const how = `give it with \`dims: { ${open[0]}: … }\` or \`--param ${open[0]}=…\``;
-      throw new ShapeError(`the arguments of \`${entry}\` do not determine ${open.join(", ")}: ${how}`);
-    }
+    if (open.length > 0) throw undetermined(entry, open);
     for (const { left, relation, right, text } of requirements) {
       const [a, b] = [left, right].map((side) => asConstant(inference.reduced(side)) ?? Number.NaN);
       if (relations[relation](a, b)) continue;

@@ -4,7 +4,7 @@ import type { Manifest } from "../abi/manifest.ts";
 import { slotBytes } from "../abi/memory.ts";
 import type { Signature } from "../abi/signature.ts";
 import type { HostTensor } from "../base/dtype.ts";
-import { InternalError } from "../base/invariant.ts";
+import { InternalError, isStackOverflow } from "../base/invariant.ts";
 import { Decoder, type Reader } from "./decode.ts";
 import type { Effects } from "./effects.ts";
 import { Encoder, type Form, formsOf } from "./encode.ts";
@@ -62,8 +62,9 @@ class Marshalled implements Executable {
       if (machine.run(this.perform) === 0) return this.result(slots, wrap);
       throw this.failure ? this.failure.thrown : new InternalError("compiled code failed without saying why");
     } catch (thrown) {
-      const isOverflow = thrown instanceof RangeError && thrown.message.includes("call stack");
-      throw isOverflow ? new RuntimeError("the recursion is too deep for the stack", this.signature.place) : thrown;
+      throw isStackOverflow(thrown)
+        ? new RuntimeError("the recursion is too deep for the stack", this.signature.place)
+        : thrown;
     } finally {
       isRunning = false;
       this.lent = this.failure = undefined;

@@ -4,8 +4,8 @@ import type { SourceFile, Span } from "../base/source.ts";
 import type { GenericArgument, Name } from "./ast.ts";
 import { isKeyword, Lexer, type Token, type TokenKind } from "./lexer.ts";
 
-/** Later stages walk the tree by recursion, and rely on these. */
-export const limits = { nesting: 256, height: 1024 } as const;
+/** Later stages walk the tree by recursion, and rely on these. A call takes them more stack than an operator. */
+export const limits = { nesting: 256, height: 1024, callWeight: 4 } as const;
 
 /** Unwinds to the nearest place that can recover. Not an `Error`: backtracking must not pay for stack traces. */
 export class Failure {
@@ -24,6 +24,9 @@ export type Setting = "statement" | "head" | "brackets";
 
 const hints: Readonly<Record<string, string>> = {
   "/": "comments start with `#` or `//`",
+  "^": "`**` raises to a power",
+  "'": "strings are in double quotes",
+  ".": "a float needs a digit before its point",
   "&": "`&&` is the logical and",
   "|": "`||` is the logical or",
 };
@@ -155,8 +158,11 @@ export class Cursor {
   }
 
   /** Counts a node that wraps what has been read so far, as each `+` of a long sum does. */
-  wrap(): void {
-    if (++this.height > limits.height) this.passLimit(`this chains more than ${limits.height} operations`);
+  wrap(weight = 1): void {
+    this.height += weight;
+    if (this.height > limits.height) {
+      this.passLimit(`this chains more than ${limits.height} operators, or ${limits.height / limits.callWeight} calls`);
+    }
   }
 
   /** Runs a rule and gives its failure as a value. The position stays where it failed. */
@@ -198,7 +204,7 @@ export class Cursor {
   missing(wanted: string): Failure {
     const { token } = this;
     const here = this.span(token.start, token.end);
-    if (token.kind === "error") return this.failure(token.text, here);
+    if (token.kind === "error") return this.failure(token.text, here, hints[this.file.text[token.start]]);
     const before = this.file.text[token.previousEnd - 1];
     const isStray = before === ";" || (before === "}" && token.kind === "}");
     const startsAnew =

@@ -63,6 +63,11 @@ describe("check", () => {
     expect(await check("let x = zeros([1, 2, 3]);", { shapes: { maxRank: 2 } })).toMatchObject([{ code: "E1306" }]);
   });
 
+  test("answers, however deeply definitions nest", async () => {
+    const aliases = Array.from({ length: 5000 }, (_, level) => `type T${level} is (T${level + 1},);`);
+    expect(await check(`${aliases.join("\n")}\ntype T5000 is f32;`)).toMatchObject([{ code: "E1002" }]);
+  });
+
   test("compile rejects with them", async () => {
     await expect(compile(wrong, { backend: "interp" })).rejects.toThrow(CompileError);
     await expect(compile(wrong, { backend: "interp" })).rejects.toMatchObject({ diagnostics: [{ code: "E1311" }] });
@@ -108,7 +113,23 @@ describe("what is compiled when", () => {
     expect(() => functions.scale(2, ones())).toThrow(ShapeError);
   });
 
-  test("so do whole types", async () => {
+  test("a rank is read from the call, and an axis from dims", async () => {
+    const text = `fn collapse<Rank, Axis, S: Shape<Rank>>(t: Tensor<f32, S>) -> Tensor<f32, S.without(Axis)>
+      where Axis < Rank = sum_axis(t, Axis)`;
+    const { collapse } = (await counting(text, { Axis: 1 })).functions;
+    expect(collapse(ones(2, 3)).toArray()).toEqual([3, 3]);
+    expect(() => collapse(ones(2))).toThrow(/requires `Axis < Rank`/);
+    const open = (await counting(text)).functions;
+    expect(() => open.collapse(ones(2, 3))).toThrow(/do not determine Axis/);
+  });
+
+  test("a function over a protocol is refused", async () => {
+    const text = "type Sized is protocol { fn total(&self) -> f32; };\nfn measure<T: Sized>(x: T) -> f32 = x.total()";
+    const { measure } = (await counting(text)).functions;
+    expect(() => measure({ v: ones(2) })).toThrow(/generic over a protocol/);
+  });
+
+  test("whole types come from the call", async () => {
     const { functions } = await counting("fn cleared<P>(p: P) -> P = zeros_like(p)");
     expect(functions.cleared({ a: ones(2), b: [ones()] })).toEqual({ a: tensor([0, 0]), b: [tensor(0)] });
   });
