@@ -14,6 +14,7 @@ import {
   sourceFile,
   type Value,
 } from "./tensor/api.ts";
+import type { Tensor } from "./tensor/tensor.ts";
 
 export type { DType } from "./base/dtype.ts";
 export { ShapeError } from "./base/shape-error.ts";
@@ -44,9 +45,10 @@ export async function compileFile<F = Functions>(
 }
 
 /** Reads a data file whole. Dotted names become nested objects and arrays. */
-export async function load<T = Value>(path: string | URL): Promise<T> {
-  // The caller vouches for `T`.
-  return loadWith(nodeHost, pathOf(path)) as T;
+export function load(path: `${string}.npy`): Promise<Tensor>;
+export function load<T = Readonly<Record<string, Value>>>(path: string | URL): Promise<T>;
+export async function load(path: string | URL): Promise<Value> {
+  return loadWith(nodeHost, pathOf(path));
 }
 
 /** Writes `.safetensors` or `.npy`, and replaces an existing file atomically. */
