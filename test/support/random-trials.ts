@@ -1,11 +1,15 @@
 // Tries one random program. Each trial gives a description of the first fault that it finds, or nothing.
+import { of } from "../../src/dims/dim.ts";
+import { Builder } from "../../src/ir/builder.ts";
+import { Cloner } from "../../src/ir/clone.ts";
 import type { Program } from "../../src/ir/ops.ts";
+import { typesOf } from "../../src/ir/types.ts";
 import { verify } from "../../src/ir/verify.ts";
 import { expand } from "../../src/transform/expand.ts";
 import { Facts } from "../../src/transform/facts.ts";
 import { transform } from "../../src/transform/index.ts";
 import { slopes } from "./differences.ts";
-import { compiled, difference, opsOf, programOf, run } from "./ir.ts";
+import { compiled, difference, opsOf, programOf, run, span } from "./ir.ts";
 import type { TestMachine } from "./machines.ts";
 import { sizeNames, sizeSets } from "./random-pool.ts";
 import { type Recipe, randomInputs, randomProgram } from "./random-program.ts";
@@ -40,6 +44,14 @@ export function compare(source: Program, seed: number, machines: readonly TestMa
 export function randomSource(recipe: Recipe): Program {
   const { types, build } = randomProgram(recipe);
   return programOf(sizeNames, types, build);
+}
+
+/** The program with its sizes known, as a call with static sizes compiles it. It still takes them, and ignores them. */
+export function specialised(source: Program, sizes: readonly number[]): Program {
+  const cloner = new Cloner(new Builder(span));
+  for (const [k, name] of sizeNames.entries()) cloner.sizes.set(name, of(sizes[k]));
+  const body = cloner.block(source.entry.body);
+  return programOf(sizeNames, typesOf(body.parameters), (b, ...inputs) => new Cloner(b).inline(body, inputs));
 }
 
 /** Compares both modes of differentiation with central differences. */
