@@ -3,7 +3,7 @@
 import { describe, expect, test } from "vitest";
 import { planFunction } from "../../src/codegen/index.ts";
 import * as dims from "../../src/dims/dim.ts";
-import { range } from "../../src/ir/builder.ts";
+import { range, rangesAlong } from "../../src/ir/builder.ts";
 import { tensorType } from "../../src/ir/ops.ts";
 import { shapeOf } from "../../src/ir/types.ts";
 import { compiled, difference, programOf, run, shape } from "../support/ir.ts";
@@ -189,4 +189,25 @@ describe.each(Object.entries(cases))("%s", (_, example) => {
       }
     });
   }
+});
+
+describe("a write in place", () => {
+  const retains = ({ steps }) =>
+    steps.flatMap((step) => (step.kind === "retain" ? [step] : (step.regions ?? []).flatMap(retains)));
+
+  test.each([
+    ["elements", shape(N)],
+    ["rows", shape(N, M)],
+  ])("exchanges two %s in a branch with no copy of the tensor", (_, sizes) => {
+    const program = programOf(["M", "N"], [tensorType("f32", sizes), tensorType("bool")], (b, x, flag) => {
+      const places = [0, 1].map((start) => rangesAlong(sizes, 0, range(start, 1)));
+      const [first, second] = places.map((place) => b.slice(x, place));
+      return b.if(
+        flag,
+        () => [b.update(b.update(x, places[0], second), places[1], first)],
+        () => [x],
+      );
+    });
+    expect(retains(planFunction(program.entry).body)).toEqual([]);
+  });
 });

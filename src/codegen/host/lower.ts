@@ -1,11 +1,14 @@
 // Lowers the host IR to the loop IR, so that on a CPU a whole function is one native call.
 import { present } from "../../base/invariant.ts";
+import * as dims from "../../dims/dim.ts";
 import type { IrFunction, Program, Value } from "../../ir/ops.ts";
 import { tensorType } from "../../ir/ops.ts";
 import { isScalar, shapeOf } from "../../ir/types.ts";
 import { multiplyMatrices } from "../contraction/index.ts";
 import type { Strided, Tile } from "../contraction/problem.ts";
 import type { View } from "../kernel/describe.ts";
+import { reachable } from "../kernel/formula.ts";
+import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, LoopModule, Type } from "../loop/ir.ts";
@@ -42,11 +45,24 @@ function writeProduct(host: HostFunction, work: Extract<Work, { kind: "product" 
   });
 }
 
+/** A stored tensor is bounded by memory. One that is only reduced is not, and the count of its elements could wrap. */
+function refuseOverflow(host: HostFunction, { stores, extents }: Kernel): void {
+  for (const formula of reachable(rootsOf(stores))) {
+    if (formula.kind !== "reduce") continue;
+    const count = dims.product(formula.over.map((loop) => extents.get(loop) ?? 1));
+    if (count.terms.every(({ factors }) => factors.length <= 1)) continue;
+    host.code.if(e.less(Number.MAX_SAFE_INTEGER, host.dim(count, "f64")), () =>
+      host.fail(["this tensor has more than ", {}, " elements"], i64(Number.MAX_SAFE_INTEGER)),
+    );
+  }
+}
+
 function writeStep(host: HostFunction, step: Step): void {
   if (isWork(step) || step.kind === "reserve") host.span = step.span;
   switch (step.kind) {
     case "kernel": {
       const targets = definedBy(step);
+      refuseOverflow(host, step.kernel);
       if (isScalar(targets[0].type)) {
         host.bind(targets[0], evaluateScalars(host, step.kernel)[0]);
         break;

@@ -23,6 +23,12 @@ function replacement(b: Builder, graph: Graph, { op, operands, results: [result]
         return b.update(joined, rangesAlong(shapeOf(result), op.axis, place), part);
       }, b.undefined(result.type));
     }
+    case "slice": {
+      // One element is read at once into a scalar, so that it holds no buffer alive while that is written.
+      const shape = shapeOf(result);
+      if (shape.length === 0 || !dims.equal(dims.product(shape), 1)) return undefined;
+      return b.reshape(b.reshape(b.emit(op, operands, [result.type])[0], []), shape);
+    }
     case "update":
       return isScalar(result.type) ? operands[1] : asStencil(b, graph, op, operands);
     case "dot": {

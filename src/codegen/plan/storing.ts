@@ -36,15 +36,21 @@ export function storeRequired(graph: Graph, block: Block): void {
 }
 
 /** A value that reads a buffer must not be put off until after a write into it: that would force a copy of the buffer. */
-function storeBeforeWrites(graph: Graph, { instructions }: Block): void {
+function storeBeforeWrites(graph: Graph, block: Block): void {
+  const { instructions } = block;
   const users = new Map<Value, number[]>();
   for (const [place, instruction] of instructions.entries()) {
-    for (const value of usesOf(instruction).values) users.set(value, [...(users.get(value) ?? []), place]);
+    for (const value of usesOf(instruction).values) {
+      const places = users.get(value);
+      if (places) places.push(place);
+      else users.set(value, [place]);
+    }
   }
   for (const [place, instruction] of instructions.entries()) {
     if (!isWrite(instruction)) continue;
     const target = graph.storageOf(instruction.operands[0]);
-    const readers = new Set([target]);
+    const outerViews = [...capturesOf(block).values].filter((value) => graph.baseOf(value) === target);
+    const readers = new Set([target, ...outerViews]);
     for (const reader of readers) {
       const uses = users.get(reader) ?? [];
       if (graph.storageOf(reader) !== target && uses.some((use) => use > place)) graph.store(reader);

@@ -13,7 +13,7 @@ import { copyOf, type Lanes, ramp, type Scope } from "./scope.ts";
 import { chooseVector, type Reduce, sweep, sweepAlignment, type Vector } from "./vectors.ts";
 
 /** How many numbers one lane adds up in `f32`. */
-const blockSteps = 128;
+const blockSteps = 64;
 
 export const combine = (code: Code, { reduction, dtype }: Reduce, a: Expression, b: Expression): Expression =>
   applyFunction(code, combiners[reduction], dtype, [a, b]);
