@@ -1,5 +1,5 @@
 // The two primitives that walk a line in order: running sums and sorting. Lines are shared out among tasks.
-import { type DType, isFloat } from "../../base/dtype.ts";
+import { type DType, integerRanges, isFloat } from "../../base/dtype.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
@@ -56,43 +56,36 @@ export function cumulate({ code }: Site, lines: Lines): void {
   });
 }
 
-/** A bottom-up merge sort of positions, which is stable. It passes between `order` and `spare`, and ends in `order`. */
-function sortLine(
-  code: Code,
-  dtype: DType,
-  descending: boolean,
-  line: Record<"keys" | "order" | "spare" | "length", Expression>,
-): void {
-  code.routine(`sort_${dtype}_${descending ? "down" : "up"}`, line, ({ keys, order, spare, length }) => {
-    const precedes = (first: Expression, second: Expression): Expression => {
-      const positions = descending ? [second, first] : [first, second];
-      const [a, b] = positions.map((at) => code.let(e.load(storedAs[dtype], keys, e.convert(at, "size")), "key"));
-      return isFloat(dtype) ? e.or(e.less(a, b), e.and(e.equal(a, a), e.notEqual(b, b))) : e.less(a, b);
-    };
-    const [from, to, width] = [code.variable(order, "from"), code.variable(spare, "to"), code.variable(1, "width")];
+/** An `i64` that orders as the element does, with NaN last and the two zeros equal. */
+function sortKey(code: Code, element: Expression): Expression {
+  if (!e.isFloatType(element.type)) return e.convert(element, "i64");
+  const x = code.let(e.add(e.convert(element, "f64"), 0), "x");
+  const bits = code.let(e.reinterpret(x, "i64"), "bits");
+  const rising = e.xor(bits, e.shiftRightUnsigned(e.shiftRight(bits, 63), 1));
+  return e.select(e.equal(x, x), rising, e.constant(bits.type, integerRanges.i64[1]));
+}
+
+/** Sorts pairs of a key and a position by a bottom-up merge, which is stable. Gives the one of the buffers that it ends in. */
+function sortPairs(code: Code, line: Record<"pairs" | "spare" | "length", Expression>): Expression {
+  return code.routine("sort_pairs", line, ({ pairs, spare, length }) => {
+    const [from, to, width] = [code.variable(pairs, "from"), code.variable(spare, "to"), code.variable(1, "width")];
+    const part = (pair: Expression, which: number) => e.load("i64", from, e.multiplyAdd(pair, 2, which));
     const merge = (start: Local): void => {
-      const [middle, end] = [1, 2].map((runs) => code.let(e.min(e.add(start, e.multiply(width, runs)), length), "end"));
+      const [middle, end] = [1, 2].map((runs) => code.let(e.min(e.multiplyAdd(width, runs, start), length), "end"));
       const [left, right] = [code.variable(start, "left"), code.variable(middle, "right")];
-      code.for(
-        start,
-        end,
-        1,
-        (k) => {
-          const [a, b] = [left, right].map((at) =>
-            code.let(e.load("i64", from, e.min(at, e.subtract(end, 1))), "head"),
-          );
-          const takesRight = code.let(
-            e.or(e.equal(left, middle), e.and(e.less(right, end), precedes(b, a))),
-            "takesRight",
-          );
-          code.store("i64", to, k, e.select(takesRight, b, a));
-          code.set(right, e.add(right, e.convert(takesRight, "size")));
-          code.set(left, e.add(left, e.convert(e.not(takesRight), "size")));
-        },
-        "k",
-      );
+      code.for(start, end, 1, (k) => {
+        const isSmaller = e.less(part(e.min(right, e.subtract(end, 1)), 0), part(e.min(left, e.subtract(end, 1)), 0));
+        const takesRight = code.let(
+          e.convert(e.or(e.equal(left, middle), e.and(e.less(right, end), isSmaller)), "size"),
+          "takesRight",
+        );
+        // Arithmetic, since a branch here could not be predicted.
+        const taken = code.let(e.multiplyAdd(e.subtract(right, left), takesRight, left), "taken");
+        for (const which of [0, 1]) code.store("i64", to, e.multiplyAdd(k, 2, which), part(taken, which));
+        code.set(right, e.add(right, takesRight));
+        code.set(left, e.add(left, e.subtract(1, takesRight)));
+      });
     };
-    code.for(0, length, 1, (k) => code.store("i64", order, k, e.convert(k, "i64")));
     code.loop(() => {
       code.breakIf(e.lessEqual(length, width));
       code.for(0, length, e.multiply(width, 2), merge, "start");
@@ -101,7 +94,7 @@ function sortLine(
       code.set(to, emptied);
       code.set(width, e.multiply(width, 2));
     });
-    code.if(e.notEqual(from, order), () => code.copy(order, from, e.multiply(length, 8)));
+    return from;
   });
 }
 
@@ -109,15 +102,20 @@ function sortLine(
 export function argsort(site: Site, lines: Lines, descending: boolean): void {
   const { code } = site;
   const { dtype, source, result, outer, length } = lines;
-  const hasManyLines = e.less(1, outer);
-  site.withScratch(e.multiply(e.multiply(length, 8), e.select(hasManyLines, code.service("workers"), 1)), (scratch) =>
-    forEachLine(code, "sort", lines, 512, (first, worker) =>
-      sortLine(code, dtype, descending, {
-        keys: e.elementAddress(storedAs[dtype], source, first),
-        order: e.elementAddress("i64", result, first),
-        spare: e.elementAddress("i64", scratch, e.multiply(worker, length)),
-        length,
-      }),
-    ),
+  const bufferBytes = code.let(e.multiply(length, 16), "bufferBytes");
+  const workers = e.select(e.less(1, outer), code.service("workers"), 1);
+  site.withScratch(e.multiply(bufferBytes, e.multiply(workers, 2)), (scratch) =>
+    forEachLine(code, "sort", lines, 512, (first, worker) => {
+      const pairs = code.let(e.offset(scratch, e.multiply(bufferBytes, e.multiply(worker, 2))), "pairs");
+      code.for(0, length, 1, (k) => {
+        const key = sortKey(code, e.load(storedAs[dtype], source, e.add(first, k)));
+        code.store("i64", pairs, e.multiply(k, 2), descending ? e.not(key) : key);
+        code.store("i64", pairs, e.multiplyAdd(k, 2, 1), e.convert(k, "i64"));
+      });
+      const sorted = sortPairs(code, { pairs, spare: e.offset(pairs, bufferBytes), length });
+      code.for(0, length, 1, (k) =>
+        code.store("i64", result, e.add(first, k), e.load("i64", sorted, e.multiplyAdd(k, 2, 1))),
+      );
+    }),
   );
 }
