@@ -51,8 +51,8 @@ class Activity {
       nodes.some((node) => node.kind === "return" && this.reaches(node.value));
     if (!matters) return undefined;
     if (loop.kind === "while") return { span: loop.span, what: "a `while` loop", help: counted };
-    const exit = exitOf(loop.body, ["break", "return"]);
-    return exit && { span: exit.span, what: `a \`${exit.kind}\` out of a loop`, help: counted };
+    const exit = exitOf(loop.body, ["break"]);
+    return exit && { span: exit.span, what: "a `break` out of a loop", help: counted };
   }
 }
 
