@@ -3,12 +3,13 @@ import { present } from "../base/invariant.ts";
 import type { Expression, FunctionDefinition, Lambda } from "../check/tree.ts";
 import type { Substitution, Type } from "../check/types.ts";
 import type { Value } from "../ir/ops.ts";
-import { conform, type Datum, leafOf } from "./datum.ts";
+import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";
 import { type Closure, Frame } from "./frame.ts";
 import { callOutlined } from "./outline.ts";
 import { primitives } from "./rules/primitives.ts";
 import { Use } from "./rules/use.ts";
+import { learnableLeaves } from "./trees.ts";
 import { usageOf } from "./usage.ts";
 
 /** Past either of these a user's function stays a function: the stack and the size of the program stay bounded. */
@@ -47,6 +48,13 @@ function bindParameters(frame: Frame, callee: FunctionDefinition, values: readon
 /** A default is evaluated as a body of its own, so that it may hold branches and loops. */
 export const defaultOf = (frame: Frame, value: Expression): Datum => functionBody(frame, value, frame.type(value.type));
 
+/** A `call` has no derivative, so a recursion on floats that counts with a known integer is unrolled within one. */
+function isUnrolled({ b, locals }: Frame): boolean {
+  const values = [...locals.values()];
+  const hasCount = leavesOf(values).some((leaf) => b.knownSize(leaf) && b.knownNumber(leaf) !== undefined);
+  return b.derivatives > 0 && hasCount && values.some(({ type }) => learnableLeaves(type).includes(true));
+}
+
 export function call(
   caller: Frame,
   callee: FunctionDefinition,
@@ -75,7 +83,8 @@ export function call(
     return conform(b, new Use(frame, resultType, names, operands, sources).run(rule), resultType);
   }
 
-  const isEndless = caller.callers.includes(definition) || unit.depth >= maxDepth || unit.inlined >= maxInlined;
+  const isRecursive = caller.callers.includes(definition) && !isUnrolled(frame);
+  const isEndless = isRecursive || unit.depth >= maxDepth || unit.inlined >= maxInlined;
   if (isEndless && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
   unit.depth++;
   unit.inlined++;

@@ -89,9 +89,20 @@ class EntryBuilder {
 
   private bindParameters(): void {
     const { frame } = this;
-    for (const { binding, default: fallback } of this.definition.parameters) {
+    const defaults = new Map(
+      this.definition.parameters.flatMap(({ binding, default: value }) =>
+        value && this.entry.defaulted?.has(binding.name) ? [[binding, value] as const] : [],
+      ),
+    );
+    // The shape of an earlier parameter may mention a later one that is a size.
+    for (const [binding, value] of defaults) {
+      if (binding.size && (value.kind === "size" || value.kind === "constant"))
+        frame.bind(binding, defaultOf(frame, value));
+    }
+    for (const { binding } of this.definition.parameters) {
       frame.at(binding.span);
-      if (fallback && this.entry.defaulted?.has(binding.name)) {
+      const fallback = defaults.get(binding);
+      if (fallback) {
         frame.bind(binding, defaultOf(frame, fallback));
         continue;
       }

@@ -1,17 +1,25 @@
 // Rules for derivatives and `vmap`. They only say what is differentiated: `transform` does the work.
 import type { LeafType } from "../../abi/layout.ts";
 import { present } from "../../base/invariant.ts";
-import { partsOf, substituteType } from "../../check/substitute.ts";
+import { partsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
-import type { Dim, Shape } from "../../dims/dim.ts";
-import { range, rangesAlong } from "../../ir/builder.ts";
-import { tensorType, type Value } from "../../ir/ops.ts";
+import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
-import { apply, closureOf } from "../calls.ts";
-import { conform, type Datum, itemAt, leafOf, leavesOf, membersOf, open, pack, sizesOf, storable } from "../datum.ts";
+import { apply } from "../calls.ts";
+import {
+  conform,
+  type Datum,
+  itemTypeOf,
+  leafOf,
+  leavesOf,
+  membersOf,
+  open,
+  pack,
+  sizesOf,
+  storable,
+} from "../datum.ts";
 import type { Emitter } from "../emitter.ts";
-import { tensorOf } from "../layout.ts";
-import { learnableLeaves, mapTrees, sumTree, zerosLike } from "../trees.ts";
+import { learnableLeaves, sumTree, zerosLike } from "../trees.ts";
 import type { Rule, Use } from "./use.ts";
 
 function learnable({ type, leaves }: Datum): Value[] {
@@ -123,46 +131,18 @@ export const jvp: Rule = (use, b) => {
   return leavesOf([value, derivativeOf(b, value, learnable(inOwnOrder(tangents, type)))]);
 };
 
-/** For each leaf, the lengths of the arrays around it, outermost first. */
-function arrayLengths(b: Emitter, type: Type): Shape[] {
-  if (type.kind === "tensor") return [[]];
-  if (type.kind === "array") return arrayLengths(b, type.element).map((lengths) => [type.length, ...lengths]);
-  if (type.kind === "tuple" || type.kind === "record") return partsOf(type).flatMap((part) => arrayLengths(b, part));
-  return b.refuse("E1102", "`vmap` can stack only tensors, and records, tuples and arrays of them");
-}
+const rowTypeOf = (type: Type): Type =>
+  type.kind === "tuple" ? { ...type, items: type.items.map(rowTypeOf) } : itemTypeOf(type);
 
-/** Nested sequences as one tensor. */
-function stacked(b: Emitter, leaf: Value, [length, ...inner]: Shape): Value {
-  return length ? b.tabulate(length, (index) => [stacked(b, b.get(leaf, index), inner)])[0] : leaf;
-}
-
-/** Turns the axes after the batch back into nested sequences. */
-function unstacked(b: Emitter, x: Value, depth: number): Value {
-  if (depth === 0) return x;
-  const shape = shapeOf(x);
-  let type = tensorType(dtypeOf(x), shape.toSpliced(1, depth));
-  for (let level = 1; level < depth; level++) type = { kind: "sequence", element: type };
-  return b.for(0, shape[1], [b.sequence(type, [])], (index, [items]) => {
-    const item = b.reshape(b.slice(x, rangesAlong(shape, 1, range(index, 1))), shape.toSpliced(1, 1));
-    return [b.push(items, unstacked(b, item, depth - 1))];
-  })[0];
-}
-
-function batchSizeOf(type: Type): Dim | undefined {
-  if (type.kind === "tensor") return tensorOf(type).shape[0];
-  return partsOf(type).flatMap((part) => batchSizeOf(part) ?? [])[0];
-}
-
+/** Every argument, and the result, is a tensor or a tuple of them. */
 export const vmap: Rule = (use, b) => {
-  const [f, values] = [use.datum("f"), use.rest("arguments")];
-  const { lambda, environment } = closureOf(use.frame, f);
-  const rowTypes = lambda.parameters.map(({ type }) => substituteType(type, environment.generics));
-  const batch = present(batchSizeOf({ kind: "tuple", items: values.map(({ type }) => type) }), "batch of vmap");
-  const lengths = arrayLengths(b, use.type);
-  const results = b.tabulate(batch, (index) => {
-    const row = ([leaf]: readonly Datum[]) => (leaf.type.kind === "tensor" ? itemAt(b, leaf, index) : leaf).leaves;
-    const rows = values.flatMap((value, k) => mapTrees(b, [value], [rowTypes[k]], row));
-    return apply(use.frame, f, rows).leaves.map((leaf, k) => stacked(b, leaf, lengths[k]));
+  const values = use.rest("arguments");
+  const [batch] = shapeOf(leavesOf(values)[0]);
+  return b.tabulate(batch, (index) => {
+    const rows = values.map(({ type, leaves }) => ({
+      type: rowTypeOf(type),
+      leaves: leaves.map((x) => b.row(x, index)),
+    }));
+    return apply(use.frame, use.datum("f"), rows).leaves;
   });
-  return results.map((result, k) => unstacked(b, result, lengths[k].length));
 };
