@@ -14,7 +14,7 @@ import { usageOf } from "./usage.ts";
 
 /** Past either of these a user's function stays a function: the stack and the size of the program stay bounded. */
 const maxDepth = 48;
-const maxInlined = 20_000;
+const maxInlined = 10_000;
 
 export function close(frame: Frame, lambda: Lambda & Expression): Value {
   const locals = new Map(Array.from(usageOf(lambda).reads, (binding) => [binding, frame.read(binding)]));

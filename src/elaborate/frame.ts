@@ -30,7 +30,7 @@ export class Unit {
   /** A closure's leaf is never an operand: it is only a key to this table. */
   readonly closures = new WeakMap<Value, Closure>();
   /** The names of the functions that stay functions, by what they are specialised to. */
-  readonly outlined = new Map<string, string>();
+  readonly outlined = new Map<FunctionDefinition, Map<string, string>>();
   /** Builds each of those functions, in turn, so that the stack does not grow with a chain of calls. */
   readonly pending: (() => IrFunction)[] = [];
   /** How many calls are being inlined now. */

@@ -13,7 +13,7 @@ import { type Environment, Frame, type Unit } from "./frame.ts";
 import { leafTypesOf } from "./layout.ts";
 
 /** A recursion that calls itself with ever larger ranks or types would need functions without end. */
-const maxFunctions = 20_000;
+const maxVariants = 256;
 const maxKeyLength = 50_000;
 
 const identities = new WeakMap<object, number>();
@@ -88,17 +88,17 @@ export function callOutlined(bound: Frame, definition: FunctionDefinition, body:
   const { unit, b } = bound;
   const abstraction = new Abstraction(unit);
   const environment = { ...abstraction.environment(bound), callers: [definition] };
-  const key = JSON.stringify([identityOf(definition), abstraction.key], (field, value) =>
-    field === "declaration" ? identityOf(value) : value,
-  );
-  if (unit.outlined.size >= maxFunctions || key.length > maxKeyLength) {
+  const key = JSON.stringify(abstraction.key, (field, value) => (field === "declaration" ? identityOf(value) : value));
+  const variants = unit.outlined.get(definition) ?? new Map<string, string>();
+  unit.outlined.set(definition, variants);
+  if (variants.size >= maxVariants || key.length > maxKeyLength) {
     b.refuse("E1002", `\`${definition.name}\` calls itself with types or functions that grow without end`);
   }
 
-  const known = unit.outlined.get(key);
-  const name = known ?? `${definition.name}#${unit.outlined.size}`;
+  const known = variants.get(key);
+  const name = known ?? `${definition.name}#${unit.pending.length}`;
   if (!known) {
-    unit.outlined.set(key, name);
+    variants.set(key, name);
     unit.pending.push(() => {
       const frame = new Frame(unit, environment);
       const block = b.block([], () => functionBody(frame, body, frame.type(definition.result)).leaves);
