@@ -57,6 +57,13 @@ export interface Range {
 
 export type Reduction = "sum" | "product" | "max" | "min";
 
+export const combiners: Record<Reduction, Elementwise> = {
+  sum: "add",
+  product: "multiply",
+  max: "maximum",
+  min: "minimum",
+};
+
 /**
  * The sizes of a 2-D cross-correlation. Pairs are `[height, width]`.
  * The input is `[batch, groups * inChannels, ...input]`, the weight `[groups * outChannels, inChannels, ...kernel]`,

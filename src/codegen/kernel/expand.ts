@@ -5,7 +5,7 @@ import { present } from "../../base/invariant.ts";
 import type { Dim, DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
-import type { Instruction, OpOf, Range, Reduction, Value } from "../../ir/ops.ts";
+import { combiners, type Instruction, type OpOf, type Range, type Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import { type Axes, offsetOf } from "./axes.ts";
 import { type Formula, type FormulaOf, Formulas, reachable, totalCost } from "./formula.ts";
@@ -20,13 +20,6 @@ const cheapCost = 4;
 
 /** A value that one kernel needs at more places than this is stored: stencils of stencils would grow without bound. */
 const mostPlaces = 32;
-
-export const combiners: Record<Reduction, Elementwise> = {
-  sum: "add",
-  product: "multiply",
-  max: "maximum",
-  min: "minimum",
-};
 
 /** The element that is asked for, and the loops around the asker, outermost first. */
 interface Point {

@@ -2,7 +2,7 @@
 // `f32` sums are added to an `f64` total block by block, so that long ones keep their digits.
 import type { DType } from "../../base/dtype.ts";
 import * as dims from "../../dims/dim.ts";
-import { combiners } from "../kernel/expand.ts";
+import { combiners } from "../../ir/ops.ts";
 import type { Formula } from "../kernel/formula.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";

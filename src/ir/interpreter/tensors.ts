@@ -10,7 +10,7 @@ import {
 } from "../../base/dtype.ts";
 import { invariant } from "../../base/invariant.ts";
 import type { Elementwise } from "../elementwise.ts";
-import type { ConvolutionRole, Reduction } from "../ops.ts";
+import { type ConvolutionRole, combiners, type Reduction } from "../ops.ts";
 import { type Cells, convertElement, type Element, elementFunction, readElement, writeElement } from "./elements.ts";
 
 type Sizes = readonly number[];
@@ -171,8 +171,6 @@ function identityOf(reduction: Reduction, dtype: DType): Element {
   const isUnbounded = dtype === "f32" || dtype === "f64" || isStoredOnly(dtype);
   return (isUnbounded ? [-Infinity, Infinity] : integerRanges[dtype])[reduction === "max" ? 0 : 1];
 }
-
-const combiners = { sum: "add", product: "multiply", max: "maximum", min: "minimum" } as const;
 
 /** Gathers terms in `f64` or 64-bit integers, and rounds only at the end. */
 class Totals {
