@@ -1,8 +1,19 @@
 // What arithmetic and comparisons tell about integers: the value of a scalar, the bound of an index.
-import { add, asConstant, type Dim, divide, modulo, multiply, subtract, unlessOverflow } from "../dims/dim.ts";
-import { and, compare, not, or, type Relation } from "../dims/proposition.ts";
+import {
+  add,
+  asConstant,
+  type Dim,
+  divide,
+  max,
+  modulo,
+  multiply,
+  subtract,
+  unlessOverflow,
+  zero,
+} from "../dims/dim.ts";
+import { compare, not, type Relation } from "../dims/proposition.ts";
 import type { Tensor } from "./conversion.ts";
-import { isDType, isIntegerScalar } from "./elements.ts";
+import { isDType, isIntegerScalar, rangeOfElement } from "./elements.ts";
 import {
   exactly,
   followed,
@@ -12,9 +23,10 @@ import {
   type Known,
   mention,
   provedExact,
-  unknownInteger,
 } from "./integers.ts";
 import { type Checked, coerce, isPure, sizeAt } from "./nodes.ts";
+import { liesWithin } from "./ranges.ts";
+import { between, endsOf } from "./refinements.ts";
 import type { Scope } from "./scope.ts";
 import { indexBelow, tensor } from "./types.ts";
 
@@ -24,6 +36,10 @@ type Build = (left: Checked, right: Checked) => Checked;
 /** A polynomial beyond these bounds is not worth following. */
 const isSmall = ({ terms, key }: Dim): boolean =>
   terms.length <= 32 && key.length <= 4000 && terms.every(({ factors }) => factors.length <= 8);
+
+/** It needs no cases to be told apart, so that two more cost the prover little. */
+const isSimple = ({ terms }: Dim): boolean =>
+  terms.every(({ factors }) => factors.every(({ kind }) => kind === "variable"));
 
 /** The node with its value. Arithmetic on dimensions alone becomes one dimension. */
 export function withInteger(
@@ -55,21 +71,47 @@ function followDivision(scope: Scope, operator: "/" | "%", left: Known, right: K
       ? withInteger(scope, node, [left, right], () => floored(a), true)
       : { ...node, integer: floored(a), exact: true };
   }
-  const result = unknownInteger(scope, node.type, node.span);
-  const mirrored = subtract(0, floored(subtract(0, a)));
-  scope.assume(
-    or(
-      and(compare(a, ">=", 0), compare(result, "==", floored(a))),
-      and(compare(a, "<", 0), compare(result, "==", mirrored)),
-    ),
-  );
-  if (operator === "%") scope.assume(compare(result, "<", b), compare(subtract(0, result), "<", b));
-  return { ...node, integer: result, exact: true };
+  // Division truncates, and so works on the part of the dividend on either side of zero, one of which is zero.
+  const integer = unlessOverflow(() => subtract(floored(max(a, 0)), floored(max(subtract(0, a), 0))), undefined);
+  if (integer && isSimple(a)) return { ...node, integer, exact: true };
+  return operator === "%" ? { ...node, known: between(subtract(1, b), subtract(b, 1)) } : node;
 }
 
-/** An arithmetic operation on operands of one type, with its value if they are integer scalars. */
+type Ends = readonly [Dim, Dim];
+
+function combineEnds(scope: Scope, operator: string, a: Ends | undefined, b: Ends | undefined): Ends | undefined {
+  if (!a || !b) return undefined;
+  if (operator === "+") return [add(a[0], b[0]), add(a[1], b[1])];
+  if (operator === "-") return [subtract(a[0], b[1]), subtract(a[1], b[0])];
+  if (!scope.proves(a[0], ">=", 0) || !scope.proves(b[0], ">=", 0)) return undefined;
+  if (operator === "*") return [multiply(a[0], b[0]), multiply(a[1], b[1])];
+  if (operator === "%") return [zero, subtract(b[1], 1)];
+  return operator === "/" ? [zero, scope.proves(b[0], ">=", 1) ? divide(a[1], b[0]) : a[1]] : undefined;
+}
+
+/** An operation on integer tensors, with the range of its elements if none can have wrapped. */
+function followElements(scope: Scope, operator: string, a: Checked, b: Checked, node: Checked): Checked {
+  const range = node.type.kind === "tensor" ? rangeOfElement(node.type.element) : undefined;
+  if (!range) return node;
+  const [left, right] = [a, b].map((operand) =>
+    endsOf(operand.integer ? (provedExact(scope, { ...operand, integer: operand.integer }) ?? operand) : operand),
+  );
+  const ends = unlessOverflow(() => combineEnds(scope, operator, left, right), undefined);
+  return ends?.every((end) => isSmall(end) && liesWithin(scope, end, range))
+    ? { ...node, known: between(...ends) }
+    : node;
+}
+
+/** `abs` of an integer scalar, which wraps at the least value of its type. */
+export function followMagnitude(scope: Scope, node: Checked, operand: Checked | undefined): Checked {
+  const known =
+    operand?.integer && isIntegerScalar(node.type) && provedExact(scope, { ...operand, integer: operand.integer });
+  return known ? withInteger(scope, node, [known], () => max(known.integer, subtract(0, known.integer))) : node;
+}
+
+/** An arithmetic operation on operands of one type, with what follows about it if they are integers. */
 export function followArithmetic(scope: Scope, operator: string, a: Checked, b: Checked, build: Build): Checked {
-  if (!isIntegerScalar(a.type) || !isIntegerScalar(b.type)) return build(a, b);
+  if (!isIntegerScalar(a.type) || !isIntegerScalar(b.type)) return followElements(scope, operator, a, b, build(a, b));
   if (operator === "/" || operator === "%") {
     const [left, right] = [exactly(scope, a), exactly(scope, b)];
     return followDivision(scope, operator, left, right, build(left, right));

@@ -20,10 +20,11 @@ import { pathOf } from "./names.ts";
 import { type Checked, evaluate, hold, intrinsic, isInvalid } from "./nodes.ts";
 import { applyBinary } from "./operators.ts";
 import { noteValue } from "./patterns.ts";
-import { opened } from "./run-time-sizes.ts";
+import { dependsOn, opened } from "./run-time-sizes.ts";
 import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { count, describe, quote } from "./show.ts";
+import { holdsCall, namesAssignedIn } from "./syntax-scan.ts";
 import type { Expression, Statement, Step } from "./tree.ts";
 import { invalid, isScalar, type Type, tuple } from "./types.ts";
 
@@ -210,5 +211,15 @@ function assign(
 }
 
 export function checkAssignment(scope: Scope, syntax: ast.Assignment, steps: Statement[]): void {
-  assign(scope, syntax, argumentOf(scope, syntax.value), steps);
+  const { target, value } = syntax;
+  const source = argumentOf(scope, value);
+  // The right side is read first. Unless that can be seen, the place is checked first, to tell it what is expected.
+  if (target.kind === "name" || target.kind === "tuple" || !(holdsCall(target) || namesAssignedIn(value).size > 0)) {
+    assign(scope, syntax, source, steps);
+    return;
+  }
+  const inner = scope.child();
+  const type = scope.session.trial(() => check(inner, target)).value?.type;
+  const given = source.check(type && !dependsOn(type, inner) && !syntax.operator ? { type } : undefined);
+  assign(scope, syntax, passing(scope, hold(steps, given)), steps);
 }

@@ -1,13 +1,13 @@
 // `if` and `match`: what each branch knows, and the type and the facts that hold once they have met again.
 import type { Span } from "../base/source.ts";
-import { always, and, compare, not, or } from "../dims/proposition.ts";
+import { always, and, compare, not, or, variablesIn } from "../dims/proposition.ts";
 import type * as ast from "../syntax/ast.ts";
 import { asData } from "./annotations.ts";
 import { asTensor, copiedElement, isTensor } from "./conversion.ts";
 import { isFloatElement, isIntegerScalar, isTruth, sameElement } from "./elements.ts";
 import { check, checkValid } from "./expressions.ts";
 import { discarded, fitTo, type Goal } from "./fit.ts";
-import { exactly, followed, provedExact, unknownInteger } from "./integers.ts";
+import { casesIn, exactly, followed, noteCases, provedExact, unknownInteger } from "./integers.ts";
 import { untyped, wholeNumber } from "./literals.ts";
 import { block, type Checked, hold, invalidAt, isInvalid, nothingAt, truthAt } from "./nodes.ts";
 import { applyOperator, shortCircuit } from "./operators.ts";
@@ -70,6 +70,8 @@ function joined(scope: Scope, branches: readonly Branch[], span: Span): { type: 
   return fitAll(first);
 }
 
+const mostCases = 3;
+
 /** What is known of the value, whichever branch gave it. */
 function withKnowledge(scope: Scope, node: Checked, branches: readonly Branch[]): Checked {
   const { type, span } = node;
@@ -84,6 +86,9 @@ function withKnowledge(scope: Scope, node: Checked, branches: readonly Branch[])
     const same = provedExact(inner, known) ? [compare(integer, "==", known.integer)] : [];
     return and(...inner.learned, ...same);
   });
+  const depth = casesIn(scope, variablesIn(or(...cases))) + 1;
+  if (depth > mostCases) return node;
+  noteCases(scope, integer, depth);
   scope.assume(or(...cases), ...(type.kind === "tensor" ? claimsOf(type, integer) : []));
   return { ...node, integer, exact: true };
 }
@@ -168,8 +173,12 @@ function testOf(scope: Scope, subject: Checked, pattern: ast.IntegerLiteral | as
   return { ...test, whenTrue, whenFalse };
 }
 
+/** Each arm nests one deeper in the checked tree. */
+const mostArms = 256;
+
 export function checkMatch(scope: Scope, syntax: ast.Match, goal: Goal | undefined): Checked {
   const { span } = syntax;
+  if (syntax.arms.length > mostArms) scope.fail("E1002", span, `a \`match\` may have at most ${mostArms} arms`);
   const steps: Statement[] = [];
   const value = checkValid(scope, syntax.subject);
   if (!isIntegerScalar(value.type) && !isTruth(value.type)) {

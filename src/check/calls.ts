@@ -7,6 +7,7 @@ import { isFixed, leastRank } from "../shapes/axes.ts";
 import { isLinear } from "./analyses/linearity.ts";
 import { asData, readGeneric } from "./annotations.ts";
 import { type Argument, matchArguments, type Site, shapeOfArgument, sizeOfArgument } from "./arguments.ts";
+import { followMagnitude } from "./arithmetic.ts";
 import { belongsTo, isDType, isFloatElement, widened } from "./elements.ts";
 import { fitTo, type Role, refuse } from "./fit.ts";
 import { hasHoles, Inference } from "./inference.ts";
@@ -213,7 +214,7 @@ class Application {
     const { inference, scope, signature } = this;
     for (const slot of this.slots) {
       if (!slot.size || named.has(slot.name)) continue;
-      inference.settle();
+      inference.settle([], false);
       const dim = slot.default?.integer;
       const isKnown =
         dim &&
@@ -239,6 +240,8 @@ class Application {
       } else if (tentative) inference.set(name, value);
     }
     const claims = signature.requirements.map(({ claim }) => claim);
+    inference.settle(claims, false);
+    if (this.site.goal?.role) inference.widenTo(this.suggested.solution);
     inference.settle(claims);
     for (const bound of signature.bounds) {
       const wanted = substituteBound(bound, inference.known(inference));
@@ -405,5 +408,9 @@ export function callFunction(scope: Scope, { signature, preset }: Method, site: 
     [...solution].filter(([name]) => signature.generics.some((generic) => generic.name === name)),
   );
   const call: Checked = { kind: "call", callee: signature, substitution, arguments: values, type, span };
-  return block(application.prelude, signature.inLibrary ? promised(signature.name, call) : call);
+  if (!signature.inLibrary) return block(application.prelude, call);
+  return block(
+    application.prelude,
+    promised(signature.name, signature.name === "abs" ? followMagnitude(scope, call, values[0]) : call),
+  );
 }

@@ -18,7 +18,7 @@ import {
 import { exactly, provedExact } from "./integers.ts";
 import { canBe, constantOfLiteral, defaultElement } from "./literals.ts";
 import { type Checked, coerce, convert, isInvalid } from "./nodes.ts";
-import { claimsOf, knownOf } from "./refinements.ts";
+import { between, claimsOf, endsOf, knownOf } from "./refinements.ts";
 import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { describe, showElement } from "./show.ts";
@@ -51,13 +51,15 @@ export function convertElements(scope: Scope, value: Checked, to: Element): Tens
   const [fromRange, toRange] = [rangeOfElement(from), rangeOfElement(to)];
   if (!fromRange || !toRange) {
     const isWidening = isFloatElement(from) && (isDType(to, "f64") || sameElement(widened(from), to));
-    return { ...convert(operand, to, shape), type, known: isWidening ? knownOf(operand) : undefined };
+    const known = isWidening ? knownOf(operand) : isDType(from, "bool") && toRange ? between(0, 1) : undefined;
+    return { ...convert(operand, to, shape), type, known };
   }
   const isKept = (fromRange[0] >= toRange[0] && fromRange[1] <= toRange[1]) || to.kind === "index";
   const isFree = dtypeOf(from) === dtypeOf(to);
   if (shape.length > 0) {
     const claims = isKept ? claimsOf(operand.type, self, operand.known) : [];
-    const known = claims.length > 0 ? ({ kind: "integer", claim: and(...claims) } as const) : undefined;
+    const known =
+      claims.length > 0 ? ({ kind: "integer", claim: and(...claims), ends: endsOf(operand) } as const) : undefined;
     return { ...(isFree ? coerce(operand, type) : convert(operand, to, shape)), type, known };
   }
   const exact = exactly(scope, operand);

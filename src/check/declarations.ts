@@ -136,6 +136,8 @@ function resolveConstant(file: Scope, syntax: ast.ConstDeclaration): Checked {
   };
 }
 
+const mostDepth = 100;
+
 type Named = ast.ConstDeclaration | ast.TypeDeclaration | ast.FunctionDeclaration;
 
 /** An item's entry, and the work that finds all of its errors. */
@@ -143,7 +145,12 @@ function entryOf(file: Scope, syntax: Named): { entry: Entry; resolve(): void } 
   const { text: name, span } = syntax.name;
   const once = <T>(work: () => T) =>
     file.session.once(
-      () => file.attempt(span, work),
+      () => {
+        const message = `more than ${mostDepth} items are defined one in terms of the next`;
+        return file.session.depth > mostDepth && !file.inLibrary
+          ? file.fail("E1002", span, message)
+          : file.attempt(span, work);
+      },
       () => file.report("E1102", span, `\`${name}\` is defined in terms of itself`),
     );
   if (syntax.kind === "const") {

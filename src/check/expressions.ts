@@ -9,7 +9,7 @@ import { checkCast } from "./casts.ts";
 import { checkList, checkRange, checkRecord, checkTensorLiteral, checkTuple, shapeValue } from "./collections.ts";
 import { isFloatElement } from "./elements.ts";
 import { elementHint, type Goal, reach } from "./fit.ts";
-import { hasHoles } from "./inference.ts";
+import { hasHoles, isHole } from "./inference.ts";
 import type { Entry, Local } from "./items.ts";
 import { functionValue } from "./lambdas.ts";
 import { untyped, wholeNumber } from "./literals.ts";
@@ -24,10 +24,12 @@ import { checkBlock } from "./statements.ts";
 import { checkSubscript } from "./subscripts.ts";
 import { fieldsOf } from "./substitute.ts";
 import type { Statement } from "./tree.ts";
+import { tensor } from "./types.ts";
 
 /** An expression with an error comes back invalid. Under a firm goal, any other has the goal's type, or `never`. */
 export function check(scope: Scope, syntax: ast.Expression, goal?: Goal): Checked {
   const checked = scope.attempt(syntax.span, () => {
+    scope.session.spend(syntax.span);
     const value = synthesize(scope, syntax, goal);
     if (value.type.kind === "tensor") scope.accept(limitRank(scope, value.type.shape), syntax.span);
     else limitWeight(scope, value.type, syntax.span);
@@ -114,6 +116,9 @@ function checkTupleField(scope: Scope, { target, position, span }: ast.TupleFiel
 
 function checkPlaceholder(scope: Scope, span: Span, goal: Goal | undefined): Checked {
   if (goal && !hasHoles(goal.type)) return { kind: "placeholder", type: goal.type, span };
+  const element = elementHint(goal);
+  // As an operand it is a number, which fits any shape.
+  if (element && !isHole(element)) return { kind: "placeholder", type: tensor(element, []), span };
   return scope.fail("E1305", span, "cannot tell the type of `...` here", {
     notes: ["help: give it one, as in `let x: f32[3] = ...;`"],
   });

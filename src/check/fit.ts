@@ -53,7 +53,9 @@ export const hintOf = (element: Element | undefined): Goal | undefined =>
 export function refuse(scope: Scope, value: Checked, target: Type, role: Role, fault: ShapeFault): never {
   const [expected, found] = [describe(target), describe(value.type)];
   const twins =
-    expected === found && fault.code === "E1301" ? ["note: these are different sizes with the same name"] : [];
+    expected === found && fault.code === "E1301"
+      ? ["note: these are different sizes, though they are written alike"]
+      : [];
   const message = fault.message || `${role.what}: expected ${expected}, found ${found}`;
   const code = fault.code === "E1401" ? (role.unproved ?? fault.code) : fault.code;
   scope.reportFault(

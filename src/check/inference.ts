@@ -68,6 +68,8 @@ export class Inference {
   private equations: Equation[] = [];
   /** Of `index<N>` elements, which may widen, and so decide a size only if no shape does. */
   private readonly bounds: Equation[] = [];
+  /** The bounds within other types, which cannot widen. */
+  private readonly rigid = new Set<string>();
   private shapes: { readonly pattern: Axes; readonly actual: Axes }[] = [];
   /** The sizes of a `sized` value, which cannot leave it. */
   private readonly hidden = new Set([hole]);
@@ -209,6 +211,16 @@ export class Inference {
     }
   }
 
+  /** Lets a suggestion decide each size that is only the bound of indices, if they can widen to it. */
+  widenTo(suggested: Substitution): void {
+    for (const { pattern, actual } of this.bounds) {
+      const value = suggested.get(pattern.key);
+      const isFree = this.isOpen(pattern.key) && !this.rigid.has(pattern.key);
+      if (isFree && value?.kind === "dim" && this.options.isPositive(subtract(value.dim, actual)))
+        this.set(pattern.key, value);
+    }
+  }
+
   private areVisible(names: Iterable<string>): boolean {
     return [...names].every((name) => !this.hidden.has(name));
   }
@@ -225,6 +237,7 @@ export class Inference {
       const isWider = (asConstant(subtract(actual.bound, this.bounds[0]?.actual ?? actual.bound)) ?? 0) > 0;
       const equation = { pattern: pattern.bound, actual: actual.bound };
       if (this.areVisible(namesInSize(actual.bound))) this.bounds[isWider ? "unshift" : "push"](equation);
+      if (strength === Strength.Fixed) this.rigid.add(pattern.bound.key);
       return true;
     }
     if (pattern.kind !== "variable" || !this.unknowns.has(pattern.name)) return true;

@@ -7,6 +7,7 @@ import type { Span } from "../base/source.ts";
 import { asConstant, asVariable, type Dim, type DimName, variable, variablesOf } from "../dims/dim.ts";
 import { Facts } from "../dims/facts.ts";
 import { compare, integerName, type Proposition } from "../dims/proposition.ts";
+import { isDim } from "../shapes/axes.ts";
 import { rangeOfElement } from "./elements.ts";
 import { type Checked, drop, isPure, sizeAt, temporary } from "./nodes.ts";
 import { liesWithin, type Range, sizeRange } from "./ranges.ts";
@@ -24,6 +25,8 @@ export interface IntegerVariable {
   readonly isIndex: boolean;
   /** It stands for arithmetic that could not be followed, because it may have wrapped. */
   mayHaveWrapped?: boolean;
+  /** How many `if`s in a row its facts go through. Each doubles the work of a proof. */
+  cases?: number;
 }
 
 export type Known = Checked & { readonly integer: Dim };
@@ -61,6 +64,19 @@ export function integerOf(scope: Scope, binding: Binding, known?: Refinement): D
   scope.defined.add(value.key);
   scope.assume(...claimsOf(asInteger(binding.type).type, value, known));
   return value;
+}
+
+export const casesIn = (scope: Scope, names: Iterable<DimName>): number =>
+  Math.max(0, ...Array.from(names, (name) => scope.session.integers.get(name)?.cases ?? 0));
+
+export function noteCases(scope: Scope, value: Dim, cases: number): void {
+  present(scope.session.integers.get(value.key), "variable").cases = cases;
+}
+
+/** Makes it known that a variable equals a value. */
+export function equate(scope: Scope, own: Dim, value: Dim): void {
+  noteCases(scope, own, casesIn(scope, variablesOf(value)));
+  scope.assume(compare(own, "==", value));
 }
 
 const hasInteger = (value: Checked): value is Known => value.integer !== undefined;
@@ -162,6 +178,9 @@ export function aboutElements(
   }
   const within = scope.child();
   const element = variable(newVariable(within, "element", type));
-  within.assume(...claimsOf(type, element, value.known));
+  within.assume(
+    ...claimsOf(type, element, value.known),
+    ...type.shape.filter(isDim).map((size) => compare(size, ">=", 1)),
+  );
   return { within, element, claim: claim(element), value };
 }

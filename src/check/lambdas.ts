@@ -185,9 +185,6 @@ export function valueCallable(callee: Checked): Callable | undefined {
   };
 }
 
-/** How often the functions that `let`s name may be checked anew: each use of one that uses another multiplies. */
-const mostExpansions = 20_000;
-
 /**
  * `let f = |x| …;` and `let g = grad(loss);` give a name to something that is checked at each use. It keeps the
  * values that the variables in it have now. Says whether the source is of that sort.
@@ -211,24 +208,9 @@ export function nameFunction(scope: Scope, name: ast.Name, source: ast.Expressio
   // The rest may depend on the arguments and the facts of a call.
   const errors = diagnostics.filter(({ code }) => code === "E1101" || code === "E1104" || inner.parameters?.());
   for (const diagnostic of errors) scope.session.report(diagnostic);
-  const spend = <T>(user: Scope, work: () => T): T => {
-    if (++user.session.expansions <= mostExpansions) return work();
-    const notes = ["help: declare it with `fn`, which is checked once"];
-    return user.fail(
-      "E1002",
-      name.span,
-      `the functions that \`let\` names are used more than ${mostExpansions} times, nested uses included`,
-      { notes },
-    );
-  };
-  const callable: Callable = {
-    parameters: () => inner.parameters?.(),
-    call: (user, site) => spend(user, () => inner.call(user, site)),
-    specialize: (user, given, result) => spend(user, () => specialize(user, inner, given, source.span, result)),
-  };
   scope.names.set(
     name.text,
-    errors.some(({ severity }) => severity === "error") ? { kind: "broken" } : { kind: "callable", callable },
+    errors.some(({ severity }) => severity === "error") ? { kind: "broken" } : { kind: "callable", callable: inner },
   );
   return true;
 }

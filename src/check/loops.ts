@@ -75,7 +75,7 @@ export function checkWhile(scope: Scope, syntax: ast.While, steps: Statement[]):
     const { span } = syntax;
     const body = checkBlock(inner.child(), syntax.body, discarded);
     steps.push({ kind: "while", condition, body, span });
-    const isEndless = syntax.condition.kind === "boolean" && syntax.condition.value && !exitOf(body, ["break"]);
+    const isEndless = syntax.condition.kind === "boolean" && syntax.condition.value && !exitOf(body);
     // Only a `return` leaves it, so that nothing need follow.
     if (isEndless)
       steps.push(evaluate(intrinsic("require", never, [truthAt(false, span), textAt("false", span)], span)));

@@ -10,7 +10,7 @@ import { resolveRecord } from "./collections.ts";
 import { convertElements, isTensor } from "./conversion.ts";
 import { isIntegerScalar } from "./elements.ts";
 import { fieldOf, positionOfField, readLocal } from "./expressions.ts";
-import { followed, integerOf, isNamed, isSizeArithmetic, provedExact } from "./integers.ts";
+import { equate, followed, integerOf, isNamed, isSizeArithmetic, provedExact } from "./integers.ts";
 import type { Local } from "./items.ts";
 import { type Checked, drop, evaluate, hold, isInvalid, isPure, type Knowledge, knowledgeOf, sizeAt } from "./nodes.ts";
 import { opened } from "./run-time-sizes.ts";
@@ -40,7 +40,8 @@ export function declareLocal(scope: Scope, binding: Binding, knowledge: Knowledg
   }
   if (scope.inLibrary) return local;
   session.bindings.set(binding.span, binding);
-  if (!session.config.enablePolymorphism && hasOpenSize(binding.type)) {
+  if (!session.config.enablePolymorphism && !frame.isPolymorphic && hasOpenSize(binding.type)) {
+    frame.isPolymorphic = true;
     scope.report(
       "E1305",
       binding.span,
@@ -63,7 +64,7 @@ function integerKnowledge(scope: Scope, binding: Binding, value: Checked): Knowl
   if (known && !exact && isWide && isSizeArithmetic(scope, known.integer)) return { integer: known.integer };
   const integer = integerOf(scope, binding, value.known);
   const same = exact ?? (value.place ? followed(scope, value) : undefined);
-  if (same?.exact) scope.assume(compare(integer, "==", same.integer));
+  if (same?.exact) equate(scope, integer, same.integer);
   return { integer, exact: true };
 }
 
@@ -71,8 +72,7 @@ function integerKnowledge(scope: Scope, binding: Binding, value: Checked): Knowl
 export function noteValue(scope: Scope, local: Local, value: Checked): void {
   if (!isIntegerScalar(local.binding.type) || !value.integer) return;
   const exact = provedExact(scope, { ...value, integer: value.integer });
-  if (exact)
-    scope.assume(compare(followed(scope, readLocal(scope, local, local.binding.span)).integer, "==", exact.integer));
+  if (exact) equate(scope, followed(scope, readLocal(scope, local, local.binding.span)).integer, exact.integer);
 }
 
 /** A `let mut` with no annotation takes no refinement from its first value. */

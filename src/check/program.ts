@@ -179,9 +179,13 @@ function programOf(session: Session, namespace: Namespace, topLevel: FunctionDef
   };
 }
 
+const leastEffort = 100_000;
+const effortPerCharacter = 4;
+
 /** The program is sound only if the session has found no error. */
 export function checkFiles(session: Session, files: readonly ParsedFile[]): CheckedProgram {
   declareLibrary(session);
+  session.effort = files.reduce((sum, { module }) => sum + effortPerCharacter * module.file.text.length, leastEffort);
   const namespaces = new Map<ParsedFile, Namespace>();
   for (const file of files) {
     const variables = file.module.items.flatMap((item) => (item.kind === "let" ? namesBoundBy(item.pattern) : []));
@@ -196,6 +200,7 @@ export function checkFiles(session: Session, files: readonly ParsedFile[]): Chec
   const bodies = new Map(
     [...session.bodies].flatMap(([definition, body]) => (definition.inLibrary ? [] : [[definition, body()] as const])),
   );
+  session.effort = Number.POSITIVE_INFINITY;
   analyze(scopes[0], bodies);
   return programOf(session, scopes[0].namespace, topLevel);
 }

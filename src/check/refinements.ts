@@ -1,5 +1,5 @@
 // What is known of a tensor's elements: claims for integers, sets of intervals for floats.
-import { type Dim, type DimLike, of } from "../dims/dim.ts";
+import { type Dim, type DimLike, of, subtract, zero } from "../dims/dim.ts";
 import { and, compare, or, type Proposition, type Relation } from "../dims/proposition.ts";
 import { isDType } from "./elements.ts";
 import type { Checked } from "./nodes.ts";
@@ -21,7 +21,15 @@ export function claimsOf(type: TensorType, element: Dim, known?: Refinement): Pr
 export const between = (low: DimLike, high: DimLike): Refinement => ({
   kind: "integer",
   claim: and(compare(self, ">=", low), compare(self, "<=", high)),
+  ends: [of(low), of(high)],
 });
+
+/** The least and the greatest value that the elements of an integer tensor can have, if that is known. */
+export function endsOf({ type, known, integer, exact }: Checked): readonly [Dim, Dim] | undefined {
+  if (integer && exact) return [integer, integer];
+  if (known?.kind === "integer" && known.ends) return known.ends;
+  return type.kind === "tensor" && type.element.kind === "index" ? [zero, subtract(type.element.bound, 1)] : undefined;
+}
 
 export const closed = (low: number, high: number): Interval => ({ low, high, lowIncluded: true, highIncluded: true });
 
@@ -97,7 +105,7 @@ export function integersAmong(values: readonly bigint[]): Refinement | undefined
   const each = parts.map(([low, high]) =>
     low === high ? compare(self, "==", low) : and(compare(self, ">=", low), compare(self, "<=", high)),
   );
-  return { kind: "integer", claim: and(...hull, or(...each)) };
+  return { kind: "integer", claim: and(...hull, or(...each)), ends: [of(parts[0][0]), of(parts[parts.length - 1][1])] };
 }
 
 /** The floats that a tensor's elements may be, NaN aside. */

@@ -18,6 +18,8 @@ export interface Frame {
   readonly bounds: Bound[];
   /** What `return` gives. A lambda's first `return` may decide it. */
   result?: Goal;
+  /** A size that is no number has been reported in it, where polymorphism is turned off. */
+  isPolymorphic?: boolean;
 }
 
 interface Surroundings {

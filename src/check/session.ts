@@ -46,8 +46,10 @@ export class Session {
   readonly widened = new Map<ast.Pattern, Element>();
   /** How often `widened` has changed, which tells a function that its body must be checked again. */
   widenings = 0;
-  /** How often a function that a `let` has named has been checked anew. */
-  expansions = 0;
+  /** How many more expressions may be checked. Lambdas are checked at each use, which nested uses multiply. */
+  effort = Number.POSITIVE_INFINITY;
+  /** How many items are being resolved, each for the one before it. */
+  depth = 0;
 
   constructor(
     readonly config: ShapeConfig,
@@ -80,6 +82,15 @@ export class Session {
     this.allowed.set(code, spans);
   }
 
+  /** Counts one expression against `effort`. Running out is reported once, and ends every expression after it. */
+  spend(span: Span): void {
+    if (--this.effort >= 0) return;
+    const notes = ["help: a lambda is checked anew at each use; declare it with `fn`, which is checked once"];
+    if (this.effort === -1)
+      this.lasting.push({ code: "E1002", severity: "error", message: "this takes too long to check", span, notes });
+    abandon();
+  }
+
   private reportingTo<T>(sink: Diagnostic[], work: () => T): T {
     const outer = this.diagnostics;
     this.diagnostics = sink;
@@ -104,7 +115,9 @@ export class Session {
       if (state === "running") this.reportingTo(this.lasting, onCycle);
       if (state !== "waiting") return result;
       state = "running";
+      this.depth++;
       result = this.reportingTo(this.lasting, () => unlessAbandoned(work));
+      this.depth--;
       state = "done";
       return result;
     };

@@ -17,6 +17,14 @@ export function namesMentionedIn(syntax: Node): Set<string> {
   return names;
 }
 
+export function holdsCall(syntax: Node): boolean {
+  let isFound = false;
+  visit(syntax, ({ kind }) => {
+    isFound ||= kind === "call" || kind === "methodCall";
+  });
+  return isFound;
+}
+
 /** The names that `?N` introduces in a type. */
 export function sizesNamedIn(syntax: ast.Type): Set<string> {
   const names = new Set<string>();

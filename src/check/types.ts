@@ -43,8 +43,8 @@ export type Element =
 export type Family = "any" | "Num" | "Float" | "Int";
 
 export type Refinement =
-  /** A claim about the variable `self`. */
-  | { readonly kind: "integer"; readonly claim: Proposition }
+  /** A claim about the variable `self`. It may come with the least and the greatest value that it allows. */
+  | { readonly kind: "integer"; readonly claim: Proposition; readonly ends?: readonly [Dim, Dim] }
   /** Every element that is not NaN lies in one of these, which are sorted and apart. */
   | { readonly kind: "float"; readonly intervals: readonly Interval[] };
 

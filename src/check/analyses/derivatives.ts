@@ -51,8 +51,8 @@ class Activity {
       nodes.some((node) => node.kind === "return" && this.reaches(node.value));
     if (!matters) return undefined;
     if (loop.kind === "while") return { span: loop.span, what: "a `while` loop", help: counted };
-    const exit = exitOf(loop.body, ["break"]);
-    return exit && { span: exit.span, what: "a `break` out of a loop", help: counted };
+    const exit = exitOf(loop.body);
+    return exit && { span: exit.span, what: "a `break`", help: counted };
   }
 }
 
@@ -82,7 +82,6 @@ function loopIn(parameters: readonly Binding[], nodes: readonly Expression[], kn
   const statements = statementsIn(nodes);
   const mayStop = (node: Expression) =>
     node.kind === "break" ||
-    node.kind === "return" ||
     libraryCall(node)?.name === "iterate_until" ||
     (node.kind === "call" && known.get(node.callee)?.obstacles.some(Boolean));
   if (!nodes.some(mayStop) && !statements.some(({ kind }) => kind === "while")) return undefined;

@@ -30,25 +30,16 @@ const isItems = (origin: Origin): origin is readonly Origin[] => Array.isArray(o
 export function checkLogits(scope: Scope, bodies: Bodies): void {
   summarize<Summary>(bodies, (definition, known) => {
     const { root, nodes } = bodies.get(definition) ?? { nodes: [] };
-    const statements = statementsIn(nodes);
-    const origins = new Map<Binding, Origin>(definition.parameters.map(({ binding }) => [binding, binding]));
-    const values = new Map(
-      statements.flatMap((statement) =>
-        statement.kind === "let" ? [[statement.binding, statement.value] as const] : [],
-      ),
+    /** What each variable has held, with the place in the source from which it has held it. */
+    const histories = new Map<Binding, { from: number; origin: Origin }[]>(
+      definition.parameters.map(({ binding }) => [binding, [{ from: 0, origin: binding }]]),
     );
-    const assignments = statements.filter((statement) => statement.kind === "assign");
     const positionIn = (callee: FunctionDefinition, binding: Binding) =>
       callee.parameters.findIndex((each) => each.binding === binding);
 
-    function originOfLocal(binding: Binding, at: number): Origin {
-      // Of a `let mut`, the assignment that is written last before this place is taken to have run.
-      const last = binding.mutable
-        ? assignments.findLast((each) => each.binding === binding && each.span.end <= at)
-        : undefined;
-      if (last) return last.path.length === 0 ? originOf(last.value) : undefined;
-      return origins.get(binding);
-    }
+    // Of a `let mut`, the assignment that is written last before this place is taken to have run.
+    const originOfLocal = (binding: Binding, at: number): Origin =>
+      histories.get(binding)?.findLast(({ from }) => !binding.mutable || from <= at)?.origin;
 
     function originOf(node: Expression | undefined): Origin {
       const call = node && libraryCall(node);
@@ -92,8 +83,13 @@ export function checkLogits(scope: Scope, bodies: Bodies): void {
       }
     }
 
-    for (const [binding, value] of [...values].sort(([, a], [, b]) => a.span.end - b.span.end))
-      origins.set(binding, originOf(value));
+    const changes = statementsIn(nodes).filter((statement) => statement.kind === "let" || statement.kind === "assign");
+    for (const change of changes.sort((a, b) => a.value.span.end - b.value.span.end)) {
+      const origin = change.kind === "assign" && change.path.length > 0 ? undefined : originOf(change.value);
+      const history = histories.get(change.binding) ?? [];
+      history.push({ from: change.value.span.end, origin });
+      histories.set(change.binding, history);
+    }
     const passed = new Map<Binding, string>();
     for (const node of nodes) {
       if (node.kind !== "call") continue;

@@ -59,13 +59,12 @@ export function descendantsOf(root: Expression, found: Expression[] = []): Expre
 export const statementsIn = (nodes: readonly Expression[]): Statement[] =>
   nodes.flatMap((node) => (node.kind === "block" ? node.statements : []));
 
-/** A jump of one of these kinds that leaves the loop whose body this is. */
-export function exitOf(node: Expression, kinds: readonly Expression["kind"][]): Expression | undefined {
-  if (kinds.includes(node.kind)) return node;
-  if (node.kind === "lambda") return undefined;
+/** A `break` that leaves the loop whose body this is. */
+export function exitOf(node: Expression): Expression | undefined {
+  if (node.kind === "break") return node;
   const loops = new Set(statementsIn([node]).flatMap((statement) => ("body" in statement ? [statement.body] : [])));
   for (const child of childrenOf(node)) {
-    const exit = exitOf(child, loops.has(child) ? kinds.filter((kind) => kind !== "break") : kinds);
+    const exit = loops.has(child) ? undefined : exitOf(child);
     if (exit) return exit;
   }
   return undefined;

@@ -11,7 +11,7 @@ import { exactly } from "../integers.ts";
 import { untyped, wholeNumber } from "../literals.ts";
 import { type Checked, sizeAt } from "../nodes.ts";
 import { applyOperator, together } from "../operators.ts";
-import { between, closed, floatsAmong, floatsIn, floatsOf, knownOf, union } from "../refinements.ts";
+import { between, closed, endsOf, floatsAmong, floatsIn, floatsOf, knownOf, union } from "../refinements.ts";
 import { describe, showElement } from "../show.ts";
 import { type Element, type Interval, plain, type Refinement, tensor } from "../types.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
@@ -76,17 +76,23 @@ function selected(
     );
   }
   const node = call.node(name, type, ...values);
-  if (!isFloatElement(element))
-    return { ...node, known: name === "clamp" ? clampedIntegers(call, values[1], values[2]) : undefined };
+  if (!isFloatElement(element)) return { ...node, known: selectedIntegers(call, values, selection) };
   const hulls = values.map((value) => hull(floatsOf(value)));
   const [low, high] = [0, 1].map((end) => selection.floats(...hulls.map((each) => each[end])));
   return { ...node, known: floatsIn(closed(low, high)) };
 }
 
-function clampedIntegers({ scope }: Call, ...bounds: readonly Tensor[]): Refinement | undefined {
-  if (!bounds.every(({ type }) => isIntegerScalar(type))) return undefined;
-  const [low, high] = bounds.map((bound) => exactly(scope, bound).integer);
-  return scope.proves(low, "<=", high) ? between(low, high) : undefined;
+/** Each selection rises with its operands, so that their ends give its own. `clamp` needs only those of its bounds. */
+function selectedIntegers({ scope }: Call, values: readonly Tensor[], selection: Selection): Refinement | undefined {
+  const ends = values.map((value) => endsOf(isIntegerScalar(value.type) ? exactly(scope, value) : value));
+  if (ends.every((each) => each !== undefined)) {
+    return between(
+      selection.integers(...ends.map(([low]) => low)),
+      selection.integers(...ends.map(([, high]) => high)),
+    );
+  }
+  const [, low, high] = ends;
+  return low && high && between(min(low[0], high[0]), high[1]);
 }
 
 const extreme = (name: "minimum" | "maximum"): Rule => ({
@@ -165,9 +171,10 @@ export const elementwiseRules: Rules = {
         tensor(element, shape),
         ...[condition, ...values].map((value) => aligned(scope, value, shape)),
       );
-      return isFloatElement(element)
-        ? { ...node, known: floatsIn(...union(floatsOf(values[0]), floatsOf(values[1]))) }
-        : node;
+      if (isFloatElement(element))
+        return { ...node, known: floatsIn(...union(floatsOf(values[0]), floatsOf(values[1]))) };
+      const [a, b] = values.map(endsOf);
+      return { ...node, known: a && b && between(min(a[0], b[0]), max(a[1], b[1])) };
     },
   },
   Min: ofSizes(["a", "b"], (call) => min(call.integer("a"), call.integer("b"))),

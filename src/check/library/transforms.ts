@@ -5,8 +5,10 @@ import { compare } from "../../dims/proposition.ts";
 import { isDim } from "../../shapes/axes.ts";
 import { differ } from "../../shapes/rules.ts";
 import { isLinear } from "../analyses/linearity.ts";
+import { asData } from "../annotations.ts";
 import type { Argument, Callable, Site } from "../arguments.ts";
 import { methodCallable } from "../callees.ts";
+import { isTensor } from "../conversion.ts";
 import { isFloatElement, mayHoldFloats } from "../elements.ts";
 import { fieldOf } from "../expressions.ts";
 import { elementHint, type Goal, hintOf, reach } from "../fit.ts";
@@ -28,9 +30,10 @@ import { opened } from "../run-time-sizes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import { describe } from "../show.ts";
-import { isRagged, unrefined } from "../substitute.ts";
+import { subscripted } from "../subscripts.ts";
+import { isRagged, partsOf, unrefined } from "../substitute.ts";
 import type { Binding, Statement } from "../tree.ts";
-import { isScalar, type Type, tuple } from "../types.ts";
+import { indexBelow, isScalar, type Type, tensor, tuple } from "../types.ts";
 import type { Rule, Rules } from "./rule.ts";
 
 function insistDifferentiable(scope: Scope, type: Type, span: Span): void {
@@ -173,16 +176,35 @@ function vectorize(callee: Callable, scope: Scope, site: Site): Checked {
   );
   const rows = batch ?? scope.fail("E1103", span, "`vmap` needs an argument to go over");
   if (varying.length < site.arguments.length) abandon();
-  const batched = (type: Type): Type => {
-    if (type.kind === "tuple") return { ...type, items: type.items.map(batched) };
-    if (type.kind === "tensor") return { ...type, shape: [rows, ...type.shape] };
-    const message = `the results that \`vmap\` collects must be tensors of one shape, found ${describe(type)}`;
-    return scope.fail(type.kind === "sized" ? "E1301" : "E1102", span, message);
-  };
+  const result = resultOf(lambda);
+  if (result.kind === "sized") {
+    scope.fail("E1301", span, `the results that \`vmap\` collects must have one shape, found ${describe(result)}`);
+  }
+  const values = varying.map(({ value }) => value);
+  const type = batched(result, rows);
+  if (type) return block(steps, intrinsic("vmap", type, [lambda, ...values], span));
+  // A record has no axis to add, so records are collected in an array.
+  const each = lambdaFrom(scope, [{ type: tensor(indexBelow(rows), []) }], span, (inner, [index]) => {
+    const rowAt = (value: Checked): Checked =>
+      isTensor(value)
+        ? subscripted(inner, value, 1, span, () => ({ kind: "at", index }))
+        : tupleOf(
+            partsOf(value.type).map((_, position) => rowAt(fieldOf(value, position))),
+            span,
+          );
+    return { kind: "apply", callee: lambda, arguments: values.map(rowAt), type: result, span };
+  });
   return block(
     steps,
-    intrinsic("vmap", batched(resultOf(lambda)), [lambda, ...varying.map(({ value }) => value)], span),
+    intrinsic("tabulate", { kind: "array", element: asData(scope, result, span), length: rows }, [each], span),
   );
+}
+
+/** Tensors, alone or in tuples, with a new first axis. */
+function batched(type: Type, rows: Dim): Type | undefined {
+  if (type.kind === "tensor") return { ...type, shape: [rows, ...type.shape] };
+  const items = type.kind === "tuple" ? type.items.map((item) => batched(item, rows)) : undefined;
+  return items?.every((item) => item !== undefined) ? tuple(...items) : undefined;
 }
 
 export function transformed(name: "grad" | "value_and_grad" | "vmap", callee: Callable): Callable {
