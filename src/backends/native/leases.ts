@@ -14,6 +14,8 @@ const sharedBytes = 128 * kilobyte;
 const sharedBlocks = 256;
 /** Small enough for recycled blocks to be in the last cache, and large enough for collections to cost little. */
 const collectEvery = 8 * megabyte;
+/** A collection takes about as long as writing a megabyte or two, so large results get up to twice the room. */
+const leastCallsPerCollection = 4;
 const leastGarbageForMajor = 64 * megabyte;
 const idleMilliseconds = 5000;
 
@@ -45,6 +47,7 @@ export class Leases {
   private pairsLength = 0;
   private collector: Collector | undefined;
   private leasedBytes = 0;
+  private lastCallBytes = 0;
   private sweepAt = collectEvery;
   private bytesAfterMajor = 0;
   private wasCalled = false;
@@ -72,8 +75,9 @@ export class Leases {
     const before = this.leasedBytes;
     this.leasedBytes = this.addon.release(this.pairsAddress, this.pairsLength);
     this.pairsLength = 0;
+    this.lastCallBytes = this.leasedBytes - before;
     // A short result can lie in a large block, as when few elements pass a filter.
-    if (this.leasedBytes - before >= sharedBytes) this.shared = undefined;
+    if (this.lastCallBytes >= sharedBytes) this.shared = undefined;
   }
 
   /** By the start of a call, its caller has usually let go of the last one's result. */
@@ -106,8 +110,9 @@ export class Leases {
   private sweep(): void {
     this.leasedBytes = this.addon.sweep();
     this.bytesAfterMajor = Math.min(this.bytesAfterMajor, this.leasedBytes);
+    const forLargeResults = Math.min(leastCallsPerCollection * this.lastCallBytes, 2 * collectEvery);
     // A sweep visits every lease, so sweeps grow rarer as more are kept.
-    this.sweepAt = this.leasedBytes + Math.max(collectEvery, this.leasedBytes / 8);
+    this.sweepAt = this.leasedBytes + Math.max(collectEvery, forLargeResults, this.leasedBytes / 8);
   }
 
   private tidyIfIdle(): void {
