@@ -1,6 +1,7 @@
 // What an expression does to the code around it: the variables that it reads and assigns, and how it may leave early.
 import { unreachable } from "../base/invariant.ts";
-import type { Binding, Expression, Statement, Step } from "../check/tree.ts";
+import { childrenOf, expressionsOf } from "../check/analyses/walk.ts";
+import type { Binding, Expression, Statement } from "../check/tree.ts";
 
 /** `stop` is a path that cannot go on, such as one behind a `require` that is known to fail. */
 export type JumpKind = "continue" | "break" | "return" | "stop";
@@ -14,12 +15,6 @@ export interface Usage {
 const emptyUsage = (): Usage => ({ reads: new Set(), writes: new Set(), jumps: new Set() });
 
 const usages = new WeakMap<Expression, Usage>();
-
-function indicesOf(step: Step): readonly Expression[] {
-  if (step.kind === "field") return [];
-  if (step.kind === "item") return [step.index];
-  return step.subscripts.flatMap((subscript) => (subscript.kind === "at" ? [subscript.index] : []));
-}
 
 /** Adds `inner`, less the bindings and the jumps that end with it. */
 function merge(into: Usage, inner: Usage, declared: readonly Binding[] = [], caught: readonly JumpKind[] = []): void {
@@ -40,7 +35,7 @@ function addStatement(usage: Usage, statement: Statement): void {
     case "assign":
       usage.reads.add(statement.binding);
       usage.writes.add(statement.binding);
-      addAll(usage, [statement.value, ...statement.path.flatMap(indicesOf)]);
+      addAll(usage, expressionsOf(statement));
       break;
     case "for":
       addAll(usage, [statement.start, statement.end]);
@@ -51,32 +46,6 @@ function addStatement(usage: Usage, statement: Statement): void {
       break;
     default:
       unreachable(statement);
-  }
-}
-
-function childrenOf(node: Expression): readonly (Expression | undefined)[] {
-  switch (node.kind) {
-    case "aggregate":
-    case "collection":
-      return node.items;
-    case "access":
-      return [node.value, ...indicesOf(node.step)];
-    case "call":
-      return node.arguments;
-    case "intrinsic":
-      return node.operands;
-    case "apply":
-      return [node.callee, ...node.arguments];
-    case "convert":
-    case "coerce":
-    case "pack":
-    case "open":
-    case "return":
-      return [node.value];
-    case "if":
-      return [node.condition, node.consequent, node.alternative];
-    default:
-      return [];
   }
 }
 
@@ -94,15 +63,14 @@ function blockUsage(block: Expression & { kind: "block" }): Usage {
   return usage;
 }
 
-function addAll(usage: Usage, nodes: readonly (Expression | undefined)[]): void {
+function addAll(usage: Usage, nodes: readonly Expression[]): void {
   for (const node of nodes) {
-    if (!node) continue;
-    if (node.kind === "local") usage.reads.add(node.binding);
-    else if (node.kind === "block") merge(usage, blockUsage(node));
+    if (node.kind === "block") merge(usage, blockUsage(node));
     else if (node.kind === "lambda") merge(usage, usageOf(node.body), node.parameters, ["return", "stop"]);
-    else if (node.kind === "break" || node.kind === "continue" || node.kind === "return") usage.jumps.add(node.kind);
+    else addAll(usage, childrenOf(node));
+    if (node.kind === "local") usage.reads.add(node.binding);
+    if (node.kind === "break" || node.kind === "continue" || node.kind === "return") usage.jumps.add(node.kind);
     if (node.type.kind === "never" || (node.kind === "intrinsic" && node.name === "require")) usage.jumps.add("stop");
-    addAll(usage, childrenOf(node));
   }
 }
 
