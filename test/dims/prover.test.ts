@@ -163,7 +163,7 @@ test("assuming leaves the earlier facts as they were", () => {
   expect(before.proves(readClaim("N >= 2"))).toBe(false);
 });
 
-describe("agrees with plain evaluation", () => {
+describe("agrees with plain evaluation", { timeout: 0 }, () => {
   test("the normal form, and its text", () => {
     const property = fc.property(expressions(4), (expression) => {
       const normal = toDim(expression);

@@ -25,6 +25,8 @@ export class Dice {
 export interface Candidate {
   readonly clauses: readonly string[];
   readonly body: string;
+  /** `n` or `j` may have become a size or the end of a loop, so that a huge value would take hours. */
+  readonly needsSmallIntegers: boolean;
 }
 
 export const helpers = `fn halves<N>(x: f32[2 * N]) -> f32[N, 2] = x.reshape([N, 2])
@@ -298,7 +300,8 @@ export function generate(dice: Dice): Candidate {
       ["j", "A"],
     ],
   };
-  return { clauses: [], body: new Writer(dice).block(scope, 1 + dice.below(3)) };
+  const body = new Writer(dice).block(scope, 1 + dice.below(3));
+  return { clauses: [], body, needsSmallIntegers: body.includes("let k") };
 }
 
 /** What may take the place of each kind of token. */
@@ -323,8 +326,20 @@ function mutateText(dice: Dice, text: string): string {
 }
 
 /** One small change: a clause dropped or altered, or a token of the body replaced. */
-export function mutate(dice: Dice, { clauses, body }: Candidate): Candidate {
-  if (clauses.length === 0 || !dice.oneIn(3)) return { clauses, body: mutateText(dice, body) };
-  const at = dice.below(clauses.length);
-  return { clauses: clauses.toSpliced(at, 1, ...(dice.oneIn(2) ? [] : [mutateText(dice, clauses[at])])), body };
+export function mutate(dice: Dice, original: Candidate): Candidate {
+  const { clauses } = original;
+  if (clauses.length > 0 && dice.oneIn(3)) {
+    const at = dice.below(clauses.length);
+    return {
+      ...original,
+      clauses: clauses.toSpliced(at, 1, ...(dice.oneIn(2) ? [] : [mutateText(dice, clauses[at])])),
+    };
+  }
+  const body = mutateText(dice, original.body);
+  const usesOfSize = (text: string) => text.split(/\bk\b/).length;
+  return {
+    clauses,
+    body,
+    needsSmallIntegers: original.needsSmallIntegers || usesOfSize(body) !== usesOfSize(original.body),
+  };
 }

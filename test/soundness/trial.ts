@@ -24,7 +24,7 @@ const visibleChecks = /require|zero/;
 const sizes = [0, 0, 1, 1, 2, 2, 3, 4, 5, 6, 8, 12];
 const extremes = [-(2 ** 31), 2 ** 31 - 1, 255, 256, 65536];
 
-function argumentsFor({ Tensor }: typeof Quoin, dice: Dice): unknown[] {
+function argumentsFor({ Tensor }: typeof Quoin, dice: Dice, { needsSmallIntegers }: Candidate): unknown[] {
   const [A, B] = [dice.pick(sizes), dice.pick(sizes)];
   const C = A === 0 ? 0 : dice.pick(sizes);
   const filled = (...shape: number[]) =>
@@ -40,7 +40,8 @@ function argumentsFor({ Tensor }: typeof Quoin, dice: Dice): unknown[] {
     "cpu",
     "i64",
   );
-  const integer = () => (dice.oneIn(8) ? dice.pick(extremes) : dice.pick([-2, -1, 0, 1, 2, A - 1, A, B]));
+  const integer = () =>
+    !needsSmallIntegers && dice.oneIn(8) ? dice.pick(extremes) : dice.pick([-2, -1, 0, 1, 2, A - 1, A, B]);
   return [filled(A), filled(A, B), filled(B, C), ids, integer(), dice.pick(sizes), integer()];
 }
 
@@ -85,7 +86,7 @@ export async function trial(quoin: typeof Quoin, seed: number, tally: Tally): Pr
   const { functions } = await quoin.compile(fileOf(accepted), { backend: "interp" });
   for (const [at, candidate] of accepted.entries()) {
     for (let [attempt, runs] = [0, 0]; attempt < attemptsEach && runs < runsEach; attempt++) {
-      const given = argumentsFor(quoin, dice);
+      const given = argumentsFor(quoin, dice, candidate);
       try {
         functions[`f${at}`](...given);
       } catch (error) {
