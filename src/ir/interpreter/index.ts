@@ -1,5 +1,6 @@
 // The reference interpreter: slow, plain, and the oracle for every back end. A broken shape or bound is Quoin's fault.
 import { type Effect, nothing, sizesOfEffect } from "../../abi/effect.ts";
+import { elementCount } from "../../base/dtype.ts";
 import { InternalError, invariant, present } from "../../base/invariant.ts";
 import { placeOf } from "../../base/source.ts";
 import { type Dim, type DimName, DimOverflow, evaluate } from "../../dims/dim.ts";
@@ -32,6 +33,9 @@ interface Call {
 
 /** A computation that hands its calls to `interpret`, so that recursion does not use JavaScript's stack. */
 type Run = Generator<Call, readonly Leaf[], readonly Leaf[]>;
+
+/** Views are taken through a list of offsets, and V8 aborts the process on a list much longer than this. */
+const mostElements = 2 ** 26;
 
 const isTrue = (leaf: Leaf): boolean => asTensor(leaf).data[0] === 1;
 
@@ -115,6 +119,12 @@ class Frame {
         throw new InternalError("derivatives must be expanded before a program runs");
       default: {
         const [{ type }] = results;
+        if (type.kind === "tensor" && elementCount(type.shape.map(this.size)) > mostElements) {
+          this.effect(
+            failure(instruction, `this tensor has more than ${mostElements} elements, the interpreter's limit`),
+            [],
+          );
+        }
         const leaf = applyPrimitive(op.kind, op, { operands, type, size: this.size, ownsFirst });
         if (op.kind !== "undefined") expectLeaf(leaf, type, this.size);
         this.ownership.leave(instruction, leaf);
