@@ -18,6 +18,17 @@ const ownAddresses = {
   },
 };
 
+/** Commander loads `child_process`, and with it all of `net`, for subcommands in other programs, of which we have none. */
+const leanCommander = {
+  name: "lean-commander",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
+      /node_modules.commander/.test(importer) ? { path: "empty", namespace: "empty" } : undefined,
+    );
+    onLoad({ filter: /^/, namespace: "empty" }, () => ({ contents: "" }));
+  },
+};
+
 rmSync("dist/cli/bundle.bytecode", { force: true });
 await build({
   entryPoints: ["dist/cli/main.js"],
@@ -31,7 +42,7 @@ await build({
   lineLimit: 200,
   banner: { js: '(function (require, __folder) {"use strict";' },
   footer: { js: "})" },
-  plugins: [ownAddresses],
+  plugins: [leanCommander, ownAddresses],
 });
 chmodSync(launcher, 0o755);
 
