@@ -1,23 +1,31 @@
 // Each case is a small IR function of f32 tensors. It must come out as the stated number of kernels, and give the
 // interpreter's result on every back end at sizes that exercise empty loops, tails, blocks and tasks.
 import { describe, expect, test } from "vitest";
+import type { HostTensor } from "../../src/base/dtype.ts";
 import { planFunction } from "../../src/codegen/index.ts";
+import type { Region, Step } from "../../src/codegen/plan/host-ir.ts";
 import * as dims from "../../src/dims/dim.ts";
-import { range, rangesAlong } from "../../src/ir/builder.ts";
-import { tensorType } from "../../src/ir/ops.ts";
+import { type Builder, range, rangesAlong } from "../../src/ir/builder.ts";
+import { tensorType, type Value } from "../../src/ir/ops.ts";
 import { shapeOf } from "../../src/ir/types.ts";
-import { compiled, difference, programOf, run, shape } from "../support/ir.ts";
+import { type Build, compiled, difference, programOf, run, shape } from "../support/ir.ts";
 import { machines } from "../support/machines.ts";
 
 const [M, N] = [dims.variable("M"), dims.variable("N")];
-const whole = (size) => range(0, size);
+const whole = (size: dims.Dim) => range(0, size);
 
-function softmax(b, x, axis) {
+function softmax(b: Builder, x: Value, axis: number) {
   const raised = b.map("exp", b.map("subtract", x, b.reduce("max", x, [axis])));
   return b.map("divide", raised, b.reduce("sum", raised, [axis]));
 }
 
-const cases = {
+interface Case {
+  readonly kernels?: number;
+  readonly inputs: readonly dims.Shape[];
+  readonly build: Build;
+}
+
+const cases: Record<string, Case> = {
   "a chain of maps": {
     kernels: 1,
     inputs: [shape(M, N), shape(M, N), shape(N)],
@@ -139,7 +147,7 @@ const cases = {
   },
 };
 
-function inputsAt({ inputs }, sizes) {
+function inputsAt({ inputs }: Case, sizes: readonly number[]): HostTensor[] {
   return inputs.map((symbolic, k) => {
     const concrete = symbolic.map((size) => dims.evaluate(size, (name) => sizes[name === "M" ? 0 : 1]));
     const length = concrete.reduce((a, b) => a * b, 1);
@@ -171,10 +179,11 @@ describe.each(Object.entries(cases))("%s", (_, example) => {
   );
   const expected = new Map();
 
-  if (example.kernels) {
-    test(`is ${example.kernels} kernel(s)`, () => {
+  const { kernels } = example;
+  if (kernels) {
+    test(`is ${kernels} kernel(s)`, () => {
       const { steps } = planFunction(program.entry).body;
-      expect(steps.filter(({ kind }) => kind === "kernel" || kind === "product")).toHaveLength(example.kernels);
+      expect(steps.filter(({ kind }) => kind === "kernel" || kind === "product")).toHaveLength(kernels);
     });
   }
 
@@ -192,8 +201,10 @@ describe.each(Object.entries(cases))("%s", (_, example) => {
 });
 
 describe("a write in place", () => {
-  const retains = ({ steps }) =>
-    steps.flatMap((step) => (step.kind === "retain" ? [step] : (step.regions ?? []).flatMap(retains)));
+  const retains = ({ steps }: Region): Step[] =>
+    steps.flatMap((step) =>
+      step.kind === "retain" ? [step] : ("regions" in step ? step.regions : []).flatMap(retains),
+    );
 
   test.each([
     ["elements", shape(N)],
