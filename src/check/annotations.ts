@@ -149,7 +149,7 @@ function readArguments(reader: TypeReader, generics: readonly Generic[], syntax:
 }
 
 /** Holds the arguments of a record or an alias to what its own sizes need. */
-export function obligeDeclaration(
+function obligeDeclaration(
   reader: Reader,
   declaration: TypeDeclaration,
   values: readonly GenericValue[],

@@ -87,7 +87,7 @@ export function checkUntaken(given: readonly Argument[]): void {
   for (const argument of given) if (!argument.isTaken) argument.check({ type: invalid });
 }
 
-export interface Wanted {
+interface Wanted {
   readonly name: string;
   readonly optional: boolean;
 }

@@ -3,7 +3,7 @@ import type { Span } from "../base/source.ts";
 import { asVariable, type Dim, variable } from "../dims/dim.ts";
 import { compare, showProposition, variablesIn } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
-import { isFixed, leastRank } from "../shapes/axes.ts";
+import { isFixed, leastRank, rankOf, run } from "../shapes/axes.ts";
 import { isLinear } from "./analyses/linearity.ts";
 import { asData, readGeneric } from "./annotations.ts";
 import { type Argument, matchArguments, type Site, shapeOfArgument, sizeOfArgument } from "./arguments.ts";
@@ -43,9 +43,10 @@ function hiddenGenerics({ parameters, declared, bounds, requirements }: Signatur
     if (![...namesIn(subject)].some((name) => shown.has(name))) continue;
     for (const value of values) substituteValue(value, { get: (name) => void shown.add(name) });
   }
-  for (const { claim, text } of requirements) {
-    const names = [...variablesIn(claim)].flatMap((name) => [...namesInSize(variable(name))]);
-    if (text.includes(": Shape<") && shown.has(names[0])) for (const name of names) shown.add(name);
+  for (const { claim } of requirements) {
+    if (claim.kind !== "compare" || claim.relation !== "==") continue;
+    const isRank = [...shown].some((name) => rankOf([run(name)]).key === claim.left.key);
+    if (isRank) namesInSize(claim.right, shown);
   }
   return declared.filter(({ name }) => !shown.has(name));
 }
@@ -265,10 +266,7 @@ class Application {
         const notes = ["help: `as index<N>` checks at run time that integers lie in `0..N`"];
         refuse(scope, value, target, this.roleOf(slot), { code: "E1102", message: "", notes });
       }
-      const label = `it needs ${isFixed(target.shape) ? "" : "at least "}${leastRank(target.shape)} axes`.replace(
-        " 1 axes",
-        " 1 axis",
-      );
+      const label = `its rank must be ${isFixed(target.shape) ? "" : "at least "}${leastRank(target.shape)}`;
       refuse(scope, value, target, this.roleOf(slot), { code: "E1301", message: "", label, notes: [] });
     }
     const code = mismatchOf(scope, found, target)?.code === "E1301" ? "E1301" : "E1102";
@@ -354,7 +352,11 @@ class Application {
           `\`${this.signature.name}\` uses up \`${slot.name}\`, so it cannot be lent with \`&\``,
         );
       }
-      return value && fitTo(scope, value, substituteType(binding.type, solution), this.roleOf(slot));
+      const type = substituteType(binding.type, solution);
+      const size = value || !slot.size ? undefined : solution.get(slot.size);
+      // The requirements were assumed of a default's value, so that its type has to be proved here too.
+      if (size?.kind === "dim") fitTo(scope, sizeAt(size.dim, this.site.span), type, this.roleOf(slot));
+      return value && fitTo(scope, value, type, this.roleOf(slot));
     });
   }
 }

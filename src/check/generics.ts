@@ -162,7 +162,7 @@ function isImplicit(scope: Scope, name: string, kind: Kind): boolean {
     : /^\p{Lu}/u.test(name) && !closestName(name, candidates(scope, typeUse));
 }
 
-export interface Header {
+interface Header {
   readonly generics: readonly ast.Generic[];
   readonly where?: readonly ast.Constraint[];
   /** Types in which a free name is a generic without being declared. */

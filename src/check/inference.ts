@@ -20,7 +20,7 @@ import { type Element, type Generic, type GenericValue, plain, type Substitution
 /** Stands in an expected type for a part that is not known yet. */
 const hole = "_#hole";
 
-export const unknownSize: Dim = variable(hole);
+const unknownSize: Dim = variable(hole);
 export const unknownAxes: Axes = [run(hole)];
 export const unknownType: Type = { kind: "variable", name: hole };
 
@@ -49,7 +49,7 @@ interface Equation {
   readonly actual: Dim;
 }
 
-export interface InferenceOptions {
+interface InferenceOptions {
   /** Whether a size is at least 1, so that an equation with it as a factor has at most one solution. */
   isPositive(size: Dim): boolean;
   /** Tensors that share an element generic are promoted to one type, as the library's are. */

@@ -179,7 +179,7 @@ function programOf(session: Session, namespace: Namespace, topLevel: FunctionDef
   };
 }
 
-const leastEffort = 100_000;
+const leastEffort = 20_000;
 const effortPerCharacter = 4;
 
 /** The program is sound only if the session has found no error. */

@@ -30,7 +30,7 @@ interface Surroundings {
   readonly inLoop: boolean;
 }
 
-export type Details = Pick<Complaint, "label" | "notes">;
+type Details = Pick<Complaint, "label" | "notes">;
 
 /** An item of a file, or of the files that it imports, nearest first. */
 export function findItem(namespace: Namespace, name: string): Entry | undefined {
@@ -81,10 +81,10 @@ export class Scope implements Surroundings {
   }
 
   /** With a `home`, the child knows this scope's facts but sees that one's names. */
-  child(changes: { frame?: Frame; inLoop?: boolean; home?: Scope } = {}): Scope {
-    const { frame = this.frame, inLoop = this.inLoop && !changes.frame, home = this } = changes;
+  child(changes: { frame?: Frame; inLoop?: boolean; home?: Scope; facts?: Facts } = {}): Scope {
+    const { frame = this.frame, inLoop = this.inLoop && !changes.frame, home = this, facts = this.facts } = changes;
     const { session, namespace, inLibrary } = home;
-    return new Scope({ session, namespace, inLibrary, frame, inLoop }, this.facts, this, home);
+    return new Scope({ session, namespace, inLibrary, frame, inLoop }, facts, this, home);
   }
 
   /** The settings for shape rules. The library's own code may always broadcast. */

@@ -2,6 +2,7 @@
 
 import { present } from "../base/invariant.ts";
 import { variable } from "../dims/dim.ts";
+import type { Facts } from "../dims/facts.ts";
 import { compare } from "../dims/proposition.ts";
 import type * as ast from "../syntax/ast.ts";
 import { readClosed, readType, type TypeReader } from "./annotations.ts";
@@ -14,6 +15,7 @@ import { integerOf, mention } from "./integers.ts";
 import type { Protocol, Signature, Slot } from "./items.ts";
 import type { Checked } from "./nodes.ts";
 import { declareLocal } from "./patterns.ts";
+import { claimsOf } from "./refinements.ts";
 import type { Scope } from "./scope.ts";
 import { quote } from "./show.ts";
 import { conjunctsIn, readClaim, readInteger, returnsShape } from "./sizes.ts";
@@ -22,7 +24,7 @@ import type { Binding, Expression, FunctionDefinition, Requirement } from "./tre
 import { type Generic, invalid, nothing, type Type } from "./types.ts";
 
 /** The `implement` or the protocol that a method belongs to. */
-export interface Enclosing {
+interface Enclosing {
   readonly generics: readonly Generic[];
   readonly requirements: readonly Requirement[];
   readonly self: Type;
@@ -69,20 +71,28 @@ function checkDefault(
       `a default can use earlier parameters only, and not \`${later.name.text}\``,
     );
   }
-  return check(scope.child(), parameter.default, { type, role: { what: `the default of \`${parameter.name.text}\`` } });
+  // The type of this parameter, or of a later one, must not help to prove the value that it is given.
+  for (const { name } of syntax.parameters.slice(0, syntax.parameters.indexOf(parameter))) {
+    const local = scope.lookUp(name.text);
+    if (local?.kind !== "local" || local.binding.type.kind !== "tensor" || !local.knowledge.integer) continue;
+    scope.assume(...claimsOf(local.binding.type, local.knowledge.integer));
+  }
+  return check(scope, parameter.default, { type, role: { what: `the default of \`${parameter.name.text}\`` } });
 }
 
+/** `given` holds what a caller establishes whichever arguments it leaves out. */
 function slotsOf(
   scope: Scope,
   syntax: ast.FunctionDeclaration,
   declared: ReadonlyMap<ast.Parameter, Binding | Generic>,
+  given: Facts,
 ): Slot[] {
   // Backwards, because a size whose default is an earlier parameter makes that one a size too.
   const slots = syntax.parameters.toReversed().map((parameter): Slot => {
     const made = present(declared.get(parameter), "parameter");
     const name = parameter.name.text;
     if ("kind" in made) return { kind: "shape", name, generic: made.name };
-    const value = checkDefault(scope, syntax, parameter, made.type);
+    const value = checkDefault(scope.child({ facts: given }), syntax, parameter, made.type);
     if (made.size && value?.integer) mention(scope, value.integer);
     return {
       kind: "value",
@@ -180,7 +190,7 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
     ? (scope.attempt(written.span, () => readClosed({ scope, forgiving: true }, written)) ?? invalid)
     : nothing;
 
-  const slots = slotsOf(scope, syntax, declared);
+  const slots = slotsOf(scope, syntax, declared, home.facts.assume(...requirements.map(({ claim }) => claim)));
   if (receiver)
     slots.unshift({
       kind: "value",

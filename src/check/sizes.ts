@@ -159,7 +159,7 @@ function stageCall(scope: Scope, syntax: ast.Expression) {
 }
 
 /** The functions of the grammar of dimensions, with the number of their arguments. */
-export const sizeFunctions: ReadonlyMap<string, number> = new Map([
+const sizeFunctions: ReadonlyMap<string, number> = new Map([
   ["Min", 2],
   ["Max", 2],
   ["product", 1],

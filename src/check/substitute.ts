@@ -36,7 +36,7 @@ export const substituteSize = (dim: Dim, lookup: Lookup): Dim => substituteDim(d
 export const substituteClaim = (claim: Proposition, lookup: Lookup): Proposition =>
   mapDims(claim, (dim) => substituteSize(dim, lookup));
 
-export function substituteElement(element: Element, lookup: Lookup): Element {
+function substituteElement(element: Element, lookup: Lookup): Element {
   if (element.kind === "index") return { kind: "index", bound: substituteSize(element.bound, lookup) };
   const value = element.kind === "variable" ? lookup.get(element.name) : undefined;
   return value?.kind === "element" ? value.element : element;

@@ -24,7 +24,7 @@ import { indexBelow, isScalar, nothing, scalar, type TensorType, type Type, tens
 import type { Call, Rule, Rules } from "./rule.ts";
 
 /** The result of a lambda that is run many times, which has to be the same each time. */
-export function uniformResult(call: Call, lambda: Checked): Type {
+function uniformResult(call: Call, lambda: Checked): Type {
   const type = resultOf(lambda);
   if (type.kind !== "sized") return asData(call.scope, type, lambda.span);
   return call.scope.fail("E1301", lambda.span, `the results that ${call.user} collects must have one shape`, {
