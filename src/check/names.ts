@@ -100,5 +100,5 @@ export function* candidates(scope: Scope, use: Use): Generator<string> {
 
 export function suggest(name: string, known: Iterable<string>): string[] {
   const meant = closestName(name, known);
-  return meant ? [`help: did you mean \`${meant}\`?`] : [];
+  return meant && meant !== name ? [`help: did you mean \`${meant}\`?`] : [];
 }
