@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { load, save, tensor } from "../../src/index.ts";
 import { folderWith } from "../support/folder.ts";
+import { hasCompiler } from "../support/native.ts";
 
 const binary = resolve("dist/cli/quoin.cjs");
 
@@ -119,6 +120,20 @@ describe("run", () => {
       writeFileSync(path, readFileSync(path).subarray(0, -1));
     }
     expect(run().stdout).toBe("4\n");
+  });
+
+  test.skipIf(!hasCompiler())("damaged machine code is built again, never run (needs a C compiler)", () => {
+    const folder = folderWith({ "main.qn": "print(sum(ones([2, 3])) as i32);" });
+    const run = () => quoin(folder, "run main.qn --backend native", { QUOIN_CACHE_DIR: "cache" });
+    expect(run().stdout).toBe("6\n");
+    for (const name of readdirSync(join(folder, "cache/native"))) {
+      const path = join(folder, "cache/native", name);
+      const bytes = readFileSync(path);
+      // The headers stay whole, so the system's loader has no cause to refuse either.
+      if (name.endsWith(".node")) writeFileSync(path, bytes.subarray(0, 5000));
+      if (name.endsWith(".so")) writeFileSync(path, bytes.fill(0, 4096, 8192));
+    }
+    expect(run().stdout).toBe("6\n");
   });
 });
 

@@ -26,14 +26,12 @@ export interface NativeOptions {
 export interface NativeArtifact {
   /** A file in the cache. */
   readonly library: string;
-  /** Its size. Loading a library that was cut short would kill the process. */
-  readonly bytes: number;
   readonly manifest: Manifest;
 }
 
 const memories = new Map<string, NativeMemory>();
 
-/** A file that does not load is damaged, so it is built once more before we give up. */
+/** A file that does not load may need system libraries that have since changed, so it is built once more. */
 function buildAndLoad<Loaded>(toolchain: Toolchain, build: () => string, load: (name: string) => Loaded): Loaded {
   for (let isRetry = false; ; isRetry = true) {
     const name = build();
@@ -84,14 +82,14 @@ export class NativeBackend {
       () => toolchain.library(files, reusable),
       (library) => {
         this.memory.addon.open(toolchain.pathOf(library));
-        return { library, bytes: toolchain.sizeOf(library), manifest: module.manifest };
+        return { library, manifest: module.manifest };
       },
     );
   }
 
   /** Undefined if the library has gone from the cache or is damaged: compile the module again. */
-  machine({ library, bytes, manifest }: NativeArtifact): Machine | undefined {
-    const entry = this.toolchain.sizeOf(library) === bytes ? this.entryOf(library) : undefined;
+  machine({ library, manifest }: NativeArtifact): Machine | undefined {
+    const entry = this.toolchain.has(library) ? this.entryOf(library) : undefined;
     if (entry) return new NativeMachine(this.memory, entry, manifest.frameSlots, this.threads);
     this.toolchain.discard(library);
     return undefined;

@@ -38,8 +38,11 @@ let starts = 0;
 /** How often this thread has started the C compiler. */
 export const compilerStarts = (): number => starts;
 
-const digest = (...parts: readonly string[]): string =>
-  createHash("sha256").update(parts.join("\0")).digest("hex").slice(0, 32);
+const digest = (...parts: readonly (string | Uint8Array)[]): string =>
+  parts
+    .reduce((hash, part) => hash.update(part).update("\0"), createHash("sha256"))
+    .digest("hex")
+    .slice(0, 32);
 
 function locate(program: string): string | undefined {
   const folders = program.includes("/") ? [""] : (process.env.PATH ?? "").split(delimiter);
@@ -123,12 +126,12 @@ export class Toolchain {
     return name;
   }
 
-  /** Zero if the file is not there. */
-  sizeOf(name: string): number {
+  /** Whether the file is there just as it was built. Loading or linking a damaged one could kill the process. */
+  has(name: string): boolean {
     try {
-      return fs.statSync(this.pathOf(name)).size;
+      return fs.existsSync(this.sealOf(name, this.pathOf(name)));
     } catch {
-      return 0;
+      return false;
     }
   }
 
@@ -136,13 +139,16 @@ export class Toolchain {
     this.writing(() => fs.rmSync(this.pathOf(name), { force: true }));
   }
 
-  private has(name: string): boolean {
-    return this.sizeOf(name) > 0;
+  /** An empty file with the checksum in its name, so that processes which build at once cannot spoil each other's. */
+  private sealOf(name: string, contentsPath: string): string {
+    return this.pathOf(`${name}.${digest(fs.readFileSync(contentsPath))}`);
   }
 
   /** A rename is atomic, so no other process sees half a file. */
   private publish(scratch: string, name: string): void {
-    fs.renameSync(join(scratch, name), this.pathOf(name));
+    const built = join(scratch, name);
+    fs.writeFileSync(this.sealOf(name, built), "");
+    fs.renameSync(built, this.pathOf(name));
   }
 
   private inScratch(work: (scratch: string) => void): void {

@@ -64,9 +64,11 @@ describe.skipIf(!hasCompiler())("the toolchain (needs a C compiler)", () => {
     const [good, bad] = [open(), open(join(scratch, name))];
     const module = scalingModule(good.target, 2);
     const artifact = good.compile(module);
-    fs.mkdirSync(join(scratch, name, "native"), { recursive: true });
-    const bytes = fs.readFileSync(join(cacheFolder, "native", artifact.library));
-    fs.writeFileSync(join(scratch, name, "native", artifact.library), damage(bytes));
+    const [from, to] = [join(cacheFolder, "native"), join(scratch, name, "native")];
+    fs.mkdirSync(to, { recursive: true });
+    for (const file of fs.readdirSync(from).filter((other) => other.startsWith(artifact.library)))
+      fs.copyFileSync(join(from, file), join(to, file));
+    fs.writeFileSync(join(to, artifact.library), damage(fs.readFileSync(join(from, artifact.library))));
     expect(bad.load(artifact, effects)).toBeUndefined();
     expect(scaling(bad, bad.compile(module))(pair, 3).storage.data()).toEqual(Float32Array.of(5, 8));
   });
