@@ -2,10 +2,12 @@
 import {
   type Atom,
   add,
+  asAtom,
   asConstant,
   type Dim,
   divide,
   fromAtom,
+  modulo,
   multiply,
   product,
   subtract,
@@ -86,7 +88,11 @@ function axiomsOf(atom: Atom): Proposition {
     compare(right, "<", 0),
     and(compare(self, ">=", 0), compare(self, "<=", left)),
   );
-  return and(ifPositive, rangeOf(right).low < 0 ? ifNegative : and(), asConstant(right) ? and() : ifNatural);
+  // The normal form may know more of the remainder than of the quotient, as it does of `N + (M - N % M) % M` by `M`.
+  const remainder = modulo(left, right);
+  const isKnown = asAtom(remainder)?.key !== atom.key.replace("div", "mod");
+  const ifKnown = isKnown ? or(compare(right, "==", 0), compare(rest, "==", remainder)) : and();
+  return and(ifKnown, ifPositive, rangeOf(right).low < 0 ? ifNegative : and(), asConstant(right) ? and() : ifNatural);
 }
 
 /** The claims, followed by the axioms of every atom in them. */

@@ -1,5 +1,5 @@
 // Dimensions and shapes as a user would write them.
-import { type Atom, asAtom, asConstant, type Dim, type DimName, type Shape, type Term } from "./dim.ts";
+import { type Atom, asAtom, asConstant, type Dim, type DimName, multiply, type Shape, type Term } from "./dim.ts";
 
 export const showName = (name: DimName): string => name.split("#")[0];
 
@@ -11,8 +11,14 @@ function showAtom(atom: Atom): string {
   if (!isInfix(atom)) return `${atom.kind === "min" ? "Min" : "Max"}(${left}, ${right})`;
   const divisor = asAtom(atom.right);
   const isPlain = (asConstant(atom.right) ?? -1) >= 0 || (divisor && !isInfix(divisor));
+  const shownRight = isPlain ? right : `(${right})`;
+  // A dividend must not be negative in source, so `-N % M` is shown as the padding idiom that it comes from.
+  if (atom.kind === "mod" && left.startsWith("-")) {
+    const inner = showAtom({ ...atom, left: multiply(atom.left, -1) });
+    return `(${shownRight} - ${inner}) % ${shownRight}`;
+  }
   const symbol = atom.kind === "div" ? "/" : "%";
-  return `${atom.left.terms.length > 1 || left.startsWith("-") ? `(${left})` : left} ${symbol} ${isPlain ? right : `(${right})`}`;
+  return `${atom.left.terms.length > 1 || left.startsWith("-") ? `(${left})` : left} ${symbol} ${shownRight}`;
 }
 
 function showMagnitude({ coefficient, factors }: Term): string {
