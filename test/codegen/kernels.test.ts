@@ -138,6 +138,14 @@ const cases: Record<string, Case> = {
     inputs: [shape(M, 5), shape(N, 5), shape(N)],
     build: (b, x, weight, bias) => [b.map("maximum", b.map("add", b.matmul(x, b.transpose(weight)), bias), 0)],
   },
+  "two results that share work after a product": {
+    kernels: 1,
+    inputs: [shape(M, 5), shape(5, N), shape(M, N)],
+    build(b, x, weight, gate) {
+      const shared = b.map("multiply", b.map("tanh", b.matmul(x, weight)), gate);
+      return [b.map("add", shared, 1), b.map("multiply", shared, gate)];
+    },
+  },
   "a tape that is pushed and read back": {
     inputs: [shape(N)],
     build(b, x) {

@@ -117,7 +117,10 @@ function attachEpilogues(graph: Graph, steps: readonly Work[]): Work[] {
   return attached;
 }
 
-/** Drops the stores that nothing outside their own kernel reads, and lets a product overwrite itself where it can. */
+/**
+ * Drops the stores that nothing outside their own kernel reads, and lets a product overwrite itself where it can. It comes
+ * last: a kernel that was described again after this would read the dropped values from memory.
+ */
 function dropUnread(steps: readonly Work[], results: readonly Value[]): Work[] {
   const needed = new Set(results);
   const trim = (kernel: Kernel): Kernel => ({
@@ -131,7 +134,8 @@ function dropUnread(steps: readonly Work[], results: readonly Value[]): Work[] {
     if (step.kind === "product" && step.epilogue) {
       const [epilogue, product] = [trim(step.epilogue), step.into];
       const heir = [...targetsOf(epilogue)].find((target) => dtypeOf(target) === dtypeOf(product));
-      step = { ...step, epilogue, into: needed.has(product) ? product : (heir ?? product) };
+      const into = needed.has(product) ? product : (heir ?? product);
+      step = { ...step, epilogue: epilogue.stores.length > 0 ? epilogue : undefined, into };
     }
     for (const value of usedBy(step)) needed.add(value);
     kept.push(step);
@@ -175,7 +179,7 @@ export function fuse(graph: Graph, block: Block): Region {
   const results = block.results.map((value) => graph.storageOf(value));
   return {
     parameters: block.parameters,
-    steps: dropUnread(attachEpilogues(graph, dropUnread(steps, results)), results),
+    steps: dropUnread(attachEpilogues(graph, steps), results),
     results,
   };
 }
