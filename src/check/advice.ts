@@ -21,8 +21,10 @@ const equatesNames = (clause: Proposition): boolean =>
 /** The clause that a `where` could state, the plainest first. */
 function generalClause({ facts, frame }: Scope, claim: Proposition, clause: Proposition): Proposition | undefined {
   const isGeneric = (name: DimName) => [...namesInSize(variable(name))].every((part) => frame.owner?.sizes.has(part));
-  const positive = [...variablesIn(claim)].filter(isGeneric).map((name) => compare(variable(name), ">=", 1));
-  const enough = positive.find((each) => !facts.proves(not(each)) && facts.assume(each).proves(claim));
+  const signs = [0, 1].flatMap((least) =>
+    [...variablesIn(claim)].filter(isGeneric).map((name) => compare(variable(name), ">=", least)),
+  );
+  const enough = signs.find((each) => !facts.proves(not(each)) && facts.assume(each).proves(claim));
   return enough ?? ([...variablesIn(clause)].every(isGeneric) ? clause : facts.mend(claim, isGeneric));
 }
 
