@@ -40,6 +40,14 @@ function assert(b: Builder, condition: Value, message: string): void {
 }
 
 describe("simplification", () => {
+  test("a loop with no way out stays, though nothing needs its results", () => {
+    const endless: Build = (b, x) => {
+      b.while(b.scalar("bool", 1), [x], ([y]) => [b.scalar("bool", 1), b.map("sin", y)]);
+      return [x];
+    };
+    expect(opsOf(transformed(programOf(sizeNames, [typed("f32", A)], endless)))).toContain("while");
+  });
+
   test.each<[string, Build, string[]]>([
     ["constants fold", (b, x) => b.map("multiply", x, b.map("exp", b.map("subtract", b.scalar("f32", 2), 2))), []],
     ["adding 0 stays, for the sake of -0", (b, x) => b.map("add", x, 0), ["add"]],

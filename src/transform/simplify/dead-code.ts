@@ -15,6 +15,9 @@ function neededToRun(instruction: Instruction): readonly Value[] {
   return [...operands, ...results, ...blocksOf(op).flatMap((block) => block.results)];
 }
 
+/** A loop that goes on for the very reason that it began has no way out. What follows it was checked as unreachable. */
+const isEndless = ({ op, operands }: Instruction): boolean => op.kind === "while" && op.body.results[0] === operands[0];
+
 function addNeeds(block: Block, owner: Instruction | undefined, needs: Graph<Node>, roots: Node[]): void {
   const define = (value: Value, definer: Instruction | undefined): void => {
     if (definer) needs.add(value, definer);
@@ -26,7 +29,7 @@ function addNeeds(block: Block, owner: Instruction | undefined, needs: Graph<Nod
     const blocks = blocksOf(op);
     if (owner) needs.add(instruction, owner);
     if (op.kind === "bindSize") needs.add(op.name, instruction);
-    if (blocks.length === 0 && hasEffects(instruction)) roots.push(instruction);
+    if (blocks.length === 0 ? hasEffects(instruction) : isEndless(instruction)) roots.push(instruction);
     for (const need of [...sizesInOp(op), ...neededToRun(instruction)]) needs.add(instruction, need);
     for (const result of results) define(result, instruction);
     for (const [target, sources] of linksOf(instruction) ?? []) for (const source of sources) needs.add(target, source);
