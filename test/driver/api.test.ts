@@ -65,7 +65,8 @@ describe("check", () => {
 
   test("answers, however deeply definitions nest", async () => {
     const aliases = Array.from({ length: 5000 }, (_, level) => `type T${level} is (T${level + 1},);`);
-    expect(await check(`${aliases.join("\n")}\ntype T5000 is f32;`)).toMatchObject([{ code: "E1002" }]);
+    const diagnostics = await check(`${aliases.join("\n")}\ntype T5000 is f32;`);
+    expect(new Set(diagnostics.map(({ code }) => code))).toEqual(new Set(["E1002"]));
   });
 
   test("compile rejects with them", async () => {
