@@ -14,6 +14,7 @@ import {
 import { compare, not, type Relation } from "../dims/proposition.ts";
 import type { Tensor } from "./conversion.ts";
 import { isDType, isIntegerScalar, rangeOfElement } from "./elements.ts";
+import { followFloats, followFloatTest, holdsFloats } from "./floats.ts";
 import {
   exactly,
   followed,
@@ -111,6 +112,7 @@ export function followMagnitude(scope: Scope, node: Checked, operand: Checked | 
 
 /** An arithmetic operation on operands of one type, with what follows about it if they are integers. */
 export function followArithmetic(scope: Scope, operator: string, a: Checked, b: Checked, build: Build): Checked {
+  if (holdsFloats(a)) return followFloats(operator, a, b, build(a, b));
   if (!isIntegerScalar(a.type) || !isIntegerScalar(b.type)) return followElements(scope, operator, a, b, build(a, b));
   if (operator === "/" || operator === "%") {
     const [left, right] = [exactly(scope, a), exactly(scope, b)];
@@ -123,6 +125,7 @@ export function followArithmetic(scope: Scope, operator: string, a: Checked, b: 
 }
 
 export function followComparison(scope: Scope, relation: Relation, a: Checked, b: Checked, build: Build): Checked {
+  if (holdsFloats(a)) return followFloatTest(scope, relation, a, b, build(a, b));
   if (!isIntegerScalar(a.type) || !isIntegerScalar(b.type)) return build(a, b);
   const [left, right] = [exactly(scope, a), exactly(scope, b)];
   const claim = compare(left.integer, relation, right.integer);

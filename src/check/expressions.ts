@@ -9,6 +9,7 @@ import { checkCast } from "./casts.ts";
 import { checkList, checkRange, checkRecord, checkTensorLiteral, checkTuple, shapeValue } from "./collections.ts";
 import { isFloatElement } from "./elements.ts";
 import { elementHint, type Goal, reach } from "./fit.ts";
+import { withFloatTests } from "./floats.ts";
 import { hasHoles, isHole } from "./inference.ts";
 import type { Entry, Local } from "./items.ts";
 import { functionValue } from "./lambdas.ts";
@@ -47,7 +48,7 @@ export function checkValid(scope: Scope, syntax: ast.Expression, goal?: Goal): C
 export function readLocal(scope: Scope, local: Local, span: Span): Checked {
   const { binding, knowledge, id } = local;
   const place = binding.mutable ? `${id}@${scope.versionOf(local)}` : (knowledge.place ?? `${id}`);
-  return { ...knowledge, ...read(binding, span), place };
+  return withFloatTests(scope, { ...knowledge, ...read(binding, span), place });
 }
 
 function valueNamed(scope: Scope, syntax: ast.Expression, path: Path, entry: Entry, goal: Goal | undefined): Checked {

@@ -21,7 +21,7 @@ import { callableOfRule, type Rules } from "./library/rule.ts";
 import { transformRules } from "./library/transforms.ts";
 import { read } from "./nodes.ts";
 import { namesBoundBy } from "./patterns.ts";
-import { dispatch } from "./protocols.ts";
+import { dispatch, soleDispatch } from "./protocols.ts";
 import { Scope } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { defineBody } from "./signatures.ts";
@@ -139,7 +139,9 @@ function functionsOf(namespace: Namespace): Map<string, Signature> {
   const functions = new Map<string, Signature>();
   for (const { own } of [namespace, ...namespace.imports.map((file) => file.namespace)]) {
     for (const [name, entry] of own) {
-      const signature = entry.kind === "function" && !functions.has(name) ? entry.signature() : undefined;
+      // An imported file's `main` is no more run than its top-level statements are.
+      const isOffered = !functions.has(name) && (name !== "main" || own === namespace.own);
+      const signature = entry.kind === "function" && isOffered ? entry.signature() : undefined;
       if (signature) functions.set(name, signature);
     }
   }
@@ -201,6 +203,10 @@ export function checkFiles(session: Session, files: readonly ParsedFile[]): Chec
     [...session.bodies].flatMap(([definition, body]) => (definition.inLibrary ? [] : [[definition, body()] as const])),
   );
   session.effort = Number.POSITIVE_INFINITY;
+  for (const definition of bodies.keys()) {
+    const body = isSignature(definition) && soleDispatch(definition);
+    if (body) bodies.set(definition, body);
+  }
   analyze(scopes[0], bodies);
   return programOf(session, scopes[0].namespace, topLevel);
 }

@@ -5,7 +5,7 @@ import { belongsTo } from "./elements.ts";
 import { protocolKey } from "./implementations.ts";
 import { Inference } from "./inference.ts";
 import type { Bound, Implementation, Method, Protocol, Signature } from "./items.ts";
-import type { Checked } from "./nodes.ts";
+import { type Checked, read } from "./nodes.ts";
 import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { showApplied, showType } from "./show.ts";
@@ -170,4 +170,15 @@ export function dispatch(
   invariant(found, `no implementation of ${protocol.name} is left for \`${method.name}\``);
   const adapter = found.implementation.adapters.get(method.name)?.();
   return { definition: adapter ?? method, substitution: new Map([...substitution, ...found.solution]) };
+}
+
+/** The call that a protocol's method always comes to, if just one type implements it, for the analyses to follow. */
+export function soleDispatch({ protocol, scope, name, parameters, result, span }: Signature): Checked | undefined {
+  const blocks = protocol && scope.session.implementations.get(protocolKey(protocol.name));
+  const [only, ...others] = (blocks ?? [])
+    .map((resolve) => resolve())
+    .filter((each) => each?.meets?.protocol === protocol);
+  const callee = others.length === 0 ? only?.adapters.get(name)?.() : undefined;
+  const values = parameters.map(({ binding }) => read(binding, span));
+  return callee && { kind: "call", callee, substitution: new Map(), arguments: values, type: result, span };
 }

@@ -1,7 +1,7 @@
 // What is known of a tensor's elements: claims for integers, sets of intervals for floats.
-import { type Dim, type DimLike, of, subtract, zero } from "../dims/dim.ts";
+import { type Dim, type DimLike, max, min, of, subtract, zero } from "../dims/dim.ts";
 import { and, compare, or, type Proposition, type Relation } from "../dims/proposition.ts";
-import { isDType } from "./elements.ts";
+import { isDType, isFloatElement } from "./elements.ts";
 import type { Checked } from "./nodes.ts";
 import { sizesAs, substituteClaim } from "./substitute.ts";
 import { type Element, type Interval, type Refinement, self, selfName, type TensorType } from "./types.ts";
@@ -36,6 +36,11 @@ export const closed = (low: number, high: number): Interval => ({ low, high, low
 export const floatsIn = (...intervals: readonly Interval[]): Refinement => ({ kind: "float", intervals });
 
 export const allFloats: readonly Interval[] = [closed(-Infinity, Infinity)];
+
+export const hull = (intervals: readonly Interval[]): [number, number] => [
+  intervals[0]?.low ?? 0,
+  intervals.at(-1)?.high ?? 0,
+];
 
 const isEmpty = ({ low, high, lowIncluded, highIncluded }: Interval): boolean =>
   low > high || (low === high && !(lowIncluded && highIncluded));
@@ -118,3 +123,14 @@ export function floatsOf({ type, known }: Pick<Checked, "type" | "known">): read
 /** What still holds of a tensor's elements once they have been copied elsewhere. */
 export const knownOf = ({ type, known }: Checked): Refinement | undefined =>
   (type.kind === "tensor" ? type.refinement : undefined) ?? known;
+
+/** What holds of elements that are each copied from one of these tensors. */
+export function knownAmong(values: readonly Checked[], element: Element): Refinement | undefined {
+  if (isFloatElement(element)) return floatsIn(...values.map(floatsOf).reduce(union, []));
+  const ends = values.map(endsOf);
+  if (!ends.every((each) => each !== undefined) || ends.length > mostValues) return undefined;
+  return between(
+    ends.map(([low]) => low).reduce((a, b) => min(a, b)),
+    ends.map(([, high]) => high).reduce((a, b) => max(a, b)),
+  );
+}

@@ -5,6 +5,7 @@ import type { DimName } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
 import type * as ast from "../syntax/ast.ts";
+import type { FloatTest } from "./floats.ts";
 import type { IntegerVariable } from "./integers.ts";
 import type { Implementation, Namespace } from "./items.ts";
 import type { Binding, Expression, FunctionDefinition } from "./tree.ts";
@@ -40,6 +41,8 @@ export class Session {
   readonly integers = new Map<DimName, IntegerVariable>();
   /** The variable that stands for the integer at each `Knowledge.place`. */
   readonly places = new Map<string, DimName>();
+  /** The newest comparisons with a number of the float at each `Knowledge.place`. */
+  readonly floatTests = new Map<string, readonly FloatTest[]>();
   /** Each binding that the user named, by where it was named. */
   readonly bindings = new Map<Span, Binding>();
   /** The element type that a `let mut` takes because of what is later assigned to it. */

@@ -1,11 +1,12 @@
 // Calls. They are inlined with their generics and their function arguments known, unless that would never end.
 import { present } from "../base/invariant.ts";
+import { partsOf } from "../check/substitute.ts";
 import type { Expression, FunctionDefinition, Lambda } from "../check/tree.ts";
 import type { Substitution, Type } from "../check/types.ts";
 import type { Value } from "../ir/ops.ts";
 import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";
-import { type Closure, Frame } from "./frame.ts";
+import { type Caller, type Closure, Frame } from "./frame.ts";
 import { callOutlined } from "./outline.ts";
 import { primitives } from "./rules/primitives.ts";
 import { Use } from "./rules/use.ts";
@@ -55,6 +56,17 @@ function isUnrolled({ b, locals }: Frame): boolean {
   return b.derivatives > 0 && hasCount && values.some(({ type }) => learnableLeaves(type).includes(true));
 }
 
+const nestingOf = (type: Type): number => 1 + Math.max(0, ...partsOf(type).map(nestingOf));
+
+const nestingIn = ({ generics }: Caller): number =>
+  Math.max(0, ...Array.from(generics.values(), (value) => (value.kind === "type" ? nestingOf(value.type) : 0)));
+
+/** A function that comes back to itself on a part of its type, as a layer made of layers does, ends with that type. */
+function recurs(callers: readonly Caller[], entered: Caller): boolean {
+  const earlier = callers.findLast(({ definition }) => definition === entered.definition);
+  return earlier !== undefined && nestingIn(entered) >= nestingIn(earlier);
+}
+
 export function call(
   caller: Frame,
   callee: FunctionDefinition,
@@ -67,10 +79,11 @@ export function call(
   const { span } = b;
   const instance = unit.program.instantiate(callee, generics);
   const definition = instance.kind === "body" ? instance.definition : callee;
+  const entered = { definition, generics: instance.kind === "body" ? instance.substitution : generics };
   const frame = new Frame(unit, {
-    generics: instance.kind === "body" ? instance.substitution : generics,
+    generics: entered.generics,
     locals: new Map(),
-    callers: [...caller.callers, definition],
+    callers: [...caller.callers, entered],
     site: definition.inLibrary ? span : undefined,
   });
   bindParameters(frame, definition, values);
@@ -83,7 +96,7 @@ export function call(
     return conform(b, new Use(frame, resultType, names, operands, sources).run(rule), resultType);
   }
 
-  const isRecursive = caller.callers.includes(definition) && !isUnrolled(frame);
+  const isRecursive = recurs(caller.callers, entered) && !isUnrolled(frame);
   const isEndless = isRecursive || unit.depth >= maxDepth || unit.inlined >= maxInlined;
   if (isEndless && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
   unit.depth++;

@@ -11,12 +11,17 @@ import { conform, type Datum, leafOf } from "./datum.ts";
 import type { Emitter } from "./emitter.ts";
 import type { Region } from "./flow.ts";
 
+export interface Caller {
+  readonly definition: FunctionDefinition;
+  readonly generics: Substitution;
+}
+
 export interface Environment {
   /** Generics and sizes, as the IR has them. */
   readonly generics: Substitution;
   readonly locals: ReadonlyMap<Binding, Datum>;
   /** The functions whose inlined bodies this code lies in, outermost first. */
-  readonly callers: readonly FunctionDefinition[];
+  readonly callers: readonly Caller[];
   /** In the library's code, the user's call: that is where its instructions and its failures are placed. */
   readonly site?: Span;
 }
@@ -48,7 +53,7 @@ export class Frame implements Environment {
   readonly b: Emitter;
   readonly generics: Map<string, GenericValue>;
   readonly locals: Map<Binding, Datum>;
-  readonly callers: readonly FunctionDefinition[];
+  readonly callers: readonly Caller[];
   readonly site?: Span;
   /** The innermost code that a jump can leave. */
   region?: Region;

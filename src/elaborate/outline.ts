@@ -87,7 +87,8 @@ class Abstraction {
 export function callOutlined(bound: Frame, definition: FunctionDefinition, body: Expression, resultType: Type): Datum {
   const { unit, b } = bound;
   const abstraction = new Abstraction(unit);
-  const environment = { ...abstraction.environment(bound), callers: [definition] };
+  const abstracted = abstraction.environment(bound);
+  const environment = { ...abstracted, callers: [{ definition, generics: abstracted.generics }] };
   const key = JSON.stringify(abstraction.key, (field, value) => (field === "declaration" ? identityOf(value) : value));
   const variants = unit.outlined.get(definition) ?? new Map<string, string>();
   unit.outlined.set(definition, variants);

@@ -5,9 +5,12 @@ import {
   type Dim,
   type DimLike,
   type DimName,
+  max,
+  multiply,
   of,
   product,
   substitute,
+  subtract,
   variable,
 } from "../dims/dim.ts";
 import { showDim, showName } from "../dims/show.ts";
@@ -109,11 +112,18 @@ function spliceAt(axes: Axes, axis: Dim): (Run & { kind: "splice" }) | undefined
   return isSplice && only.axis.key === axis.key && only.insert.length === 1 ? only : undefined;
 }
 
+/** One of some sizes, by a position that may be known only at run time: each is weighted by 1 there, and by 0 elsewhere. */
+function picked(sizes: readonly Dim[], axis: Dim): Dim {
+  const isAt = (position: number) => max(0, subtract(1, max(subtract(axis, position), subtract(position, axis))));
+  return add(...sizes.map((size, position) => multiply(size, add(isAt(position), isAt(position - sizes.length)))));
+}
+
 /** `S[axis]`. The caller has proved the axis within the rank. */
 export function sizeAt(axes: Axes, axis: DimLike): Dim {
   const position = positionOf(axes, axis);
   const found = position === undefined ? spliceAt(axes, of(axis))?.insert[0] : axes[position];
   if (found && isDim(found)) return found;
+  if (isFixed(axes) && asConstant(of(axis)) === undefined) return picked(axes, of(axis));
   return measured(`${showAxes(axes)}[${showDim(of(axis))}]`, { kind: "size", axes, axis: of(axis) });
 }
 

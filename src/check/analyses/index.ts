@@ -6,6 +6,7 @@ import { checkDerivatives } from "./derivatives.ts";
 import { checkLinearity } from "./linearity.ts";
 import { checkLogits } from "./logits.ts";
 import { checkRanks } from "./ranks.ts";
+import { checkTrees } from "./trees.ts";
 import { descendantsOf } from "./walk.ts";
 
 /** The body of one of the user's functions, and every expression in it. */
@@ -21,5 +22,6 @@ export function analyze(scope: Scope, roots: ReadonlyMap<FunctionDefinition, Exp
     Array.from(roots, ([definition, root]) => [definition, { root, nodes: descendantsOf(root) }]),
   );
   for (const [definition, { root }] of bodies) checkLinearity(scope, definition, root);
-  for (const analysis of [checkDerivatives, checkLogits, checkRanks, checkDataFiles]) analysis(scope, bodies);
+  for (const analysis of [checkDerivatives, checkLogits, checkRanks, checkTrees, checkDataFiles])
+    analysis(scope, bodies);
 }

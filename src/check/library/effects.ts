@@ -170,9 +170,15 @@ export const effectRules: Rules = {
     },
   },
   require: {
-    parameters: ["condition"],
+    parameters: ["condition", "..."],
     check(call) {
-      const { scope, span } = call;
+      const { scope, span, rest } = call;
+      // The condition is still taken as known, so that this is the only error.
+      if (rest.length > 0) {
+        scope.report("E1103", rest[0].span, "`require` takes a condition and no message", {
+          notes: ["note: when it fails, it shows the condition and the sizes in it"],
+        });
+      }
       const argument = call.argument("condition");
       const syntax = takeSyntax(argument);
       if (!syntax)

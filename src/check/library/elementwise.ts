@@ -11,9 +11,9 @@ import { exactly } from "../integers.ts";
 import { untyped, wholeNumber } from "../literals.ts";
 import { type Checked, sizeAt } from "../nodes.ts";
 import { applyOperator, together } from "../operators.ts";
-import { between, closed, endsOf, floatsAmong, floatsIn, floatsOf, knownOf, union } from "../refinements.ts";
+import { between, closed, endsOf, floatsAmong, floatsIn, floatsOf, hull, knownAmong, knownOf } from "../refinements.ts";
 import { describe, showElement } from "../show.ts";
-import { type Element, type Interval, plain, type Refinement, tensor } from "../types.ts";
+import { type Element, plain, type Refinement, tensor } from "../types.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 
 function dtypeOf(call: Call): Element | undefined {
@@ -43,11 +43,6 @@ const filled = (name: "zeros" | "ones", fill: bigint): Rule => ({
     return { ...call.node(name, tensor(element, shape)), known };
   },
 });
-
-const hull = (intervals: readonly Interval[]): [number, number] => [
-  intervals[0]?.low ?? 0,
-  intervals.at(-1)?.high ?? 0,
-];
 
 /** The least or the greatest of operands, as floats and as integers. */
 interface Selection {
@@ -171,10 +166,7 @@ export const elementwiseRules: Rules = {
         tensor(element, shape),
         ...[condition, ...values].map((value) => aligned(scope, value, shape)),
       );
-      if (isFloatElement(element))
-        return { ...node, known: floatsIn(...union(floatsOf(values[0]), floatsOf(values[1]))) };
-      const [a, b] = values.map(endsOf);
-      return { ...node, known: a && b && between(min(a[0], b[0]), max(a[1], b[1])) };
+      return { ...node, known: knownAmong(values, element) };
     },
   },
   Min: ofSizes(["a", "b"], (call) => min(call.integer("a"), call.integer("b"))),

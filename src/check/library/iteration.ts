@@ -18,7 +18,7 @@ import { block, type Checked, drop, hold, isInvalid, isPure, nothingAt, sizeAt }
 import { abandon } from "../session.ts";
 import { describe } from "../show.ts";
 import { asIntegers, itemOf, lengthOfList, subscripted } from "../subscripts.ts";
-import { isRagged, partsOf, unrefined } from "../substitute.ts";
+import { partsOf, unrefined } from "../substitute.ts";
 import type { Statement } from "../tree.ts";
 import { indexBelow, isScalar, nothing, scalar, type TensorType, type Type, tensor } from "../types.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
@@ -123,8 +123,6 @@ function treesOf(call: Call): { trees: Checked[]; leaf: TensorType } {
   if (isInvalid(tree)) abandon();
   const type = asData(scope, unrefined(tree.type), tree.span);
   if (isLinear(type)) scope.fail("E1402", tree.span, `${user} cannot take the linear ${describe(type)}`);
-  if (others.length > 0 && isRagged(type))
-    scope.fail("E1301", span, `${user} cannot pair up trees of ${describe(type)}, whose sizes may differ`);
   const trees = [tree, ...others.map((other) => other.check({ type, role: { what: `each tree of ${user}` } }))];
   if (trees.some(isInvalid)) abandon();
   const leaves = leavesOf(type);

@@ -12,7 +12,7 @@ import { fitTo } from "../fit.ts";
 import type { IntrinsicName } from "../intrinsic-names.ts";
 import { untyped, wholeNumber } from "../literals.ts";
 import { block, type Checked, hold, truthAt, tupleOf } from "../nodes.ts";
-import { knownOf } from "../refinements.ts";
+import { knownAmong, knownOf } from "../refinements.ts";
 import { obligeNatural } from "../sizes.ts";
 import type { Statement } from "../tree.ts";
 import { tensor } from "../types.ts";
@@ -22,6 +22,14 @@ import type { Call, Rule, Rules } from "./rule.ts";
 function moved(call: Call, name: IntrinsicName, x: Tensor, shape: Axes, ...operands: readonly Checked[]): Tensor {
   const type = tensor(x.type.element, shape);
   return { ...call.node(name, type, x, ...operands), type, known: knownOf(x) };
+}
+
+function joined(call: Call, parts: readonly Tensor[], axis: Dim, shape: Axes): Checked {
+  const { element } = parts[0].type;
+  return {
+    ...call.node("concat", tensor(element, shape), call.operand(axis), ...parts),
+    known: knownAmong(parts, element),
+  };
 }
 
 const reshaping = (parameters: readonly string[], rule: (call: Call, shape: Axes) => Outcome<Axes>): Rule => ({
@@ -131,7 +139,7 @@ export const movementRules: Rules = {
           axis,
         ),
       );
-      return call.node("concat", tensor(parts[0].type.element, shape), call.operand(axis), ...parts);
+      return joined(call, parts, axis, shape);
     },
   },
   stack: {
@@ -146,7 +154,7 @@ export const movementRules: Rules = {
         ),
       );
       const slices = parts.map((part) => moved(call, "reshape", part, withNewAxis(part.type.shape, axis, 1)));
-      return call.node("concat", tensor(parts[0].type.element, shape), call.operand(axis), ...slices);
+      return joined(call, slices, axis, shape);
     },
   },
   chunk: {

@@ -4,8 +4,9 @@ import { compare } from "../../dims/proposition.ts";
 import { showDim } from "../../dims/show.ts";
 import { type Axes, keyOfAxes, productOf, rankOf, showAxes, withSize } from "../../shapes/axes.ts";
 import { axisSize, broadcastTo, reduce } from "../../shapes/rules.ts";
-import { aligned, convertElements, type Tensor } from "../conversion.ts";
-import { isDType, sameElement, widened } from "../elements.ts";
+import { aligned, convertElements, isTensor, type Tensor } from "../conversion.ts";
+import { isDType, isIntegerScalar, sameElement, widened } from "../elements.ts";
+import { check } from "../expressions.ts";
 import { elementHint } from "../fit.ts";
 import type { IntrinsicName } from "../intrinsic-names.ts";
 import { type Checked, truthAt, tupleOf } from "../nodes.ts";
@@ -64,6 +65,21 @@ const reduction = (name: IntrinsicName, take: Taking): Rule => ({
     return call.node(name, tensor(x.type.element, shape), x, operand);
   },
 });
+
+/** `max(a, b)` is the larger of two in most languages, and here its second argument is an axis. */
+const extreme = (name: "max" | "min"): Rule =>
+  reduction(name, (call, x) => {
+    const { scope, span } = call;
+    const second = call.has("axis") ? call.argument("axis") : undefined;
+    const syntax = second?.name || second?.syntax?.kind === "list" ? undefined : second?.syntax;
+    const other = syntax && scope.session.trial(() => check(scope.child(), syntax)).value;
+    if (other && isTensor(other) && (x.type.shape.length === 0 || !isIntegerScalar(other.type))) {
+      scope.fail("E1102", span, `${call.user} reduces one tensor, and its second argument is an axis`, {
+        notes: [`help: \`${name}imum(a, b)\` compares two values`],
+      });
+    }
+    return asNumbers(call, x);
+  });
 
 function warnOfUnitAxis(call: Call, x: Tensor, axis: Dim, size: Dim, outcome: string): void {
   if (!call.scope.facts.equal(size, 1) || call.scope.facts.equal(size, 2)) return;
@@ -132,8 +148,8 @@ export const reductionRules: Rules = {
   variance: reduction("variance", asFloats),
   logsumexp: reduction("logsumexp", asFloats),
   // Of an empty axis these give the ends of the type's range, so an index does not stay one.
-  max: reduction("max", asNumbers),
-  min: reduction("min", asNumbers),
+  max: extreme("max"),
+  min: extreme("min"),
   any: reduction("any", asTruths),
   all: reduction("all", asTruths),
   argmax: place("argmax"),
