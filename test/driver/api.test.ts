@@ -188,3 +188,11 @@ test.for(backends)("values cross in both directions on %s", async (backend, cont
   expect(() => program.functions.f(pairs, [0], 2, "")).toThrow(RuntimeError);
   expect(program.backend).toBe(backend);
 });
+
+test.for(["native", "wasm"] as const)("a key gives the interpreter's very numbers on %s", async (backend, context) => {
+  requireBackend(backend, context);
+  const text = "fn draw() -> f32[2000] = concat(normal(key(1), [1000]), uniform(key(2), [1000], low=-0.3, high=0.7))";
+  const drawn = async (on: typeof backend | "interp") =>
+    (await compile<Functions>(text, { backend: on })).functions.draw().toVector();
+  expect(await drawn(backend)).toEqual(await drawn("interp"));
+});
