@@ -214,7 +214,7 @@ export function applyStage(reader: Reader, stage: Stage, given: readonly Argumen
   const known = assumed?.length ?? 0;
   const staging = { ...outer, depth: outer.depth + 1 };
   const result = runStage({ scope, assumed, bound, forgiving, staging }, stage, (parameter) => values.get(parameter));
-  reader.scope.assume(...(assumed?.slice(known) ?? []).map(({ claim }) => claim));
+  reader.scope.assume(...(assumed?.slice(known) ?? []).map(({ claim }) => claim), ...(forgiving ? scope.learned : []));
   return result;
 }
 

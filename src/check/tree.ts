@@ -86,6 +86,8 @@ export interface Call {
   readonly callee: FunctionDefinition;
   /** The callee's generics, in the caller's terms. */
   readonly substitution: Substitution;
+  /** The same, with the sizes that its integer parameters stand for. */
+  readonly sizes?: Substitution;
   /** One for each parameter, of its type. Where one is absent, the parameter has a default or is optional. */
   readonly arguments: readonly (Expression | undefined)[];
 }
@@ -155,6 +157,8 @@ export interface FunctionDefinition {
   readonly requirements: readonly Requirement[];
   /** The parameters written with `&`, which do not use up a linear value. */
   readonly borrowed?: ReadonlySet<Binding>;
+  /** The generics and parameters that serve as axes, here or in a callee, and so must be numbers when it is compiled. */
+  readonly axisSizes?: Set<string>;
 }
 
 /** What a call runs. */

@@ -7,7 +7,7 @@ const isInfix = (atom: Atom | undefined): boolean => atom?.kind === "div" || ato
 
 function showAtom(atom: Atom): string {
   if (atom.kind === "variable") return showName(atom.key);
-  const [left, right] = [showDim(atom.left), showDim(atom.right)];
+  const [left, right] = [showTerms(atom.left), showTerms(atom.right)];
   if (!isInfix(atom)) return `${atom.kind === "min" ? "Min" : "Max"}(${left}, ${right})`;
   const divisor = asAtom(atom.right);
   const isPlain = (asConstant(atom.right) ?? -1) >= 0 || (divisor && !isInfix(divisor));
@@ -27,7 +27,7 @@ function showMagnitude({ coefficient, factors }: Term): string {
   return [...scale, ...factors.map((f) => (isInfix(f) && !isAlone ? `(${showAtom(f)})` : showAtom(f)))].join(" * ");
 }
 
-export function showDim({ terms }: Dim): string {
+function showTerms({ terms }: Dim): string {
   const added = terms.filter((term) => term.coefficient > 0);
   const taken = terms.filter((term) => term.coefficient < 0);
   if (added.length === 0) return taken.length === 0 ? "0" : `-${taken.map(showMagnitude).join(" - ")}`;
@@ -36,5 +36,16 @@ export function showDim({ terms }: Dim): string {
   const difference = [added.map(showMagnitude).join(" + "), ...taken.map(showMagnitude)].join(" - ");
   return [difference, ...offset.map(showMagnitude)].join(" + ");
 }
+
+const spellings = new WeakMap<Dim, string>();
+
+/** The same dimension, which is shown as this text until something is computed from it or substituted into it. */
+export function spelled(dim: Dim, text: string): Dim {
+  const copy = { ...dim };
+  spellings.set(copy, text);
+  return copy;
+}
+
+export const showDim = (dim: Dim): string => spellings.get(dim) ?? showTerms(dim);
 
 export const showShape = (shape: Shape): string => `[${shape.map(showDim).join(", ")}]`;

@@ -63,7 +63,14 @@ type Measure =
 
 const measureMark = "#measure";
 
-const measured = (shown: string, measure: Measure): Dim => variable(shown + measureMark + JSON.stringify(measure));
+function measured(measure: Measure): Dim {
+  // Shown from a copy, which has no spellings, so that equal measures get one name however they were written.
+  const text = JSON.stringify(measure);
+  const copy: Measure = JSON.parse(text);
+  const shown =
+    copy.kind === "size" ? `${showAxes(copy.axes)}[${showDim(copy.axis)}]` : `${copy.kind}(${showRun(copy.run)})`;
+  return variable(shown + measureMark + text);
+}
 
 function measureOf(name: DimName): Measure | undefined {
   const start = name.indexOf(measureMark);
@@ -73,7 +80,7 @@ function measureOf(name: DimName): Measure | undefined {
 function rankOfAxis(axis: Axis): DimLike {
   if (!isRun(axis)) return 1;
   if (axis.kind === "splice") return add(rankOf(axis.axes), axis.insert.length - axis.remove);
-  return measured(`rank(${showRun(axis)})`, { kind: "rank", run: axis });
+  return measured({ kind: "rank", run: axis });
 }
 
 function productOfAxis(axis: Axis): Dim {
@@ -82,7 +89,7 @@ function productOfAxis(axis: Axis): Dim {
   if (axis.kind === "splice" && axis.insert.length > 0) {
     return productOf([...without(axis.axes, axis.axis), ...axis.insert]);
   }
-  return measured(`product(${showRun(axis)})`, { kind: "product", run: axis });
+  return measured({ kind: "product", run: axis });
 }
 
 export const rankOf = (axes: Axes): Dim => (isFixed(axes) ? of(axes.length) : add(...axes.map(rankOfAxis)));
@@ -124,7 +131,7 @@ export function sizeAt(axes: Axes, axis: DimLike): Dim {
   const found = position === undefined ? spliceAt(axes, of(axis))?.insert[0] : axes[position];
   if (found && isDim(found)) return found;
   if (isFixed(axes) && asConstant(of(axis)) === undefined) return picked(axes, of(axis));
-  return measured(`${showAxes(axes)}[${showDim(of(axis))}]`, { kind: "size", axes, axis: of(axis) });
+  return measured({ kind: "size", axes, axis: of(axis) });
 }
 
 /** The caller has proved the axis within the rank. */

@@ -25,6 +25,7 @@ export type Setting = "statement" | "head" | "brackets";
 const hints: Readonly<Record<string, string>> = {
   "/": "comments start with `#` or `//`",
   "^": "`**` raises to a power",
+  ":": "a slice is written `a..b`, and a whole axis `..`",
   "'": "strings are in double quotes",
   ".": "a float needs a digit before its point",
   "&": "`&&` is the logical and",
