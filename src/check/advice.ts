@@ -1,12 +1,15 @@
 // What to tell the author of a program about a fact that could not be proved, or a shape that nearly fits.
 import { asConstant, asVariable, type DimName, variable } from "../dims/dim.ts";
-import { compare, not, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
+import { compare, keyOf, not, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 import { type Axes, isFixed, keyOfAxes, showAxes, withNewAxis, without } from "../shapes/axes.ts";
 import type { ShapeFault } from "../shapes/fault.ts";
+import { bySlicing } from "../shapes/remedies.ts";
 import { broadcast } from "../shapes/rules.ts";
+import { isFloatElement } from "./elements.ts";
 import type { Scope } from "./scope.ts";
 import { namesInSize } from "./substitute.ts";
+import type { TensorType } from "./types.ts";
 
 /** A clause such as `N <= 1` would mend the program by leaving it nothing to do. */
 const isStifling = (clause: Proposition): boolean =>
@@ -26,6 +29,13 @@ function generalClause({ facts, frame }: Scope, claim: Proposition, clause: Prop
   );
   const enough = signs.find((each) => !facts.proves(not(each)) && facts.assume(each).proves(claim));
   return enough ?? ([...variablesIn(clause)].every(isGeneric) ? clause : facts.mend(claim, isGeneric));
+}
+
+/** A clause in its claim's spelling, unless that has other names, such as locals, which a `where` cannot see. */
+function asWritten(clause: Proposition, claim: Proposition): string {
+  const [normal, written] = [clause, claim].map(showProposition);
+  const wordsOf = (text: string) => text.split(" ").sort().join();
+  return keyOf(clause) === keyOf(claim) && wordsOf(normal) === wordsOf(written) ? written : normal;
 }
 
 function onHiddenNames(scope: Scope, claim: Proposition): string[] {
@@ -65,7 +75,7 @@ export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFaul
   const { owner } = scope.frame;
   const general = owner && generalClause(scope, claim, clause);
   if (general && !isStifling(general)) {
-    const advice = `add \`where ${showProposition(general)}\` to \`${owner.name}\``;
+    const advice = `add \`where ${asWritten(general, claim)}\` to \`${owner.name}\``;
     if (!equatesNames(general)) return [...context, `help: ${advice}`];
     return notes.some((note) => note.startsWith("help"))
       ? context
@@ -101,7 +111,15 @@ export function adviceOnShape(found: Axes, expected: Axes): string[] {
     ),
   ];
   const [step] = steps.find(([, shape]) => keyOfAxes(shape) === keyOfAxes(expected)) ?? [];
-  return step ? [`help: \`.${step}\` would give it that shape`] : [];
+  return step ? [`help: \`.${step}\` would give it that shape`] : bySlicing(found, expected);
+}
+
+/** For a row of floats, such as a one-hot vector, in the place of each index. */
+export function adviceOnIndices(found: TensorType, { element, shape }: TensorType): string[] {
+  if (element.kind !== "index" || !isFloatElement(found.element)) return [];
+  return keyOfAxes(found.shape) === keyOfAxes([...shape, element.bound])
+    ? ["help: pass the indices themselves, or recover them with `argmax(…, axis=-1, keepdims=false)`"]
+    : [];
 }
 
 /** The unit axis that would make two shapes broadcast, if one would. */

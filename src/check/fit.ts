@@ -5,7 +5,7 @@ import { and, compare } from "../dims/proposition.ts";
 import { showDim } from "../dims/show.ts";
 import { keyOfAxes } from "../shapes/axes.ts";
 import type { ShapeFault } from "../shapes/fault.ts";
-import { adviceOnShape } from "./advice.ts";
+import { adviceOnIndices, adviceOnShape } from "./advice.ts";
 import { convertElements } from "./conversion.ts";
 import { isArithmetic, isDType, isFloatElement, promoteElements, rangeOfElement, sameElement } from "./elements.ts";
 import { unknownAxes } from "./inference.ts";
@@ -105,8 +105,10 @@ function fitTensor(scope: Scope, value: Checked, type: TensorType, target: Tenso
   const complain = (fault: ShapeFault): never => refuse(scope, value, target, role, fault);
   const isAlike = keyOfAxes(type.shape) === keyOfAxes(target.shape);
   const differences = isAlike ? undefined : shapeFault(scope, type.shape, target.shape);
-  if (differences)
-    complain({ ...differences, notes: [...differences.notes, ...adviceOnShape(type.shape, target.shape)] });
+  if (differences) {
+    const advice = [...adviceOnIndices(type, target), ...adviceOnShape(type.shape, target.shape)];
+    complain({ ...differences, notes: [...differences.notes, ...advice] });
+  }
   let result = fitElements(scope, value, type, target.element, role, complain);
   if (target.refinement) {
     if (target.shape.length === 0 && rangeOfElement(target.element)) result = exactly(scope, result);

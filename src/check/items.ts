@@ -96,6 +96,7 @@ export type Slot =
   | { readonly kind: "shape"; readonly name: string; readonly generic: string };
 
 export interface Signature extends FunctionDefinition {
+  readonly doc?: string;
   readonly slots: readonly Slot[];
   /** The generics that a call can give by position. */
   readonly declared: readonly Generic[];

@@ -1,8 +1,8 @@
 // Subscripts, slices and gathers, whose bounds are proved and never checked.
 import type { Span } from "../base/source.ts";
-import { add, type Dim, of, subtract, zero } from "../dims/dim.ts";
+import { add, asConstant, type Dim, of, subtract, zero } from "../dims/dim.ts";
 import { and, compare } from "../dims/proposition.ts";
-import { showDim } from "../dims/show.ts";
+import { showDim, spelled } from "../dims/show.ts";
 import { type Axes, isFixed, keyOfAxes, showAxes } from "../shapes/axes.ts";
 import type * as ast from "../syntax/ast.ts";
 import { aligned, asTensor, broadcastShape, convertElements, type Tensor } from "./conversion.ts";
@@ -78,9 +78,13 @@ function checkSlice(scope: Scope, syntax: ast.Range, size: Dim, within: string, 
   };
   const start = syntax.start ? bound(syntax.start) : zero;
   const end = syntax.end ? add(bound(syntax.end), Number(syntax.inclusive)) : size;
+  const shownEnd =
+    syntax.end?.kind === "binary" && !syntax.inclusive && asConstant(end) === undefined
+      ? spelled(end, quote(syntax.end.span))
+      : end;
   const parts = [
     { claim: compare(start, ">=", 0), label: `its start ${showDim(start)} must not be negative` },
-    { claim: compare(end, "<=", size), label: `its end ${showDim(end)} must be at most ${showDim(size)}` },
+    { claim: compare(shownEnd, "<=", size), label: `its end ${showDim(shownEnd)} must be at most ${showDim(size)}` },
     { claim: compare(start, "<=", end), label: `its start ${showDim(start)} must be at most its end ${showDim(end)}` },
   ];
   for (const { claim, label } of parts) {

@@ -22,6 +22,7 @@ import {
   withSize,
 } from "./axes.ts";
 import { accept, attempt, type Context, insist, type Outcome, refuse } from "./fault.ts";
+import { byRepeating, byResizing } from "./remedies.ts";
 
 /** "3 is not 4", or "N is not always M". */
 export function differ(a: Dim, b: Dim): string {
@@ -98,7 +99,8 @@ function isReductionOf(small: Axis, large: Axes): boolean {
   return keyOfAxes(small.axes) === keyOfAxes(large) || (small.axes.length === 1 && isReductionOf(small.axes[0], large));
 }
 
-function broadcastAxes(context: Context, a: Axes, b: Axes, message: () => string): Axes {
+/** With `isTarget`, `a` is a shape to reach and not an operand. */
+function broadcastAxes(context: Context, a: Axes, b: Axes, message: () => string, isTarget = false): Axes {
   const { facts, config } = context;
   if (a.length === 0 || b.length === 0) return a.length === 0 ? b : a;
   if (!config.enableBroadcast) {
@@ -119,11 +121,16 @@ function broadcastAxes(context: Context, a: Axes, b: Axes, message: () => string
       else if (facts.equal(left, 1)) result.unshift(right);
       else {
         const axis = isFixed(a) && isFixed(b) ? length - back : -back;
+        const areAligned = axis >= 0 && a.length === b.length;
         insist(context, compare(left, "==", right), () => ({
           code: "E1311",
           message: message(),
           label: `axis ${axis}: ${differ(left, right)}, and neither is 1`,
-          notes: ["note: shapes align on the right, and two sizes fit when they are equal or one of them is 1"],
+          notes: [
+            "note: shapes align on the right, and two sizes fit when they are equal or one of them is 1",
+            ...(areAligned ? byRepeating(facts, right, left, axis) : []),
+            ...(areAligned && !isTarget ? byRepeating(facts, left, right, axis) : []),
+          ],
         }));
         result.unshift(left);
       }
@@ -148,7 +155,7 @@ export const broadcastTo = ({ facts, config }: Context, from: Axes, to: Axes): O
   const context = { facts, config: { ...config, enableBroadcast: true } };
   const message = () => `cannot broadcast ${showAxes(from)} to ${showAxes(to)}`;
   return rule(context, () => {
-    insistSame(context, broadcastAxes(context, to, from, message), to, "E1311", message);
+    insistSame(context, broadcastAxes(context, to, from, message, true), to, "E1311", message);
     return to;
   });
 };
@@ -194,7 +201,8 @@ export const reshape = (context: Context, from: Axes, to: Axes): Outcome<Axes> =
   rule(context, () => {
     const whole = [productOf(from), productOf(to)];
     if (whole[0].key === whole[1].key) return to;
-    const parts = unshared(from, to).map(productOf);
+    const rest = unshared(from, to);
+    const parts = rest.map(productOf);
     if (context.facts.equal(parts[0], parts[1]) || context.facts.equal(whole[0], whole[1])) return to;
     const [before, after] = parts;
     const isNumeric = parts.every((count) => asConstant(count) !== undefined);
@@ -202,6 +210,7 @@ export const reshape = (context: Context, from: Axes, to: Axes): Outcome<Axes> =
       code: "E1313",
       message: `cannot reshape ${showAxes(from)} into ${showAxes(to)}`,
       label: isNumeric ? `${showDim(whole[0])} elements cannot become ${showDim(whole[1])}` : differ(before, after),
+      notes: isNumeric ? byResizing(from, to, rest[1]) : [],
     }));
     return to;
   });

@@ -1,9 +1,10 @@
 // The shape rules of operations that slide a window: convolution, its transpose, and pooling.
-import { add, type Dim, type DimLike, divide, multiply, of, subtract } from "../dims/dim.ts";
+import { add, type Dim, type DimLike, divide, multiply, of, type Shape, subtract } from "../dims/dim.ts";
 import { compare } from "../dims/proposition.ts";
 import { showDim } from "../dims/show.ts";
 import { type Axes, isFixed, showAxes, sizeAt, withSize } from "./axes.ts";
 import { accept, type Context, insist, type Outcome, refuse } from "./fault.ts";
+import { byPadding } from "./remedies.ts";
 import { axisSize, differ, divideEvenly, insistEqual, insistPositive, rule } from "./rules.ts";
 
 export interface WindowOptions {
@@ -29,15 +30,22 @@ function checkOptions(context: Context, { stride = 1, padding = 0, dilation = 1 
   insist(context, compare(padding, ">=", 0), () => ({ code: "E1314", message: "the padding must not be negative" }));
 }
 
-function slide(context: Context, x: Axes, size: Dim, kernel: DimLike, options: WindowOptions): Dim {
+/** The result's size in each direction. */
+function slide(context: Context, x: Axes, sizes: Shape, kernel: readonly DimLike[], options: WindowOptions): Dim[] {
   const { stride = 1, padding = 0, dilation = 1 } = options;
-  const [span, padded] = [reach(kernel, dilation), add(size, multiply(padding, 2))];
-  insist(context, compare(span, "<=", padded), () => ({
-    code: "E1314",
-    message: `a window of ${showDim(span)} must fit in the input ${showAxes(x)}`,
-    label: `it slides along an axis of ${showDim(padded)}${of(padding).key === "0" ? "" : ", padding included"}`,
-  }));
-  return windowCount(size, kernel, stride, padding, dilation);
+  const extents = sizes.map((size, axis) => [reach(kernel[axis], dilation), add(size, multiply(padding, 2))]);
+  for (const [span, padded] of extents) {
+    insist(context, compare(span, "<=", padded), () => ({
+      code: "E1314",
+      message: `a window of ${showDim(span)} must fit in the input ${showAxes(x)}`,
+      label: `it slides along an axis of ${showDim(padded)}${of(padding).key === "0" ? "" : ", padding included"}`,
+      notes: byPadding(
+        of(padding),
+        extents.map(([window, input]) => subtract(window, input)),
+      ),
+    }));
+  }
+  return sizes.map((size, axis) => windowCount(size, kernel[axis], stride, padding, dilation));
 }
 
 const cannotConvolve = (x: Axes, weight: Axes): string => `cannot convolve ${showAxes(x)} with ${showAxes(weight)}`;
@@ -72,7 +80,7 @@ export const convolution = (
         notes: isChannelsLast ? [`help: channels come second; if these come last, use \`.permute([${order}])\``] : [],
       };
     });
-    return [batch, outputs, ...sizes.map((size, axis) => slide(context, x, size, kernel[axis], options))];
+    return [batch, outputs, ...slide(context, x, sizes, kernel, options)];
   });
 
 export const convolutionTranspose = (context: Context, x: Axes, weight: Axes, options: WindowOptions): Outcome<Axes> =>
@@ -99,8 +107,7 @@ export const pool = (context: Context, x: Axes, given: WindowOptions & { readonl
   rule(context, () => {
     const options = { ...given, stride: given.stride ?? given.kernel };
     checkOptions(context, options);
-    return [-2, -1].reduce<Axes>((result, axis) => {
-      const size = accept(axisSize(context, x, axis));
-      return withSize(result, axis, slide(context, x, size, options.kernel, options));
-    }, x);
+    const sizes = [-2, -1].map((axis) => accept(axisSize(context, x, axis)));
+    const [height, width] = slide(context, x, sizes, [options.kernel, options.kernel], options);
+    return withSize(withSize(x, -2, height), -1, width);
   });
