@@ -146,6 +146,13 @@ const cases: Record<string, Case> = {
       return [b.map("add", shared, 1), b.map("multiply", shared, gate)];
     },
   },
+  "a product of a view that loses its strides when what it views is stored": {
+    inputs: [shape(M, 2, N), shape(N, 3)],
+    build(b, x, weight) {
+      const turned = b.permute(x, [1, 0, 2]);
+      return [b.matmul(b.permute(turned, [1, 0, 2]), weight), turned];
+    },
+  },
   "a tape that is pushed and read back": {
     inputs: [shape(N)],
     build(b, x) {

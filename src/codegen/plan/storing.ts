@@ -29,7 +29,7 @@ export function storeRequired(graph: Graph, block: Block): void {
     for (const inner of blocksOf(op)) capturesOf(inner).values.forEach(storeBase);
     for (const operand of isWrite(instruction) ? operands.slice(0, 1) : operands) {
       if (op.kind === "dot") storeBase(operand);
-      if (op.kind !== "dot" || !describeView(graph, operand)) graph.store(operand);
+      else graph.store(operand);
     }
   }
   for (const result of block.results) graph.store(result);
@@ -124,6 +124,9 @@ function storeRepeated(graph: Graph, block: Block): void {
       for (const value of mustStore) graph.store(value);
       if (mustStore.length > 0 || !overlaps(kernel, graph.storageOf(target))) continue;
       for (const operand of others) if (!isScalar(operand.type)) graph.store(operand);
+    } else if (instruction.op.kind === "dot") {
+      // Whether an operand has strides depends on which of the views under it are stored.
+      for (const operand of instruction.operands) if (!describeView(graph, operand)) graph.store(operand);
     } else if (isFusible(instruction) && !graph.fusedDefinitionOf(result)) {
       for (const value of describeValues(graph, [result], shapeOf(result)).mustStore) graph.store(value);
     }
