@@ -3,6 +3,7 @@ import type { Span } from "../base/source.ts";
 import type * as ast from "../syntax/ast.ts";
 import { isLinear, takeApart } from "./analyses/linearity.ts";
 import { type Argument, argumentOf, passing } from "./arguments.ts";
+import { convertElements } from "./conversion.ts";
 import {
   isFloatElement,
   isIntegerElement,
@@ -10,6 +11,7 @@ import {
   promoteElements,
   rangeOfElement,
   sameElement,
+  widened,
 } from "./elements.ts";
 import { check, fieldOf } from "./expressions.ts";
 import { fitTo, hintOf, type Role } from "./fit.ts";
@@ -141,6 +143,13 @@ function narrowed(scope: Scope, type: Type, operand: Checked): Checked {
   );
 }
 
+/** `half += x` is computed in `f32`, and is rounded to the width that `half` is kept at. */
+function asStored(scope: Scope, type: Type, result: Checked): Checked {
+  const isWidened =
+    type.kind === "tensor" && result.type.kind === "tensor" && sameElement(widened(type.element), result.type.element);
+  return isWidened && isFloatElement(type.element) ? convertElements(scope, result, type.element) : result;
+}
+
 /** `(a, b) = (b, a);` reads the whole right side, and then assigns each part. */
 function assignParts(scope: Scope, targets: readonly ast.Expression[], source: Argument, steps: Statement[]): void {
   const typeOf = (target: ast.Expression) => scope.session.trial(() => check(scope.child(), target)).value?.type;
@@ -204,7 +213,7 @@ function assign(
     const isChanged = scope.versionOf(place.local) !== before;
     const operand = narrowed(scope, type, isChanged ? hold(steps, given) : given);
     const current = opened(scope, isChanged ? { ...place.current, place: undefined } : place.current);
-    return fitted(scope, place, applyBinary(scope, operator, current, operand, span), role);
+    return fitted(scope, place, asStored(scope, type, applyBinary(scope, operator, current, operand, span)), role);
   });
   if (assigned) store(scope, place, assigned, span, steps);
   else scope.forget(place.local);

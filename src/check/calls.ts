@@ -1,13 +1,14 @@
 // Calling a function that has a signature: inferring its generics, fitting its arguments and proving its requirements.
 import type { Span } from "../base/source.ts";
-import { asVariable, type Dim, variable } from "../dims/dim.ts";
-import { compare, showProposition, variablesIn } from "../dims/proposition.ts";
+import { asVariable, type Dim } from "../dims/dim.ts";
+import { compare } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
 import { isFixed, leastRank, rankOf, run } from "../shapes/axes.ts";
 import { isLinear } from "./analyses/linearity.ts";
 import { asData, readGeneric } from "./annotations.ts";
 import { type Argument, matchArguments, type Site, shapeOfArgument, sizeOfArgument } from "./arguments.ts";
 import { followMagnitude } from "./arithmetic.ts";
+import { adviceOnArgument, complaintOn } from "./call-advice.ts";
 import { belongsTo, isDType, isFloatElement, widened } from "./elements.ts";
 import { fitTo, type Role, refuse } from "./fit.ts";
 import { hasHoles, Inference } from "./inference.ts";
@@ -19,7 +20,7 @@ import { block, type Checked, hold, isInvalid, isPure, sizeAt } from "./nodes.ts
 import { offeredArguments, proveBound, substituteBound } from "./protocols.ts";
 import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
-import { count, listNames, showElement, showType, showValue } from "./show.ts";
+import { count, listNames, showElement, showType } from "./show.ts";
 import { sizeOfValue } from "./sizes.ts";
 import {
   namesIn,
@@ -103,6 +104,8 @@ class Application {
   private readonly values = new Map<Slot, Checked>();
   /** The arguments whose structure is not their parameter's. */
   private readonly misfits: ValueSlot[] = [];
+  /** The parameter whose argument decided each generic. */
+  private readonly origins = new Map<string, string>();
   private readonly slots: readonly ValueSlot[];
 
   constructor(
@@ -120,17 +123,16 @@ class Application {
     this.suggested.settle();
   }
 
-  private roleOf({ name, size, parameter }: ValueSlot): Role {
+  private roleOf(slot: ValueSlot): Role {
+    const { name, size, parameter } = slot;
     const { name: callee, inLibrary } = this.signature;
-    const { type } = parameter.binding;
     const notes = () => {
-      const decided = [...namesIn(type)].flatMap((generic) => {
-        const value = this.inference.solution.get(generic);
-        return value && showValue(value) !== showName(generic) ? [`${showName(generic)} = ${showValue(value)}`] : [];
-      });
-      return decided.length > 0
-        ? [`note: \`${callee}\` takes \`${name}: ${showType(type)}\`, and here ${decided.join(", ")}`]
-        : [];
+      const value = this.values.get(slot);
+      const alone = new Inference(this.signature.generics, { isPositive: () => false });
+      if (value) alone.matchValue(parameter.binding.type, value);
+      alone.settle();
+      const misfit = { parameter: parameter.binding, found: value?.type, alone: alone.solution };
+      return adviceOnArgument(callee, misfit, this.inference.solution, this.origins);
     };
     return {
       what: `${this.signature.isConstructor ? "field" : "argument"} \`${name}\` of \`${callee}\``,
@@ -167,7 +169,13 @@ class Application {
       value = hold(this.prelude, value);
     }
     this.values.set(slot, value);
+    const { open } = inference;
     if (!isInvalid(value) && !inference.matchValue(type, value)) this.misfits.push(slot);
+    for (const { name, kind } of open) {
+      // An element may yet be promoted by a later argument.
+      if (kind !== "element" && !inference.isOpen(name) && !inference.isTentative(name))
+        this.origins.set(name, slot.name);
+    }
   }
 
   takeArguments(): void {
@@ -380,18 +388,10 @@ function warnOfExchange(scope: Scope, signature: Signature, solution: Substituti
 }
 
 function proveRequirements(scope: Scope, signature: Signature, solution: Substitution, span: Span): void {
-  for (const { claim, text } of signature.requirements) {
-    const needed = substituteClaim(claim, solution);
-    scope.insist(needed, span, () => {
-      const given = [...variablesIn(claim)].map((name) => [
-        showName(name),
-        showDim(substituteSize(variable(name), solution)),
-      ]);
-      const changed = given.filter(([name, value]) => name !== value).map(([name, value]) => `${name} = ${value}`);
-      const label = changed.length > 0 ? `here ${changed.join(", ")}` : `${showProposition(needed)} is not proved`;
-      return { code: "E1314", message: `\`${signature.name}\` requires \`${text}\``, label };
-    });
-  }
+  for (const requirement of signature.requirements)
+    scope.insist(substituteClaim(requirement.claim, solution), span, () =>
+      complaintOn(signature, requirement, solution),
+    );
 }
 
 export function callFunction(scope: Scope, { signature, preset }: Method, site: Site): Checked {
@@ -409,7 +409,15 @@ export function callFunction(scope: Scope, { signature, preset }: Method, site: 
   const substitution = new Map(
     [...solution].filter(([name]) => signature.generics.some((generic) => generic.name === name)),
   );
-  const call: Checked = { kind: "call", callee: signature, substitution, arguments: values, type, span };
+  const call: Checked = {
+    kind: "call",
+    callee: signature,
+    substitution,
+    sizes: solution,
+    arguments: values,
+    type,
+    span,
+  };
   if (!signature.inLibrary) return block(application.prelude, call);
   return block(
     application.prelude,

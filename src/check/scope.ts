@@ -14,7 +14,12 @@ import { namesInSize } from "./substitute.ts";
 /** A function or a lambda. */
 export interface Frame {
   /** The function whose `where` clause could state a missing fact, and the names that such a clause can use. */
-  readonly owner?: { readonly name: string; readonly sizes: Set<string> };
+  readonly owner?: {
+    readonly name: string;
+    readonly sizes: Set<string>;
+    /** Those of its sizes that it uses as axes. */
+    readonly axisSizes: Set<string>;
+  };
   readonly bounds: Bound[];
   /** What `return` gives. A lambda's first `return` may decide it. */
   result?: Goal;

@@ -112,7 +112,8 @@ const isSimple = ({ type }: ast.Parameter): boolean =>
 export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclosing?: Enclosing): Signature {
   const name = syntax.name.text;
   const sizes = new Set(enclosing?.generics.map((generic) => generic.name));
-  const scope = home.child({ frame: { owner: { name, sizes }, bounds: [...home.frame.bounds] } });
+  const axisSizes = new Set<string>();
+  const scope = home.child({ frame: { owner: { name, sizes, axisSizes }, bounds: [...home.frame.bounds] } });
   const parameterNames = new Set(syntax.parameters.map((parameter) => parameter.name.text));
   const { all, positional, bounds } = declareGenerics(scope, {
     generics: syntax.generics,
@@ -201,6 +202,7 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
   const signature: Signature = {
     name,
     span: syntax.name.span,
+    doc: syntax.doc,
     inLibrary: scope.inLibrary,
     attributes: checkAttributes(scope, syntax),
     generics: [...(enclosing?.generics ?? []), ...all],
@@ -212,6 +214,7 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
     bounds: scope.frame.bounds,
     hasReceiver: receiver !== undefined,
     borrowed,
+    axisSizes,
     scope,
     protocol: enclosing?.protocol,
     hasBody: syntax.body !== undefined,

@@ -1,6 +1,18 @@
 // Reading source text as dimensions, shapes and claims about them. Arithmetic here is exact, and never wraps.
 import type { Span } from "../base/source.ts";
-import { add, type Dim, type DimName, divide, max, min, modulo, multiply, of, subtract } from "../dims/dim.ts";
+import {
+  add,
+  asConstant,
+  type Dim,
+  type DimName,
+  divide,
+  max,
+  min,
+  modulo,
+  multiply,
+  of,
+  subtract,
+} from "../dims/dim.ts";
 import {
   always,
   and,
@@ -13,7 +25,7 @@ import {
   showProposition,
   variablesIn,
 } from "../dims/proposition.ts";
-import { showDim } from "../dims/show.ts";
+import { showDim, spelled } from "../dims/show.ts";
 import { type Axes, isFixed, positionOf, productOf, rankOf, showAxes, sizeAt, without } from "../shapes/axes.ts";
 import type { Complaint } from "../shapes/fault.ts";
 import type * as ast from "../syntax/ast.ts";
@@ -27,6 +39,7 @@ import type { Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { describe, quote } from "./show.ts";
 import { expandStage } from "./staging.ts";
+import { namesInSize } from "./substitute.ts";
 import type { Requirement, Statement } from "./tree.ts";
 
 export interface Reader {
@@ -77,6 +90,16 @@ export function obligeNatural(reader: Reader, size: Dim, span: Span): Dim {
     notes: size.key === "-1" ? ["help: write the size out; it is checked, and never guessed"] : [],
   }));
   return size;
+}
+
+/** An axis decides a rank or a loop order, so it may depend only on what the function's callers can settle. */
+export function asAxis(scope: Scope, axis: Dim, span: Span): Dim {
+  const { owner } = scope.frame;
+  const names = [...namesInSize(axis)];
+  if (!names.every((name) => owner?.sizes.has(name)))
+    scope.fail("E1302", span, `an axis must be known at compile time, and \`${quote(span)}\` is not`);
+  for (const name of names) owner?.axisSizes.add(name);
+  return axis;
 }
 
 function obligeAxis(reader: Reader, shape: Axes, axis: Dim, span: Span): void {
@@ -238,8 +261,12 @@ export function readInteger(reader: Reader, syntax: ast.Expression): Dim {
 }
 
 /** A whole dimension: a natural number. */
-export const readSize = (reader: Reader, syntax: ast.Expression): Dim =>
-  obligeNatural(reader, readInteger(reader, syntax), syntax.span);
+export function readSize(reader: Reader, syntax: ast.Expression): Dim {
+  const size = readInteger(reader, syntax);
+  // Within a `@stage` function the text is in terms of its own parameters, which mean nothing at its use.
+  const isFormula = syntax.kind === "binary" && asConstant(size) === undefined && !reader.staging;
+  return obligeNatural(reader, isFormula ? spelled(size, quote(syntax.span)) : size, syntax.span);
+}
 
 /** A checked value as a shape: `x.shape`, or a constant list. */
 export function shapeOfValue(reader: Reader, value: Checked): Axes {
@@ -274,7 +301,10 @@ export function readShape(reader: Reader, syntax: ast.Expression): Axes {
   if (syntax.kind === "methodCall" && syntax.name.text === "without" && syntax.arguments.length === 1) {
     const [shape, axis] = [readShape(reader, syntax.receiver), readInteger(reader, syntax.arguments[0].value)];
     obligeAxis(reader, shape, axis, syntax.span);
-    return without(shape, axis);
+    return without(
+      shape,
+      reader.scope.frame.owner && !reader.staging ? asAxis(scope, axis, syntax.arguments[0].span) : axis,
+    );
   }
   const staged = stageCall(scope, syntax);
   const entry = entryOf(scope, syntax, sizeUse);

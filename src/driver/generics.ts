@@ -21,7 +21,7 @@ import { conjunctsOf, holds, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 import { axesOfRank } from "../elaborate/index.ts";
 import { undetermined } from "../runtime/arguments.ts";
-import { coerceTensor, describe } from "../runtime/coerce.ts";
+import { coerceScalar, coerceTensor, describe } from "../runtime/coerce.ts";
 import { isRun, keyOfAxes } from "../shapes/axes.ts";
 
 const keyOfElement = (element: Element): string =>
@@ -45,9 +45,11 @@ export interface Sighting {
   readonly parameter: string;
   readonly type: Type;
   readonly value: unknown;
-  /** A tensor's element type, a scalar's JavaScript type, or the key of a whole type. */
+  /** A tensor's element type, a scalar's JavaScript type, the key of a whole type, or the number of an axis. */
   readonly sort: string;
   readonly rank: number;
+  /** The size that it stands for, if it is an axis. */
+  readonly axis?: string;
 }
 
 export const sameSightings = (a: readonly Sighting[], b: readonly Sighting[]): boolean =>
@@ -87,14 +89,17 @@ export class Generics {
   }
 
   get isEmpty(): boolean {
-    return this.open.size === 0;
+    return this.open.size === 0 && !this.definition.axisSizes?.size;
   }
 
   observe(values: readonly unknown[]): Sighting[] {
     const sightings: Sighting[] = [];
     for (const [position, { binding, default: fallback }] of this.definition.parameters.entries()) {
-      if (values[position] !== undefined || !fallback)
-        this.look(binding.name, binding.type, values[position], sightings);
+      const value = values[position];
+      if (value === undefined && fallback) continue;
+      const { name: parameter, type, size } = binding;
+      if (!size || !this.definition.axisSizes?.has(size)) this.look(parameter, type, value, sightings);
+      else sightings.push({ parameter, type, value, sort: `${this.axisIn(parameter, value)}`, rank: 0, axis: size });
     }
     return sightings;
   }
@@ -102,6 +107,7 @@ export class Generics {
   /** An argument that cannot fit still gives some answer, so that the check on entry can say what is wrong with it. */
   solve(sightings: readonly Sighting[]): Substitution {
     const fixed = new Map<string, GenericValue>();
+    for (const { axis, sort } of sightings) if (axis) fixed.set(axis, { kind: "dim", dim: constant(Number(sort)) });
     // Tensors go first: a bare number takes their type.
     const tensorsFirst = sightings.toSorted((a, b) => Number(!coerceTensor(a.value)) - Number(!coerceTensor(b.value)));
     for (let before = -1; before !== fixed.size; ) {
@@ -113,21 +119,21 @@ export class Generics {
         if (type.kind === "tensor") this.solveTensor(type, sighting, fixed);
       }
     }
-    if (this.definition.generics.some(({ kind }) => kind === "axes")) this.solveRanksAndAxes(fixed);
+    const hasRuns = this.definition.generics.some(({ kind }) => kind === "axes");
+    if (hasRuns || this.definition.axisSizes?.size) {
+      this.solveRanksAndAxes(fixed);
+      this.refuseBroken(fixed);
+    }
     return fixed;
   }
 
   /** A size that no parameter shows may be a rank or an axis, and must then be known before the result has a type. */
   private solveRanksAndAxes(fixed: Map<string, GenericValue>): void {
-    const { name: entry, generics, parameters, requirements } = this.definition;
+    const { name: entry, generics, parameters } = this.definition;
     const shown = new Set(parameters.flatMap(({ binding }) => [binding.size, ...namesIn(binding.type)]));
-    const claims = () =>
-      requirements.flatMap(({ claim, text }) =>
-        conjunctsOf(substituteClaim(claim, fixed)).map((part) => ({ part, text })),
-      );
     for (const { kind, name } of generics) {
       if (kind !== "dim" || shown.has(name)) continue;
-      const [stated] = claims().flatMap(({ part }) =>
+      const [stated] = this.claims(fixed).flatMap(({ part }) =>
         part.kind === "compare" && part.relation === "==" && asVariable(part.right) === name
           ? (asConstant(part.left) ?? [])
           : [],
@@ -136,8 +142,26 @@ export class Generics {
       if (value === undefined) throw undetermined(entry, [showName(name)]);
       fixed.set(name, { kind: "dim", dim: constant(value) });
     }
-    const broken = claims().find(({ part }) => variablesIn(part).size === 0 && !holds(part, () => 0));
+  }
+
+  private claims(fixed: Substitution) {
+    return this.definition.requirements.flatMap(({ claim, text }) =>
+      conjunctsOf(substituteClaim(claim, fixed)).map((part) => ({ part, text })),
+    );
+  }
+
+  /** With an axis out of range, the result would have no type. */
+  private refuseBroken(fixed: Substitution): void {
+    const entry = this.definition.name;
+    const broken = this.claims(fixed).find(({ part }) => variablesIn(part).size === 0 && !holds(part, () => 0));
     if (broken) throw new ShapeError(`\`${entry}\` requires \`${broken.text}\`, which does not hold`);
+  }
+
+  private axisIn(parameter: string, value: unknown): number {
+    const found = coerceScalar(value, "i64");
+    const axis = found?.shape.length === 0 ? Number(found.storage.data()[0]) : Number.NaN;
+    if (!Number.isSafeInteger(axis)) throw this.misfit(parameter, value, "it must be an axis: a whole number");
+    return axis;
   }
 
   private solveTensor({ element, shape }: TensorType, sighting: Sighting, fixed: Map<string, GenericValue>): void {

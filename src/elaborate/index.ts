@@ -40,13 +40,18 @@ function addRecordSizes(type: Type, found: Set<string>): void {
   else for (const part of partsOf(type)) addRecordSizes(part, found);
 }
 
-/** The sizes that an entry is specialised to: those of records, which hold weights, or all of them under `@jit`. */
-export function staticSizes({ attributes, generics, parameters }: FunctionDefinition): Set<string> {
+/** The sizes that an entry is specialised to: axes and those of records, which hold weights, or all of them under `@jit`. */
+export function staticSizes({
+  attributes,
+  generics,
+  parameters,
+  axisSizes = new Set(),
+}: FunctionDefinition): Set<string> {
   const sizes = generics.flatMap(({ kind, name }) => (kind === "dim" || kind === "axes" ? [name] : []));
   if (attributes.has("jit")) return new Set([...sizes, ...parameters.flatMap(({ binding }) => binding.size ?? [])]);
   const found = new Set<string>();
   for (const { binding } of parameters) addRecordSizes(binding.type, found);
-  return new Set(sizes.filter((name) => found.has(name)));
+  return new Set([...sizes.filter((name) => found.has(name)), ...axisSizes]);
 }
 
 /** Run-time sizes for a run of axes whose rank alone is fixed. */

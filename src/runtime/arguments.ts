@@ -7,6 +7,7 @@ import type { Parameter, Requirement, Signature } from "../abi/signature.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { isSize } from "../data/source.ts";
 import { asConstant, constant, type Dim, type DimName, DimOverflow, evaluate, variable } from "../dims/dim.ts";
+import { isNatural } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
 import { coerceIndices, coerceScalar, coerceTensor, describe, isStoredTensor } from "./coerce.ts";
 import type { StoredLeaf } from "./executable.ts";
@@ -125,7 +126,9 @@ export class Arguments {
       flatten(value, leaves);
       const leaf = leaves.at(-1);
       const size = isStoredTensor(leaf) ? Number(leaf.storage.data()[0]) : Number.NaN;
-      if (!isSize(size)) throw this.misfit(() => name, "a size: a whole number from 0 to 2^53", size);
+      const least = isNatural(defines) ? "0" : "-2^53";
+      if (!isSize(isNatural(defines) ? size : Math.abs(size)))
+        throw this.misfit(() => name, `a size: a whole number from ${least} to 2^53`, size);
       this.compare(size);
       const complaint = this.notes ? this.complaint(name, showName(defines), size) : "";
       this.notes?.push({ dim: variable(defines), size, path: name, complaint });

@@ -124,6 +124,23 @@ describe("what is compiled when", () => {
     expect(() => open.collapse(ones(2, 3))).toThrow(/do not determine Axis/);
   });
 
+  test("an axis may be a parameter, and an integer in a where clause may be negative", async () => {
+    const { functions } = await counting(`
+      fn collapse<Rank, S: Shape<Rank>>(t: Tensor<f32, S>, axis: Nat) -> Tensor<f32, S.without(axis)>
+        where axis < Rank = sum_axis(t, axis)
+      fn widest(x: f32[2, 3], axis: Int) -> f32 where axis >= -2, axis < 2 = max(sum(x, axis=axis))
+      fn near(x: f32[3], offset: Int) -> f32 where offset >= -1, offset <= 1 = x[1 + offset]`);
+    expect([0, 1].map((axis) => functions.collapse(ones(2, 3), axis).toArray())).toEqual([
+      [2, 2, 2],
+      [3, 3],
+    ]);
+    expect([0, -1].map((axis) => functions.widest(ones(2, 3), axis).item())).toEqual([2, 3]);
+    expect(() => functions.collapse(ones(2, 3), 2)).toThrow(/requires `axis < Rank`/);
+    expect(() => functions.widest(ones(2, 3), 0.5)).toThrow(/`axis`.*whole number/);
+    expect(functions.near(tensor([4, 5, 6]), -1).item()).toBe(4);
+    expect(() => functions.near(tensor([4, 5, 6]), -2)).toThrow(/offset >= -1/);
+  });
+
   test("a function over a protocol is refused", async () => {
     const text = "type Sized is protocol { fn total(&self) -> f32; };\nfn measure<T: Sized>(x: T) -> f32 = x.total()";
     const { measure } = (await counting(text)).functions;

@@ -1,6 +1,7 @@
 // What is checked once every body has its types, because it follows values from one function into another.
 import type { Scope } from "../scope.ts";
 import type { Expression, FunctionDefinition } from "../tree.ts";
+import { checkAxes } from "./axes.ts";
 import { checkDataFiles } from "./data-files.ts";
 import { checkDerivatives } from "./derivatives.ts";
 import { checkLinearity } from "./linearity.ts";
@@ -22,6 +23,6 @@ export function analyze(scope: Scope, roots: ReadonlyMap<FunctionDefinition, Exp
     Array.from(roots, ([definition, root]) => [definition, { root, nodes: descendantsOf(root) }]),
   );
   for (const [definition, { root }] of bodies) checkLinearity(scope, definition, root);
-  for (const analysis of [checkDerivatives, checkLogits, checkRanks, checkTrees, checkDataFiles])
+  for (const analysis of [checkDerivatives, checkLogits, checkRanks, checkAxes, checkTrees, checkDataFiles])
     analysis(scope, bodies);
 }

@@ -2,7 +2,7 @@
 
 import type { Span } from "../../base/source.ts";
 import { type Dim, max, variable } from "../../dims/dim.ts";
-import { always, type Proposition, variablesIn } from "../../dims/proposition.ts";
+import { always, isNatural, type Proposition, variablesIn } from "../../dims/proposition.ts";
 import { showName } from "../../dims/show.ts";
 import { isDim } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
@@ -70,7 +70,10 @@ function requirePart(scope: Scope, syntax: ast.Expression, steps: Statement[]): 
     const claim = readClaim({ scope: within, prelude, assumed, allowsMutable: true }, syntax);
     return [...assumed, { claim, text: quote(span) }];
   };
-  if (!scope.session.trial(() => read(scope.child(), [])).value) {
+  const exact = scope.session.trial(() => read(scope.child(), [])).value;
+  // A dimension divides natural numbers only, and an integer that may be negative is divided as any other value.
+  const dividesValue = exact?.slice(0, -1).some(({ claim }) => ![...variablesIn(claim)].every(isNatural));
+  if (!exact || dividesValue) {
     const condition = checkCondition(scope, syntax);
     steps.push(evaluate(intrinsic("require", nothing, [condition, textAt(quote(span), span)], span)));
     scope.assume(condition.whenTrue ?? always);

@@ -27,8 +27,7 @@ import { block, type Checked, intrinsic, isInvalid, sizeAt } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import { quote, showElement } from "../show.ts";
-import { obligeNatural, type Reader } from "../sizes.ts";
-import { namesInSize } from "../substitute.ts";
+import { asAxis, obligeNatural, type Reader } from "../sizes.ts";
 import type { Expression, Statement } from "../tree.ts";
 import { type Element, plain, scalar, type Type, tensor } from "../types.ts";
 
@@ -137,14 +136,7 @@ export class Call {
 
   /** An integer that is known when the program is compiled: a number, or a generic. */
   axisOf(argument: Argument): Dim {
-    const axis = sizeOfArgument(this.reader, argument);
-    const sizes = this.scope.frame.owner?.sizes;
-    if ([...namesInSize(axis)].every((name) => sizes?.has(name))) return axis;
-    return this.scope.fail(
-      "E1302",
-      argument.span,
-      `an axis must be known at compile time, and \`${quote(argument.span)}\` is not`,
-    );
+    return asAxis(this.scope, sizeOfArgument(this.reader, argument), argument.span);
   }
 
   axis(name: string, fallback?: number): Dim {

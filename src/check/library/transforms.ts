@@ -30,7 +30,7 @@ import { opened } from "../run-time-sizes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import { describe } from "../show.ts";
-import { subscripted } from "../subscripts.ts";
+import { itemOf, subscripted } from "../subscripts.ts";
 import { isRagged, partsOf, unrefined } from "../substitute.ts";
 import type { Binding, Statement } from "../tree.ts";
 import { indexBelow, isScalar, type Type, tensor, tuple } from "../types.ts";
@@ -150,8 +150,9 @@ function vectorize(callee: Callable, scope: Scope, site: Site): Checked {
   let batch: Dim | undefined;
   const rowOf = (type: Type, place: Span): Type => {
     if (type.kind === "tuple") return { ...type, items: type.items.map((item) => rowOf(item, place)) };
-    const size = type.kind === "tensor" ? type.shape[0] : undefined;
-    if (type.kind !== "tensor" || !size || !isDim(size)) {
+    const isArray = type.kind === "array" && type.element.kind !== "sized" && !isLinear(type);
+    const size = type.kind === "tensor" ? type.shape[0] : isArray ? type.length : undefined;
+    if ((type.kind !== "tensor" && !isArray) || !size || !isDim(size)) {
       const notes = ["help: an argument that is the same for every row can be captured: `vmap(|x| f(shared, x))`"];
       return scope.fail(
         type.kind === "tensor" ? "E1302" : "E1102",
@@ -164,7 +165,7 @@ function vectorize(callee: Callable, scope: Scope, site: Site): Checked {
     batch = first;
     const message = "the arguments of `vmap` must have one first axis";
     scope.insist(compare(size, "==", first), place, () => ({ code: "E1301", message, label: differ(size, first) }));
-    return { ...type, shape: type.shape.slice(1) };
+    return type.kind === "array" ? type.element : { ...type, shape: type.shape.slice(1) };
   };
   const { steps, varying, lambda } = separate(
     scope,
@@ -188,10 +189,12 @@ function vectorize(callee: Callable, scope: Scope, site: Site): Checked {
     const rowAt = (value: Checked): Checked =>
       isTensor(value)
         ? subscripted(inner, value, 1, span, () => ({ kind: "at", index }))
-        : tupleOf(
-            partsOf(value.type).map((_, position) => rowAt(fieldOf(value, position))),
-            span,
-          );
+        : value.type.kind === "array"
+          ? itemOf(value, index, span)
+          : tupleOf(
+              partsOf(value.type).map((_, position) => rowAt(fieldOf(value, position))),
+              span,
+            );
     return { kind: "apply", callee: lambda, arguments: values.map(rowAt), type: result, span };
   });
   return block(

@@ -3,15 +3,17 @@ import type { LeafType } from "../../abi/layout.ts";
 import { present } from "../../base/invariant.ts";
 import { partsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
+import type { Dim } from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import { apply } from "../calls.ts";
 import {
   conform,
   type Datum,
-  itemTypeOf,
+  itemAt,
   leafOf,
   leavesOf,
+  lengthOf,
   membersOf,
   open,
   pack,
@@ -131,18 +133,23 @@ export const jvp: Rule = (use, b) => {
   return leavesOf([value, derivativeOf(b, value, learnable(inOwnOrder(tangents, type)))]);
 };
 
-const rowTypeOf = (type: Type): Type =>
-  type.kind === "tuple" ? { ...type, items: type.items.map(rowTypeOf) } : itemTypeOf(type);
+const rowCountOf = (b: Emitter, value: Datum): Dim | undefined =>
+  value.type.kind === "tuple" ? rowCountIn(b, membersOf(value)) : lengthOf(b, value);
 
-/** Every argument, and the result, is a tensor or a tuple of them. */
+const rowCountIn = (b: Emitter, values: readonly Datum[]): Dim | undefined =>
+  values.map((value) => rowCountOf(b, value)).find((count) => count !== undefined);
+
+function rowAt(b: Emitter, value: Datum, index: Dim): Datum {
+  if (value.type.kind !== "tuple") return itemAt(b, value, index);
+  const items = membersOf(value).map((member) => rowAt(b, member, index));
+  return { type: { kind: "tuple", items: items.map(({ type }) => type) }, leaves: leavesOf(items) };
+}
+
+/** Every argument is a tensor, an array or a tuple of them, and the result is a tensor or a tuple of tensors. */
 export const vmap: Rule = (use, b) => {
   const values = use.rest("arguments");
-  const [batch] = shapeOf(leavesOf(values)[0]);
-  return b.tabulate(batch, (index) => {
-    const rows = values.map(({ type, leaves }) => ({
-      type: rowTypeOf(type),
-      leaves: leaves.map((x) => b.row(x, index)),
-    }));
+  return b.tabulate(present(rowCountIn(b, values), "batch"), (index) => {
+    const rows = values.map((value) => rowAt(b, value, index));
     return apply(use.frame, use.datum("f"), rows).leaves;
   });
 };
