@@ -11,6 +11,10 @@ for (const folder of ["bugs", "soundness"]) {
     for (const name of readdirSync(directory).sort()) {
       const text = readFileSync(new URL(name, directory), "utf8").replace(/ *#~.*/g, "");
       const { diagnostics } = await checkFiles({ [name]: text });
+      if (folder === "bugs") {
+        expect(diagnostics, name).not.toEqual([]);
+        for (const { notes } of diagnostics) expect(notes, name).toContainEqual(expect.stringMatching(/^help: /));
+      }
       messages.push(...diagnostics.map((diagnostic) => render(diagnostic)));
     }
     await expect(`${messages.join("\n\n")}\n`).toMatchFileSnapshot(`messages/${folder}.txt`);
