@@ -48,6 +48,16 @@ function onHiddenNames(scope: Scope, claim: Proposition): string[] {
   });
 }
 
+function onCounters(scope: Scope, claim: Proposition): string[] {
+  return [...variablesIn(claim)].flatMap((name) => {
+    const entry = scope.lookUp(showName(name));
+    const isEnough = () => scope.facts.assume(compare(variable(name), ">=", 0)).proves(claim);
+    return entry?.kind === "local" && entry.tentative && isEnough()
+      ? [`help: a counter keeps its sign only through its type: \`let mut ${showName(name)}: Nat = …\``]
+      : [];
+  });
+}
+
 function onWrapping(scope: Scope, claim: Proposition): string[] {
   const mentions = (source: string, name: DimName) => source.split(/[^\p{L}\d_]+/u).includes(showName(name));
   const names = [...variablesIn(claim)];
@@ -70,7 +80,7 @@ function onWrapping(scope: Scope, claim: Proposition): string[] {
 /** Advice on stating the fact that a proof lacked. */
 export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFault): string[] {
   if (!claim) return [];
-  const context = [...onHiddenNames(scope, claim), ...onWrapping(scope, claim)];
+  const context = [...onHiddenNames(scope, claim), ...onWrapping(scope, claim), ...onCounters(scope, claim)];
   if (!clause) return context;
   const { owner } = scope.frame;
   const general = owner && generalClause(scope, claim, clause);

@@ -13,6 +13,7 @@ import { find, pathOfType, resolve, type Use } from "./names.ts";
 import { isInvalid } from "./nodes.ts";
 import {
   allFloats,
+  claimsOf,
   complement,
   floatsIn,
   floatsOf,
@@ -261,7 +262,7 @@ function readRefinement(reader: Reader, base: TensorType, predicate: ast.Express
   const scope = reader.scope.child();
   scope.names.set("self", { kind: "generic", value: { kind: "dim", dim: self } });
   const known = reader.assumed?.length ?? 0;
-  // `self % 2 == 0` says the same of negative numbers whichever way the division rounds.
+  scope.assume(...claimsOf(base, self));
   const bound = new Set([...(reader.bound ?? []), self.key]);
   const claim = readClaim({ ...reader, scope, bound }, predicate);
   reader.scope.assume(...(reader.assumed?.slice(known) ?? []).map((requirement) => requirement.claim));

@@ -60,6 +60,10 @@ export function withInteger(
   return asConstant(integer) === undefined ? value : (provedExact(scope, value) ?? node);
 }
 
+/** Division truncates, and so works on the part of the dividend on either side of zero, one of which is zero. */
+export const truncated = (dividend: Dim, floored: (part: Dim) => Dim): Dim =>
+  subtract(floored(max(dividend, 0)), floored(max(subtract(0, dividend), 0)));
+
 function followDivision(scope: Scope, operator: "/" | "%", left: Known, right: Known, node: Checked): Checked {
   const [a, b] = [left.integer, right.integer];
   if (!scope.proves(b, ">=", 0) || b.key === "0") return node;
@@ -72,8 +76,7 @@ function followDivision(scope: Scope, operator: "/" | "%", left: Known, right: K
       ? withInteger(scope, node, [left, right], () => floored(a), true)
       : { ...node, integer: floored(a), exact: true };
   }
-  // Division truncates, and so works on the part of the dividend on either side of zero, one of which is zero.
-  const integer = unlessOverflow(() => subtract(floored(max(a, 0)), floored(max(subtract(0, a), 0))), undefined);
+  const integer = unlessOverflow(() => truncated(a, floored), undefined);
   if (integer && isSimple(a)) return { ...node, integer, exact: true };
   return operator === "%" ? { ...node, known: between(subtract(1, b), subtract(b, 1)) } : node;
 }

@@ -29,6 +29,7 @@ import { showDim, spelled } from "../dims/show.ts";
 import { type Axes, isFixed, positionOf, productOf, rankOf, showAxes, sizeAt, without } from "../shapes/axes.ts";
 import type { Complaint } from "../shapes/fault.ts";
 import type * as ast from "../syntax/ast.ts";
+import { truncated } from "./arithmetic.ts";
 import { isIntegerScalar } from "./elements.ts";
 import { check } from "./expressions.ts";
 import { dimensionOf, exactly, isNamed } from "./integers.ts";
@@ -41,6 +42,7 @@ import { describe, quote } from "./show.ts";
 import { expandStage } from "./staging.ts";
 import { namesInSize } from "./substitute.ts";
 import type { Requirement, Statement } from "./tree.ts";
+import { selfName } from "./types.ts";
 
 export interface Reader {
   readonly scope: Scope;
@@ -58,6 +60,8 @@ export interface Reader {
   readonly bound?: ReadonlySet<DimName>;
   /** Within the element type of a list, where a name that is not declared means `?`. */
   readonly ragged?: boolean;
+  /** It makes no difference here which way a division rounds. */
+  readonly floors?: boolean;
   /** While a `@stage` function is expanded: the outermost use, and the steps that are left to it. */
   readonly staging?: { readonly span: Span; readonly depth: number; readonly fuel: { steps: number } };
 }
@@ -118,12 +122,16 @@ function readDivision(reader: Reader, syntax: ast.Binary, left: Dim, right: Dim)
     code: "E1314",
     message: `the divisor ${showDim(right)} in \`${quote(span)}\` must be at least 1`,
   }));
+  const floored = (dividend: Dim) => (syntax.operator === "/" ? divide : modulo)(dividend, right);
+  // In a refinement `self` is a value, which may be negative, and is divided as values are.
+  if (namesInSize(left).has(selfName) && !reader.floors && !reader.scope.proves(left, ">=", 0))
+    return spelled(truncated(left, floored), quote(span));
   oblige(reader, compare(left, ">=", 0), span, () => ({
     code: "E1314",
     message: `${showDim(left)} in \`${quote(span)}\` must not be negative`,
     label: "a dimension divides natural numbers only",
   }));
-  return syntax.operator === "/" ? divide(left, right) : modulo(left, right);
+  return floored(left);
 }
 
 /** A checked integer as a dimension. */
@@ -327,7 +335,11 @@ export function readClaim(reader: Reader, syntax: ast.Expression): Proposition {
     if (operator === "&&" || operator === "||") {
       return (operator === "&&" ? and : or)(readClaim(reader, left), readClaim(reader, right));
     }
-    if (isRelation(operator)) return compare(readInteger(reader, left), operator, readInteger(reader, right));
+    if (isRelation(operator)) {
+      const isRemainder = left.kind === "binary" && left.operator === "%" && left.left.kind === "name";
+      const floors = isRemainder && ["==", "!="].includes(operator) && right.kind === "integer" && right.value === 0n;
+      return compare(readInteger({ ...reader, floors }, left), operator, readInteger(reader, right));
+    }
   }
   return reader.scope.fail("E1102", syntax.span, `expected a comparison of integers, found \`${quote(syntax.span)}\``);
 }

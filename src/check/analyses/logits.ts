@@ -43,6 +43,8 @@ export function checkLogits(scope: Scope, bodies: Bodies): void {
 
     function originOf(node: Expression | undefined): Origin {
       const call = node && libraryCall(node);
+      if (call?.name === "vmap")
+        return call.operands[0]?.kind === "lambda" ? originOf(call.operands[0].body) : undefined;
       if (call)
         return squashing.has(call.name) ? call.name : moving.has(call.name) ? originOf(call.operands[0]) : undefined;
       switch (node?.kind) {
