@@ -21,7 +21,7 @@ import {
   without,
   withSize,
 } from "./axes.ts";
-import { accept, attempt, type Context, insist, type Outcome, refuse } from "./fault.ts";
+import { accept, attempt, type Complaint, type Context, insist, type Outcome, refuse } from "./fault.ts";
 import { byRepeating, byResizing } from "./remedies.ts";
 
 /** "3 is not 4", or "N is not always M". */
@@ -55,11 +55,14 @@ function checkAxis(context: Context, x: Axes, axis: DimLike, spare: 0 | 1 = 0): 
   const count = add(rankOf(x), spare);
   const known = asConstant(count);
   const range = known === 0 ? "a scalar has no axes" : known && `the axis must lie in ${-known}..=${known - 1}`;
-  insist(context, and(compare(axis, "<", count), compare(axis, ">=", multiply(count, -1))), () => ({
+  const complaint = (): Complaint => ({
     code: "E1302",
     message: `axis ${showDim(of(axis))} ${known === undefined ? "may be" : "is"} out of range for ${showAxes(x)}`,
     label: range || `the rank is ${showDim(rankOf(x))}`,
-  }));
+  });
+  // Code that cannot be reached proves anything, but it is still compiled, and for that its axes must exist.
+  if (known !== undefined && asConstant(of(axis)) !== undefined) refuse(complaint());
+  insist(context, and(compare(axis, "<", count), compare(axis, ">=", multiply(count, -1))), complaint);
 }
 
 export const axisSize = (context: Context, x: Axes, axis: DimLike): Outcome<Dim> =>

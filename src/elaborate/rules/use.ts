@@ -98,7 +98,10 @@ export class Use {
   axes(name: string, x: Value): number[] {
     return this.datum(name).leaves.map((leaf) => {
       const axis = this.constant(leaf, "an axis");
-      return axis < 0 ? axis + shapeOf(x).length : axis;
+      const rank = shapeOf(x).length;
+      // A generic axis passes the checker at any value in code that cannot be reached, where everything is proved.
+      if (axis < -rank || axis >= rank) this.frame.b.refuse("E1302", `axis ${axis} is out of range for rank ${rank}`);
+      return axis < 0 ? axis + rank : axis;
     });
   }
 
