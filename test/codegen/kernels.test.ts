@@ -9,7 +9,7 @@ import { type Builder, range, rangesAlong } from "../../src/ir/builder.ts";
 import { tensorType, type Value } from "../../src/ir/ops.ts";
 import { shapeOf } from "../../src/ir/types.ts";
 import { type Build, compiled, difference, programOf, run, shape } from "../support/ir.ts";
-import { machines } from "../support/machines.ts";
+import { machines, nativeMachine, type TestMachine } from "../support/machines.ts";
 
 const [M, N] = [dims.variable("M"), dims.variable("N")];
 const whole = (size: dims.Dim) => range(0, size);
@@ -174,6 +174,14 @@ function inputsAt({ inputs }: Case, sizes: readonly number[]): HostTensor[] {
   });
 }
 
+/** Schedules for 512-bit vectors, which the C compiler carries out on whatever this processor has. */
+const wideMachine: TestMachine = {
+  ...nativeMachine,
+  name: "native, 16 lanes wide",
+  target: () => ({ ...nativeMachine.target(), vectorBytes: 64, vectorRegisters: 32 }),
+  load: (module) => nativeMachine.load(module, wideMachine.target()),
+};
+
 const sizesTried = [
   [0, 0],
   [0, 5],
@@ -202,7 +210,7 @@ describe.each(Object.entries(cases))("%s", (_, example) => {
     });
   }
 
-  for (const machine of machines) {
+  for (const machine of [...machines, wideMachine]) {
     test(`agrees with the interpreter on ${machine.name}`, ({ skip }) => {
       skip(machine.missing !== undefined, machine.missing);
       const call = compiled(program, machine);
