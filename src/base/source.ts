@@ -49,5 +49,3 @@ export function placeOf({ file, start, end }: Span): Place {
   const [endLine, endColumn] = lineAndColumn(file, end);
   return { file: file.path, line, column, endLine, endColumn };
 }
-
-export const joinSpans = (first: Span, last: Span): Span => ({ file: first.file, start: first.start, end: last.end });
