@@ -81,3 +81,8 @@ export function notA(format: string, source: ByteSource): DataError {
   const found = impostors.find(([pattern]) => pattern.test(start));
   return new DataError(`it is not ${format}${found ? `: ${found[1]}` : ""}`);
 }
+
+export function showNames(names: readonly string[], limit = 6): string {
+  const shown = names.slice(0, limit).map((name) => `\`${name}\``);
+  return shown.join(", ") + (names.length > limit ? ` and ${names.length - limit} more` : "");
+}
