@@ -26,12 +26,13 @@ const layers = {
   "backends/wasm": ["codegen", "runtime"],
   driver: ["elaborate", "transform", "backends/interp", "backends/native", "backends/wasm"],
   tensor: ["driver"],
+  model: ["driver"],
   "index.ts": ["tensor"],
-  cli: ["tensor"],
+  cli: ["tensor", "model"],
 };
 
-/** The package entry, the native back end, the command line, and files that say so in their name. */
-const mayUseNode = /^index\.ts$|^(backends\/native|cli)\/|^(driver|backends\/wasm)\/(.*\/)?node[-./]/;
+/** The package's entries, the native back end, the command line, and files that say so in their name. */
+const mayUseNode = /^(model\/)?index\.ts$|^(backends\/native|cli)\/|^(driver|model|backends\/wasm)\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;
