@@ -6,6 +6,12 @@ import type { Layout } from "./layout.ts";
 /** Literal text, or the next operand: with `precision` decimals, else as `print` shows it. */
 export type Piece = string | { readonly precision?: number };
 
+/** A path that is written as a literal starts at the `folder` of its source file; any other, at the working folder. */
+export interface PathOrigin {
+  readonly folder?: string;
+  readonly literal?: string;
+}
+
 export type Action =
   /** Writes the pieces to standard output. */
   | { readonly kind: "write"; readonly pieces: readonly Piece[] }
@@ -15,14 +21,14 @@ export type Action =
   | { readonly kind: "fail"; readonly pieces: readonly Piece[] }
   /** `(done: i64, total: i64, note: text)`. */
   | { readonly kind: "progress" }
-  /** `(path: text)`, returning the result's layout. A relative path starts at `folder`, else at the working folder. */
-  | { readonly kind: "load"; readonly folder?: string }
+  /** `(path: text)`, returning the result's layout. */
+  | ({ readonly kind: "load" } & PathOrigin)
   /** `(path: text, value)`. */
-  | { readonly kind: "save"; readonly folder?: string }
+  | ({ readonly kind: "save" } & PathOrigin)
   /** `(path: text) -> bool`. */
-  | { readonly kind: "exists"; readonly folder?: string }
+  | ({ readonly kind: "exists" } & PathOrigin)
   /** `(path: text, name: text) -> bool`. */
-  | { readonly kind: "hasTensor"; readonly folder?: string }
+  | ({ readonly kind: "hasTensor" } & PathOrigin)
   /** `() -> f64`, in seconds. */
   | { readonly kind: "clock" }
   /** `(text) -> u8[?]`. */

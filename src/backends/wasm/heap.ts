@@ -23,12 +23,19 @@ interface Copier {
   subarray(start: number, end: number): ArrayLike<unknown>;
 }
 
+/** A shared memory reserves the addresses of its greatest size at once, which a phone may refuse. */
+function sharedMemory(maximum: number): WebAssembly.Memory {
+  const initial = (2 * addresses.heap) / pageBytes;
+  try {
+    return new WebAssembly.Memory({ initial, maximum, shared: true });
+  } catch (error) {
+    if (error instanceof RangeError && maximum >= 2 * initial) return sharedMemory(maximum >> 1);
+    throw error;
+  }
+}
+
 export class Heap {
-  readonly memory = new WebAssembly.Memory({
-    initial: (2 * addresses.heap) / pageBytes,
-    maximum: maximumPages,
-    shared: true,
-  });
+  readonly memory = sharedMemory(maximumPages);
   /** Replaced whenever the memory grows. */
   view = new DataView(this.memory.buffer);
   capacity = this.view.byteLength;

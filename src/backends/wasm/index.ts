@@ -8,6 +8,9 @@ import { Pool, type StartWorker } from "./pool.ts";
 
 export { wasmTarget } from "./layout.ts";
 
+/** What `encodeModule` made, perhaps compiled already. */
+type Code = Uint8Array<ArrayBuffer> | WebAssembly.Module;
+
 /** One memory and one set of workers, for any number of modules. Both last as long as the process. */
 export class WasmBackend {
   private readonly heap = new Heap();
@@ -18,13 +21,18 @@ export class WasmBackend {
     this.pool = new Pool(this.heap, threads, startWorker);
   }
 
-  /** Takes what `encodeModule` made. */
-  instantiate(bytes: Uint8Array<ArrayBuffer>): WasmMachine {
-    return new WasmMachine(this.heap, this.pool, new WebAssembly.Module(bytes));
+  /** A browser starts workers only while its event loop turns, so there they are started before the first call. */
+  startWorkers(): Promise<void> {
+    return this.pool.ready();
   }
 
-  load(bytes: Uint8Array<ArrayBuffer>, effects: Effects): Executable {
-    const machine = this.instantiate(bytes);
+  instantiate(code: Code): WasmMachine {
+    const module = code instanceof WebAssembly.Module ? code : new WebAssembly.Module(code);
+    return new WasmMachine(this.heap, this.pool, module);
+  }
+
+  load(code: Code, effects: Effects): Executable {
+    const machine = this.instantiate(code);
     return marshalled(machine.manifest, machine, effects);
   }
 }

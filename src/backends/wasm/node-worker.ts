@@ -11,5 +11,5 @@ export const startNodeWorker: StartWorker = (source, setup) => {
   // A worker that could not start has claimed no task, so the others simply do its share.
   worker.on("error", (error) => process.emitWarning(`a Wasm worker thread stopped: ${error.message}`));
   worker.unref();
-  return (message) => sender.postMessage(message);
+  return { send: (message) => sender.postMessage(message) };
 };

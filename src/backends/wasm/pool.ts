@@ -5,9 +5,15 @@ import { claim, type Message, spinUntil, type WorkerSetup, words, workerSource }
 
 /**
  * Starts a thread that evaluates `source` to a function, and calls it with the setup and with a function that takes the
- * next message without waiting. The thread must not keep the process alive. Gives the means to send it messages.
+ * next message. The thread must not keep the process alive.
  */
-export type StartWorker = (source: string, setup: WorkerSetup) => (message: Message) => void;
+export type StartWorker = (source: string, setup: WorkerSetup) => StartedWorker;
+
+export interface StartedWorker {
+  send(message: Message): void;
+  /** Where a thread needs its parent's event loop in order to start: settles once it has started, or failed to. */
+  readonly started?: Promise<void>;
+}
 
 /** A module as the workers need it. */
 export type Program = Required<Message>;
@@ -15,11 +21,22 @@ export type Program = Required<Message>;
 /** A worker takes some 30 ms to start, so none is started for a program whose launches take less than this in all. */
 const worthWorkersMilliseconds = 5;
 
+/** A page's main thread may not sleep, and says so even when there is nothing to wait for. */
+function maySleep(control: Int32Array): boolean {
+  try {
+    Atomics.wait(control, words.callerSleeps, 1, 0);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export class Pool {
   private readonly control: Int32Array;
-  private readonly senders: ((message: Message) => void)[] = [];
+  private readonly workers: StartedWorker[] = [];
   private readonly sent = new Set<number>();
   private hasStarted: boolean;
+  private maySleep = false;
   private millisecondsAlone = 0;
 
   constructor(
@@ -39,26 +56,33 @@ export class Pool {
       this.millisecondsAlone += performance.now() - start;
       if (this.millisecondsAlone > worthWorkersMilliseconds) this.start();
     }
-    if (this.senders.length > 0 && task < tasks) this.share(program, run, kernel, task, tasks);
+    if (this.workers.length > 0 && task < tasks) this.share(program, run, kernel, task, tasks);
     else for (; task < tasks; task++) run(kernel, task, 0);
   }
 
   forget(program: number): void {
-    if (this.sent.delete(program)) for (const send of this.senders) send({ program });
+    if (this.sent.delete(program)) for (const { send } of this.workers) send({ program });
+  }
+
+  /** Starts the workers now, and not when there has been work enough for them. */
+  async ready(): Promise<void> {
+    if (!this.hasStarted) this.start();
+    await Promise.all(this.workers.map(({ started }) => started));
   }
 
   private start(): void {
-    this.hasStarted = true;
     const { heap, control } = this;
+    this.hasStarted = true;
+    this.maySleep = maySleep(control);
     for (let worker = 1; worker < this.threads; worker++) {
-      this.senders.push(this.startWorker(workerSource(), { memory: heap.memory, control, words, worker }));
+      this.workers.push(this.startWorker(workerSource(), { memory: heap.memory, control, words, worker }));
     }
   }
 
   private share(program: Program, run: Exports["task"], kernel: number, first: number, end: number): void {
     const { control } = this;
     if (!this.sent.has(program.program)) {
-      for (const send of this.senders) send(program);
+      for (const { send } of this.workers) send(program);
       this.sent.add(program.program);
     }
     control[words.program] = program.program;
@@ -83,7 +107,8 @@ export class Pool {
   private readonly isFinished = (): boolean => Atomics.load(this.control, words.unfinished) === 0;
 
   private join(): void {
-    if (this.isFinished() || spinUntil(this.isFinished)) return;
+    do if (this.isFinished() || spinUntil(this.isFinished)) return;
+    while (!this.maySleep);
     const { control } = this;
     Atomics.store(control, words.callerSleeps, 1);
     for (let left = Atomics.load(control, words.unfinished); left > 0; left = Atomics.load(control, words.unfinished)) {

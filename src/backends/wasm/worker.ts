@@ -47,8 +47,11 @@ export function claim(control: Int32Array, unclaimed: number): boolean {
   return false;
 }
 
-/** Never returns. `receive` gives the next message without waiting, if there is one. */
-function serve({ memory, control, words, worker }: WorkerSetup, receive: () => Message | undefined): void {
+/** Gives the next message. It is called only for one that has been sent. */
+type Receive = () => Message | undefined | Promise<Message>;
+
+/** Never ends. It returns to the event loop only to take a message, which a browser delivers in no other way. */
+async function serve({ memory, control, words, worker }: WorkerSetup, receive: Receive): Promise<void> {
   const programs = new Map<number, Exports["task"]>();
   const refuse = () => {
     throw new Error("a kernel asked for a service");
@@ -56,11 +59,9 @@ function serve({ memory, control, words, worker }: WorkerSetup, receive: () => M
   const services: Services = { allocate: refuse, free: refuse, effect: refuse, workers: refuse, launch: refuse };
   let pages = 0;
 
-  function runTask(): void {
-    // A thread learns of growth only at an interrupt, and until then `memory.copy` checks against the old size.
-    if (pages < control[words.pages]) pages = memory.grow(0);
+  async function learnProgram(): Promise<void> {
     while (!programs.has(control[words.program])) {
-      const message = receive();
+      const message = await receive();
       if (!message) throw new Error("a launch named a program that was never sent");
       const { program, module, constants = 0 } = message;
       const instance = module && new WebAssembly.Instance(module, { quoin: { ...services, memory, constants } });
@@ -68,6 +69,11 @@ function serve({ memory, control, words, worker }: WorkerSetup, receive: () => M
       if (instance) programs.set(program, instance.exports.task as Exports["task"]);
       else programs.delete(program);
     }
+  }
+
+  function runTask(): void {
+    // A thread learns of growth only at an interrupt, and until then `memory.copy` checks against the old size.
+    if (pages < control[words.pages]) pages = memory.grow(0);
     programs.get(control[words.program])?.(control[words.kernel], Atomics.sub(control, words.lastTaken, 1) - 1, worker);
   }
 
@@ -75,6 +81,7 @@ function serve({ memory, control, words, worker }: WorkerSetup, receive: () => M
   for (;;) {
     while (claim(control, words.unclaimed)) {
       try {
+        if (!programs.has(control[words.program])) await learnProgram();
         runTask();
       } catch {
         Atomics.store(control, words.hasFailed, 1);

@@ -39,8 +39,11 @@ export const onFile =
   (kind: "load" | "save" | "exists" | "hasTensor", ...names: readonly string[]): Rule =>
   (use, b) => {
     const path = use.source("path");
-    const folder = path?.kind === "text" ? path.span.file.path.replace(/[^/\\]*$/, "") || "." : undefined;
-    return performing({ kind, ...(folder && { folder }) }, "path", ...names)(use, b);
+    const origin = path?.kind === "text" && {
+      folder: path.span.file.path.replace(/[^/\\]*$/, "") || ".",
+      literal: path.value,
+    };
+    return performing({ kind, ...origin }, "path", ...names)(use, b);
   };
 
 const literalOr = (b: Emitter, datum: Datum): string | Datum =>
