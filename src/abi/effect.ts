@@ -12,6 +12,12 @@ export interface PathOrigin {
   readonly literal?: string;
 }
 
+/**
+ * A reading of the clock for the profiler, which gives the program nothing. The one at the end of a kernel has for its
+ * operand the work that was done, as an `f64`.
+ */
+export type Probe = "start" | { readonly kernel: string; readonly unit: "flop" | "byte" };
+
 export type Action =
   /** Writes the pieces to standard output. */
   | { readonly kind: "write"; readonly pieces: readonly Piece[] }
@@ -30,7 +36,7 @@ export type Action =
   /** `(path: text, name: text) -> bool`. */
   | ({ readonly kind: "hasTensor" } & PathOrigin)
   /** `() -> f64`, in seconds. */
-  | { readonly kind: "clock" }
+  | { readonly kind: "clock"; readonly probe?: Probe }
   /** `(text) -> u8[?]`. */
   | { readonly kind: "encode" }
   /** `(u8[N]) -> text`. */

@@ -9,6 +9,11 @@ function natural(written: string): number {
   return Number(written);
 }
 
+function positive(written: string): number {
+  if (natural(written) === 0) throw new InvalidArgumentError("It must be at least 1.");
+  return Number(written);
+}
+
 function addParameter(written: string, earlier: ReadonlyMap<string, string> = new Map()): Map<string, string> {
   const equals = written.indexOf("=");
   if (equals < 1) throw new InvalidArgumentError("Write it as name=value.");
@@ -47,20 +52,30 @@ checking("check")
   .option("--json", "print the diagnostics as JSON on standard output")
   .action(exiting(async (paths, options) => (await import("./check.ts")).checkCommand(paths, options)));
 
-checking("run")
+const running = (name: string) =>
+  checking(name)
+    .argument("<file>")
+    .option(
+      "--param <name=value>",
+      "set a parameter or a size of the function that is run; may be repeated",
+      addParameter,
+    )
+    .option("--entry <function>", "call this function, and not the program")
+    .option("--input <file>", "with --entry: the file that holds the arguments")
+    .option("--output <file>", "with --entry: the file that takes the result")
+    .addOption(new Option("--backend <name>", "where to run (default: QUOIN_BACKEND, or auto)").choices(backendChoices))
+    .addOption(threads());
+
+running("run")
   .description("check, compile and run a program")
-  .argument("<file>")
-  .option(
-    "--param <name=value>",
-    "set a parameter or a size of the function that is run; may be repeated",
-    addParameter,
-  )
-  .option("--entry <function>", "call this function, and not the program")
-  .option("--input <file>", "with --entry: the file that holds the arguments")
-  .option("--output <file>", "with --entry: the file that takes the result")
-  .addOption(new Option("--backend <name>", "where to run (default: QUOIN_BACKEND, or auto)").choices(backendChoices))
-  .addOption(threads())
   .action(exiting(async (file, options) => (await import("./run.ts")).runCommand(file, options)));
+
+running("profile")
+  .description("run a program, and show the time and the speed of each kernel")
+  .option("--repeat <n>", "run once to warm up, then average over this many runs", positive)
+  .option("--top <n>", "how many kernels to list", positive, 20)
+  .option("--json", "print every kernel as JSON")
+  .action(exiting(async (file, options) => (await import("./profile.ts")).profileCommand(file, options)));
 
 checking("shapes")
   .description("print the type of every binding, or what one function accepts and costs")

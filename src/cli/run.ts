@@ -1,21 +1,22 @@
 // `quoin run`.
 import { UsageError } from "../driver/errors.ts";
-import type { BackendOptions } from "../driver/host.ts";
+import type { BackendOptions, Host } from "../driver/host.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
 import type { TextParameters } from "../driver/parameters.ts";
 import { runProgram } from "../driver/run.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
 import { exitStatus, reportDiagnostics } from "./report.ts";
 
-interface RunFlags extends CheckFlags, BackendOptions {
+export interface RunFlags extends CheckFlags, BackendOptions {
   readonly param?: TextParameters;
   readonly entry?: string;
   readonly input?: string;
   readonly output?: string;
+  readonly hidesResult?: boolean;
 }
 
-export async function runCommand(path: string, flags: RunFlags): Promise<number> {
-  const { backend, threads, param, entry, input, output } = flags;
+export async function runCommand(path: string, flags: RunFlags, host: Host = nodeHost): Promise<number> {
+  const { backend, threads, param, entry, input, output, hidesResult } = flags;
   if (entry === undefined && (input ?? output) !== undefined)
     throw new UsageError("`--input` and `--output` need `--entry`");
   const file = readSourceFile(path);
@@ -28,8 +29,8 @@ export async function runCommand(path: string, flags: RunFlags): Promise<number>
     parameters: param,
     onWarnings: reportDiagnostics,
   };
-  if (entry === undefined) return runProgram(nodeHost, file, settings);
+  if (entry === undefined) return runProgram(host, file, settings);
   const { callEntry } = await import("../driver/call.ts");
-  await callEntry(nodeHost, file, { ...settings, entry, input, output });
+  await callEntry(host, file, { ...settings, entry, input, output, hidesResult });
   return exitStatus.success;
 }

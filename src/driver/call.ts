@@ -20,8 +20,9 @@ import type { RunSettings } from "./run.ts";
 export interface CallRequest extends RunSettings {
   readonly entry: string;
   readonly input?: string;
-  /** Without one, the result is printed. */
+  /** Without one, the result is printed, unless it is hidden. */
   readonly output?: string;
+  readonly hidesResult?: boolean;
 }
 
 function unknown(what: string, name: string, known: readonly string[]): UsageError {
@@ -81,7 +82,7 @@ export async function callEntry(host: Host, file: SourceFile, request: CallReque
   try {
     const out = call(...values);
     if (output !== undefined) saveValue(host, output, output.endsWith(".npy") ? out : { out });
-    else if (!isList(out) || out.length > 0) host.stdout(`${showValue(out)}\n`);
+    else if (!request.hidesResult && (!isList(out) || out.length > 0)) host.stdout(`${showValue(out)}\n`);
   } finally {
     effects.finish();
   }

@@ -111,6 +111,7 @@ class Memory {
       const isFresh =
         step.kind === "kernel" ||
         step.kind === "product" ||
+        step.kind === "attention" ||
         (step.kind === "instruction" && step.instruction.op.kind === "convolve");
       const kept =
         step.kind === "instruction" && step.regions.length > 0

@@ -43,6 +43,8 @@ export interface Program {
   readonly entry: IrFunction;
   /** What `call` can name. Only recursive functions stay functions; all others are inlined. */
   readonly functions: ReadonlyMap<string, IrFunction>;
+  /** Asks code generation for a `Probe` at the start and the end of each kernel. */
+  readonly isProfiled?: boolean;
 }
 
 /** A `call` inside this many others stops the program. */
@@ -91,7 +93,17 @@ export type Composite =
   /** `(x)`, along the last axis. */
   | { readonly name: "softmax" | "logSoftmax" }
   /** `(x, eps: scalar)`: `(x - mean) / sqrt(variance + eps)` over `axes`; without `centres`, `x / sqrt(mean(x²) + eps)`. */
-  | { readonly name: "normalize"; readonly axes: readonly number[]; readonly centres: boolean };
+  | { readonly name: "normalize"; readonly axes: readonly number[]; readonly centres: boolean }
+  | TiledComposite;
+
+/** These reach code generation whole. */
+export type TiledComposite =
+  /** `(q: [..B, T, E], k: [..B, S, E], v: [..B, S, F], bias?: [..B, T, S]) -> [..B, T, F]`. If causal, `T <= S`. */
+  | { readonly name: "attention"; readonly isCausal: boolean }
+  /** The same operands, then the result's cotangent. Gives those of `q`, `k` and `v`, flat and end to end along the last axis. */
+  | { readonly name: "attentionGradient"; readonly isCausal: boolean };
+
+export const isTiled = (composite: Composite): composite is TiledComposite => "isCausal" in composite;
 
 /** Where a row gives no result type, the instruction's result has it. */
 export type Op =
@@ -202,6 +214,9 @@ export type Op =
   | { readonly kind: "vjp"; readonly body: Block }
   /** `(...primals, ...tangents)`, as many of each: gives the body's results, then their tangents. */
   | { readonly kind: "jvp"; readonly body: Block };
+
+/** Whether the op is a contraction that takes its operands by strides, wherever they lie. */
+export const readsViews = (op: Op): boolean => op.kind === "dot" || (op.kind === "composite" && isTiled(op.composite));
 
 export type OpKind = Op["kind"];
 export type OpOf<K extends OpKind> = Extract<Op, { kind: K }>;

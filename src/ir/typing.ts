@@ -9,6 +9,7 @@ import {
   type Block,
   convolutionRoles,
   type IrFunction,
+  isTiled,
   type Op,
   type OpKind,
   type OpOf,
@@ -201,11 +202,16 @@ const rules: { [K in OpKind]: Rule<K> } = {
   }),
   composite({ composite, body }, { operands }) {
     const [x] = operands;
+    invariant(capturesOf(body).values.size === 0, "the body captures a value");
+    if (isTiled(composite)) {
+      // The body's own instructions hold the operands to their shapes.
+      expectBlock(body, typesOf(operands), typesOf(body.results.slice(0, 1)));
+      return typesOf(body.results);
+    }
     const extra = composite.name === "normalize" ? [tensorType(dtypeOf(x))] : [];
     expectTypes(operands, [tensorType(dtypeIn("float", x), shapeOf(x)), ...extra], "operands");
     expectAxes(x, composite.name === "normalize" ? composite.axes : [0]);
     expectBlock(body, typesOf(operands), [x.type]);
-    invariant(capturesOf(body).values.size === 0, "the body captures a value");
     return [x.type];
   },
   sequence(_, { operands, results: [result] }) {

@@ -5,8 +5,9 @@ import type { Block, Instruction, Value } from "../ir/ops.ts";
 import { blocksOf, mapBlocks } from "../ir/traverse.ts";
 import { expandLoop, mayBeIndependent } from "./batch/loops.ts";
 import { expandTabulate } from "./batch/tabulate.ts";
-import { expandJvp, expandVjp } from "./derivatives.ts";
 import type { Facts } from "./facts.ts";
+import { expandJvp } from "./forward.ts";
+import { expandVjp } from "./reverse/index.ts";
 import { simplify } from "./simplify/index.ts";
 
 /** Emits what takes the place of an instruction, if anything does. `isUntidy` if something in it was just expanded. */

@@ -25,8 +25,8 @@ function verifyAfter(stage: string, program: Program): void {
 }
 
 /**
- * Gives a program with no `vjp`, `jvp`, `tabulate`, `composite` or `stopGradient`. Throws a `DiagnosticError` where a
- * derivative cannot be taken.
+ * Gives a program with no `vjp`, `jvp`, `tabulate` or `stopGradient`, and no composite but tiled ones. Throws a
+ * `DiagnosticError` where a derivative cannot be taken.
  */
 export function transform(source: Program, options: { readonly verify?: boolean } = {}): Program {
   if (options.verify) verifyAfter("elaboration", source);

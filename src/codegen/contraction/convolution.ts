@@ -22,8 +22,9 @@ function asMatrixProduct(code: Code, problem: ConvolutionProblem): MatrixProduct
   const strides = (...list: readonly Operand[]) => list.map((stride) => code.let(stride, "stride"));
   const weightStrides = strides(0, product(rows, depth), ...(isForward ? [inChannels, 1] : [1, inChannels]));
   const imageStrides = strides(product(groups, depth, columns), product(depth, columns), columns, 1);
-  const left = { pointer: tensors.weight, strides: weightStrides };
-  const right = { pointer: isForward ? tensors.input : tensors.output, strides: imageStrides };
+  const source = new Tiling(code, element);
+  const left = { source, pointer: tensors.weight, strides: weightStrides };
+  const right = { source, pointer: isForward ? tensors.input : tensors.output, strides: imageStrides };
   return { element, batch: [batch, groups], rows, depth, columns, left, right, result: tensors[solveFor] };
 }
 

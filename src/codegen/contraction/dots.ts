@@ -2,10 +2,12 @@
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { sumLanes } from "./shuffles.ts";
+import type { Source } from "./source.ts";
 import { type Tiling, times } from "./tiling.ts";
 
 /** Runs of `depth` adjacent elements, and the stride that they give the result. */
 export interface Runs {
+  readonly source: Source;
   readonly pointer: Expression;
   readonly count: Expression;
   readonly stride: Expression;
@@ -29,23 +31,25 @@ export function multiplyRuns(tiling: Tiling, result: Expression, depth: Expressi
     manyStride: many.stride,
     manyResultStride: many.resultStride,
   };
-  tiling.routine("dots", operands, (given) => {
+  tiling.routine(`dots_of_${few.source.held}_and_${many.source.held}`, operands, (given) => {
     // The streams lie far apart, so that each is one long walk through memory, which the prefetcher follows.
     const apart = code.let(e.divideUp(given.manyCount, streams), "apart");
     code.for(0, apart, 1, (first) => {
       const indices = times(streams, (stream) =>
         code.let(e.min(e.multiplyAdd(apart, stream, first), e.subtract(given.manyCount, 1)), "index"),
       );
-      const streamed = indices.map((index) => code.let(tiling.at(given.many, e.multiply(index, given.manyStride))));
+      const streamed = indices.map((index) =>
+        code.let(many.source.at(given.many, e.multiply(index, given.manyStride))),
+      );
       const multiply = (from: Expression, height: number) => {
         const held = times(height, (row) =>
-          code.let(tiling.at(given.few, e.multiply(e.add(from, row), given.fewStride))),
+          code.let(few.source.at(given.few, e.multiply(e.add(from, row), given.fewStride))),
         );
         const sums = times(height, () => times(streams, () => code.variable(tiling.zero(), "sum")));
         tiling.forVectors(given.depth, (step, count) => {
-          const lefts = held.map((run) => code.let(tiling.vector(run, step, count), "held"));
+          const lefts = held.map((run) => code.let(few.source.vector(run, step, count), "held"));
           for (const [stream, run] of streamed.entries()) {
-            const right = code.let(tiling.vector(run, step, count), "streamed");
+            const right = code.let(many.source.vector(run, step, count), "streamed");
             for (const [row, ofRow] of sums.entries()) {
               code.set(ofRow[stream], e.multiplyAdd(lefts[row], right, ofRow[stream]));
             }

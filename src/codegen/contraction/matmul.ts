@@ -3,8 +3,8 @@ import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
-import { chooseMethod, type Matrix, type Method, type Part } from "./method.ts";
-import type { MatrixProduct, Strided } from "./problem.ts";
+import { chooseMethod, type Method, type Part } from "./method.ts";
+import { type MatrixProduct, matrixOf } from "./problem.ts";
 import { normalise } from "./rearrange.ts";
 import type { Range } from "./tasks.ts";
 import * as tasks from "./tasks.ts";
@@ -63,15 +63,10 @@ function partOf(tiling: Tiling, problem: MatrixProduct, results: Expression, ind
   const { code } = tiling;
   const { rows, depth, columns } = ranges;
   const place = tasks.coordinates(code, index, problem.batch);
-  const matrix = ({ pointer, strides }: Strided, ...corner: readonly Operand[]): Matrix => {
-    const start = sum(...[...place, ...corner].map((at, axis) => e.multiply(at, strides[axis])));
-    const [rowStride, columnStride] = strides.slice(-2);
-    return { pointer: code.let(tiling.at(pointer, start), "operand"), rowStride, columnStride };
-  };
   const start = e.multiplyAdd(e.multiplyAdd(index, problem.rows, rows.first), problem.columns, columns.first);
   return {
-    left: matrix(problem.left, rows.first, depth.first),
-    right: matrix(problem.right, depth.first, columns.first),
+    left: matrixOf(tiling, problem.left, [...place, rows.first, depth.first]),
+    right: matrixOf(tiling, problem.right, [...place, depth.first, columns.first]),
     result: code.let(tiling.at(results, start), "result"),
     rows: rows.length,
     depth: depth.length,
@@ -80,7 +75,10 @@ function partOf(tiling: Tiling, problem: MatrixProduct, results: Expression, ind
 }
 
 /** Adds `count` partial results, which lie one after another, to the result. */
-function addPartials(tiling: Tiling, operands: Record<"result" | "partials" | "count" | "length", Operand>): void {
+export function addPartials(
+  tiling: Tiling,
+  operands: Record<"result" | "partials" | "count" | "length", Operand>,
+): void {
   const { code } = tiling;
   tiling.routine("add_partials", operands, ({ result, partials, count, length }) =>
     tiling.forVectors(length, (at, lanes) => {

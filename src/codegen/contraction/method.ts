@@ -7,22 +7,9 @@ import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { columnsBeforeEdge, multiplyBlock } from "./block.ts";
 import { multiplyRuns } from "./dots.ts";
-import {
-  gatherColumns,
-  packedPanelStride,
-  packedPanelsSize,
-  packedStripStride,
-  packPanels,
-  packStrips,
-} from "./pack.ts";
-import type { MatrixProduct } from "./problem.ts";
-import { all, clamp, some, type Tiling, times } from "./tiling.ts";
-
-export interface Matrix {
-  readonly pointer: Expression;
-  readonly rowStride: Expression;
-  readonly columnStride: Expression;
-}
+import { gatherRows, packedPanelStride, packedPanelsSize, packedStripStride, packPanels, packStrips } from "./pack.ts";
+import { addressOf, type Matrix, type MatrixProduct, transposed } from "./problem.ts";
+import { all, clamp, some, type Tiling, times, truth } from "./tiling.ts";
 
 /** Some rows and columns of one product of the batch, over some of its depth. */
 export interface Part {
@@ -58,14 +45,11 @@ const streamedRows = 8;
 /** Dot products are then faster by more than it costs to gather the columns of the right operand. */
 const rowsWorthGathering = 128;
 
-const addressOf = (tiling: Tiling, matrix: Matrix, row: Operand, column: Operand): Expression =>
-  tiling.at(matrix.pointer, e.multiplyAdd(row, matrix.rowStride, e.multiply(column, matrix.columnStride)));
-
 function forChunks(tiling: Tiling, problem: MatrixProduct, part: Part, body: (chunk: Part, first: Expression) => void) {
   const { code } = tiling;
   code.for(0, part.rows, chunkRows, (first) => {
     const rows = code.let(e.min(chunkRows, e.subtract(part.rows, first)), "rows");
-    const left = { ...part.left, pointer: code.let(addressOf(tiling, part.left, first, 0), "left") };
+    const left = { ...part.left, pointer: code.let(addressOf(part.left, first, 0), "left") };
     const result = code.let(tiling.at(part.result, e.multiply(first, problem.columns)), "result");
     body({ ...part, left, rows, result }, first);
   });
@@ -78,7 +62,7 @@ const unrolled = (tiling: Tiling, problem: MatrixProduct, depth: number, columns
   multiply(part, _, finished) {
     const { code } = tiling;
     const read = (matrix: Matrix, row: Operand, column: Operand) =>
-      code.let(tiling.scalar(addressOf(tiling, matrix, row, column), 0), "element");
+      code.let(matrix.source.scalar(addressOf(matrix, row, column), 0), "element");
     const rights = times(columns, (column) => times(depth, (step) => read(part.right, step, column)));
     forChunks(tiling, problem, part, ({ left, rows, result }, first) => {
       code.for(0, rows, 1, (row) => {
@@ -101,6 +85,7 @@ class InPasses implements Method {
   private readonly gathersRight: Expression;
   private readonly isRightInPlace: Expression;
   private readonly packsLeft: Expression;
+  private readonly widensLeft: Expression;
   private readonly passDepth: Expression;
 
   /** No part is deeper than `depth`. */
@@ -120,7 +105,13 @@ class InPasses implements Method {
     const hasFewRows = all(e.lessEqual(rows, clamp(worthDots, 1, 12)), e.greaterEqual(depth, lanes));
     const leftHasRuns = e.equal(leftDepthStride, 1);
     const rightHasRuns = e.equal(rightDepthStride, 1);
-    const gathers = all(leftHasRuns, e.not(rightHasRuns), hasFewColumns, e.greaterEqual(rows, rowsWorthGathering));
+    const [isLeftHalf, isRightHalf] = [problem.left, problem.right].map(({ source }) => truth(source.isHalf));
+    const gathers = all(
+      leftHasRuns,
+      e.not(some(rightHasRuns, isRightHalf)),
+      hasFewColumns,
+      e.greaterEqual(rows, rowsWorthGathering),
+    );
     this.gathersRight = code.let(gathers, "gathersRight");
     const isThin = all(leftHasRuns, rightHasRuns, some(hasFewRows, hasFewColumns));
     this.byDots = code.let(some(isThin, this.gathersRight), "byDots");
@@ -136,8 +127,11 @@ class InPasses implements Method {
 
     const nearest = code.let(e.divide(cacheElements[0] / 2, this.passDepth), "nearest");
     const staysInCache = (stride: Expression) => e.lessEqual(stride, nearest);
-    this.isRightInPlace = code.let(some(streams, all(rightHasRows, staysInCache(rightDepthStride))), "isRightInPlace");
-    this.packsLeft = code.let(all(isLeftTransposed, e.not(staysInCache(leftDepthStride))), "packsLeft");
+    const isNear = some(streams, all(rightHasRows, staysInCache(rightDepthStride)));
+    this.isRightInPlace = code.let(all(isNear, e.not(isRightHalf)), "isRightInPlace");
+    const isLeftFar = some(isLeftHalf, e.not(staysInCache(leftDepthStride)));
+    this.packsLeft = code.let(all(isLeftTransposed, isLeftFar), "packsLeft");
+    this.widensLeft = code.let(all(isLeftHalf, e.not(some(this.packsLeft, this.byDots))), "widensLeft");
     this.tallness = e.select(this.packsLeft, 1, 4);
     const fitting = e.and(e.divide(cacheElements[1] / 2, e.max(this.passDepth, lanes)), -panelColumns);
     this.widest = code.let(e.select(this.byDots, columns, e.max(fitting, panelColumns)), "widest");
@@ -154,7 +148,10 @@ class InPasses implements Method {
         ifUsed(some(hasEdge, e.not(some(byDots, isRightInPlace))), panels),
         ifUsed(this.gathersRight, e.multiply(passDepth, this.problem.columns)),
       ),
-      strips: ifUsed(this.packsLeft, e.multiply(chunkRows / stripRows, packedStripStride(tiling, passDepth))),
+      strips: ifUsed(
+        some(this.packsLeft, this.widensLeft),
+        e.multiply(chunkRows / stripRows, packedStripStride(tiling, passDepth)),
+      ),
       tile: ifUsed(hasEdge, stripRows * panelColumns),
     };
   }
@@ -165,8 +162,8 @@ class InPasses implements Method {
     // A product of no depth still takes a pass, which writes its zeros.
     code.for(0, e.max(part.depth, 1), passDepth, (step) => {
       const depth = code.let(e.min(passDepth, e.subtract(part.depth, step)), "depth");
-      const left = { ...part.left, pointer: code.let(addressOf(tiling, part.left, 0, step), "left") };
-      const right = { ...part.right, pointer: code.let(addressOf(tiling, part.right, step, 0), "right") };
+      const left = { ...part.left, pointer: code.let(addressOf(part.left, 0, step), "left") };
+      const right = { ...part.right, pointer: code.let(addressOf(part.right, step, 0), "right") };
       const pass = { ...part, left, right, depth };
       this.packRight(pass, buffers.panels);
       forChunks(tiling, this.problem, pass, (chunk, first) => {
@@ -188,24 +185,19 @@ class InPasses implements Method {
   private packRight({ right, depth, columns }: Part, panels: Expression): void {
     const { tiling } = this;
     const { code } = tiling;
-    const block = (first: Operand) => ({
-      pointer: addressOf(tiling, right, 0, first),
-      depth,
-      columns: e.subtract(columns, first),
-      depthStride: right.rowStride,
-      columnStride: right.columnStride,
-    });
-    code.if(this.gathersRight, () => gatherColumns(tiling, panels, block(0)));
+    code.if(this.gathersRight, () => gatherRows(tiling, panels, transposed(right), columns, depth));
     code.if(e.not(this.byDots), () => {
       const first = code.let(this.firstPacked(columns), "firstPacked");
-      code.if(e.less(first, columns), () => packPanels(tiling, panels, block(first)));
+      const rest = { ...right, pointer: addressOf(right, 0, first) };
+      code.if(e.less(first, columns), () => packPanels(tiling, panels, rest, depth, e.subtract(columns, first)));
     });
   }
 
   private multiplyByDots({ left, right, result, rows, depth, columns }: Part, gathered: Expression): void {
     const { tiling, problem, gathersRight } = this;
-    const lefts = { pointer: left.pointer, count: rows, stride: left.rowStride, resultStride: problem.columns };
+    const lefts = { ...left, count: rows, stride: left.rowStride, resultStride: problem.columns };
     const rights = {
+      source: right.source,
       pointer: e.select(gathersRight, gathered, right.pointer),
       count: columns,
       stride: e.select(gathersRight, depth, right.columnStride),
@@ -219,22 +211,21 @@ class InPasses implements Method {
   }
 
   private multiplyByTiles(chunk: Part, { panels, strips, tile }: Record<Buffer, Expression>, adds: Expression): void {
-    const { tiling, packsLeft, isRightInPlace } = this;
+    const { tiling, packsLeft, widensLeft, isRightInPlace } = this;
     const { code, panelColumns } = tiling;
     const { left, right, result, rows, depth, columns } = chunk;
-    code.if(packsLeft, () =>
-      packStrips(tiling, strips, { pointer: left.pointer, rows, depth, depthStride: left.columnStride }),
-    );
+    code.if(packsLeft, () => packStrips(tiling, strips, left, rows, depth));
+    code.if(widensLeft, () => gatherRows(tiling, strips, left, rows, depth));
     const panelStride = code.let(packedPanelStride(tiling, depth), "panelStride");
     const panelsBeforeEdge = e.select(isRightInPlace, 0, e.divide(columns, panelColumns));
     multiplyBlock(tiling, {
       rows,
       depth,
       columns,
-      left: e.select(packsLeft, strips, left.pointer),
+      left: e.select(some(packsLeft, widensLeft), strips, left.pointer),
       isLeftPacked: packsLeft,
-      leftRowStride: left.rowStride,
-      leftDepthStride: left.columnStride,
+      leftRowStride: e.select(widensLeft, depth, left.rowStride),
+      leftDepthStride: e.select(widensLeft, 1, left.columnStride),
       right: e.select(isRightInPlace, right.pointer, panels),
       rightDepthStride: e.select(isRightInPlace, right.rowStride, panelColumns),
       panelStride: e.select(isRightInPlace, panelColumns, panelStride),

@@ -115,9 +115,7 @@ export function multiplyStrip<Name extends string>(
   given: Record<Name | StripOperand, Operand>,
 ): void {
   const { code, stripRows, panelVectors } = tiling;
-  // A routine takes its operands in order, so every caller's must be put in the same one. Sorting keeps the keys.
-  const sorted = Object.fromEntries(Object.entries(given).sort(([a], [b]) => (a < b ? -1 : 1))) as typeof given;
-  tiling.routine(`strip_${addressing.name}`, sorted, (operands) => {
+  tiling.routine(`strip_${addressing.name}`, given, (operands) => {
     const tiles = (height: number, width: number, first: Expression, end: Expression) => {
       const right = tiling.at(operands.right, e.multiply(e.divide(first, panelVectors), operands.panelStride));
       const result = tiling.at(operands.result, e.multiply(first, tiling.lanes));

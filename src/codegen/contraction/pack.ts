@@ -2,11 +2,14 @@
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
+import type { Matrix } from "./problem.ts";
 import { transposeSquare } from "./shuffles.ts";
+import type { Source } from "./source.ts";
 import { type Tiling, times } from "./tiling.ts";
 
 /** A block of the right operand. */
-export interface RightBlock {
+interface RightBlock {
+  readonly source: Source;
   readonly pointer: Expression;
   readonly depth: Expression;
   readonly columns: Expression;
@@ -31,18 +34,22 @@ function packedColumn(tiling: Tiling, panels: Expression, depth: Expression, col
 /** So many rows are read side by side: enough to write whole runs of lines, few enough for the prefetcher to follow. */
 const rowsAtOnce = 8;
 
-function packRows(tiling: Tiling, panels: Expression, { pointer, depth, columns, depthStride }: RightBlock): void {
+function packRows(
+  tiling: Tiling,
+  panels: Expression,
+  { source, pointer, depth, columns, depthStride }: RightBlock,
+): void {
   const { code, lanes, panelColumns, panelVectors } = tiling;
-  tiling.routine("pack_rows", { panels, pointer, depth, columns, depthStride }, (block) => {
+  tiling.routine(`pack_rows_from_${source.held}`, { panels, pointer, depth, columns, depthStride }, (block) => {
     const whole = code.let(e.and(block.columns, -panelColumns), "whole");
     code.for(0, block.depth, rowsAtOnce, (first) => {
       const end = code.let(e.min(e.add(first, rowsAtOnce), block.depth), "end");
       const copy = (column: Expression, vectors: number, count?: Expression) => {
         const packed = packedColumn(tiling, block.panels, block.depth, column);
         code.for(first, end, 1, (step) => {
-          const from = code.let(tiling.at(block.pointer, e.multiplyAdd(step, block.depthStride, column)), "from");
+          const from = code.let(source.at(block.pointer, e.multiplyAdd(step, block.depthStride, column)), "from");
           const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
-          for (let at = 0; at < vectors * lanes; at += lanes) tiling.store(to, at, tiling.vector(from, at, count));
+          for (let at = 0; at < vectors * lanes; at += lanes) tiling.store(to, at, source.vector(from, at, count));
         });
       };
       code.for(0, whole, panelColumns, (column) => copy(column, panelVectors));
@@ -53,18 +60,22 @@ function packRows(tiling: Tiling, panels: Expression, { pointer, depth, columns,
   });
 }
 
-function packColumns(tiling: Tiling, panels: Expression, { pointer, depth, columns, columnStride }: RightBlock): void {
+function packColumns(
+  tiling: Tiling,
+  panels: Expression,
+  { source, pointer, depth, columns, columnStride }: RightBlock,
+): void {
   const { code, lanes, panelColumns } = tiling;
-  tiling.routine("pack_columns", { panels, pointer, depth, columns, columnStride }, (block) => {
+  tiling.routine(`pack_columns_from_${source.held}`, { panels, pointer, depth, columns, columnStride }, (block) => {
     code.for(0, block.columns, lanes, (first) => {
       const packed = packedColumn(tiling, block.panels, block.depth, first);
-      const sources = times(lanes, (lane) => {
+      const runs = times(lanes, (lane) => {
         const column = e.min(e.add(first, lane), e.subtract(block.columns, 1));
-        return code.let(tiling.at(block.pointer, e.multiply(column, block.columnStride)), "column");
+        return code.let(source.at(block.pointer, e.multiply(column, block.columnStride)), "column");
       });
       tiling.forVectors(block.depth, (step, count) => {
         const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
-        const square = sources.map((source) => tiling.vector(source, step, count));
+        const square = runs.map((run) => source.vector(run, step, count));
         for (const [row, vector] of transposeSquare(tiling, square).entries()) {
           tiling.store(to, row * panelColumns, vector);
         }
@@ -75,26 +86,37 @@ function packColumns(tiling: Tiling, panels: Expression, { pointer, depth, colum
 
 function packElements(tiling: Tiling, panels: Expression, right: RightBlock): void {
   const { code, lanes, panelColumns } = tiling;
-  const { pointer, depth, columns, depthStride, columnStride } = right;
-  tiling.routine("pack_elements", { panels, pointer, depth, columns, depthStride, columnStride }, (block) => {
-    code.for(0, block.columns, lanes, (first) => {
-      const packed = packedColumn(tiling, block.panels, block.depth, first);
-      const count = code.let(e.min(e.subtract(block.columns, first), lanes), "count");
-      code.for(0, block.depth, 1, (step) => {
-        const from = code.let(tiling.at(block.pointer, e.multiply(step, block.depthStride)), "from");
-        const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
-        tiling.store(to, 0, tiling.zero());
-        code.for(0, count, 1, (lane) =>
-          tiling.store(to, lane, tiling.scalar(from, e.multiply(e.add(first, lane), block.columnStride))),
-        );
+  const { source, pointer, depth, columns, depthStride, columnStride } = right;
+  tiling.routine(
+    `pack_elements_from_${source.held}`,
+    { panels, pointer, depth, columns, depthStride, columnStride },
+    (block) => {
+      code.for(0, block.columns, lanes, (first) => {
+        const packed = packedColumn(tiling, block.panels, block.depth, first);
+        const count = code.let(e.min(e.subtract(block.columns, first), lanes), "count");
+        code.for(0, block.depth, 1, (step) => {
+          const from = code.let(source.at(block.pointer, e.multiply(step, block.depthStride)), "from");
+          const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
+          tiling.store(to, 0, tiling.zero());
+          code.for(0, count, 1, (lane) =>
+            tiling.store(to, lane, source.scalar(from, e.multiply(e.add(first, lane), block.columnStride))),
+          );
+        });
       });
-    });
-  });
+    },
+  );
 }
 
 /** Lays a block out as panels, each `panelColumns` wide. The last vector of a row is filled up with harmless values. */
-export function packPanels(tiling: Tiling, panels: Expression, block: RightBlock): void {
+export function packPanels(
+  tiling: Tiling,
+  panels: Expression,
+  right: Matrix,
+  depth: Expression,
+  columns: Expression,
+): void {
   const { code } = tiling;
+  const block = { ...right, depth, columns, depthStride: right.rowStride };
   const byRows = e.equal(block.columnStride, 1);
   const byColumns = e.equal(block.depthStride, 1);
   // A stride that is known to be 1 settles it, so that only one of the routines is compiled.
@@ -110,17 +132,24 @@ export function packPanels(tiling: Tiling, panels: Expression, block: RightBlock
   );
 }
 
-/** Lays a block out as one column after another. */
-export function gatherColumns(tiling: Tiling, to: Expression, right: RightBlock): void {
+/** Lays a block out as one dense row after another. */
+export function gatherRows(tiling: Tiling, to: Expression, matrix: Matrix, rows: Expression, length: Expression): void {
   const { code } = tiling;
-  const { pointer, depth, columns, depthStride, columnStride } = right;
-  tiling.routine("gather_columns", { to, pointer, depth, columns, depthStride, columnStride }, (block) =>
-    code.for(0, block.columns, 1, (column) =>
-      code.for(0, block.depth, 1, (step) => {
-        const from = e.multiplyAdd(step, block.depthStride, e.multiply(column, block.columnStride));
-        tiling.store(block.to, e.multiplyAdd(column, block.depth, step), tiling.scalar(block.pointer, from));
-      }),
-    ),
+  const { source, pointer, rowStride, columnStride } = matrix;
+  tiling.routine(`gather_rows_from_${source.held}`, { to, pointer, rows, length, rowStride, columnStride }, (block) =>
+    code.for(0, block.rows, 1, (row) => {
+      const from = code.let(source.at(block.pointer, e.multiply(row, block.rowStride)), "from");
+      const run = code.let(tiling.at(block.to, e.multiply(row, block.length)), "run");
+      code.if(
+        e.equal(block.columnStride, 1),
+        () =>
+          tiling.forVectors(block.length, (at, count) => tiling.store(run, at, source.vector(from, at, count), count)),
+        () =>
+          code.for(0, block.length, 1, (at) =>
+            tiling.store(run, at, source.scalar(from, e.multiply(at, block.columnStride))),
+          ),
+      );
+    }),
   );
 }
 
@@ -132,12 +161,13 @@ export const packedStripStride = ({ stripRows, lanes }: Tiling, depth: Operand):
 export function packStrips(
   tiling: Tiling,
   strips: Expression,
-  left: Record<"pointer" | "rows" | "depth" | "depthStride", Expression>,
+  { source, pointer, columnStride: depthStride }: Matrix,
+  rows: Expression,
+  depth: Expression,
 ): void {
   const { code, lanes, stripRows } = tiling;
-  const { pointer, rows, depth, depthStride } = left;
   const reach = Math.ceil(stripRows / lanes) * lanes;
-  tiling.routine("pack_strips", { strips, pointer, rows, depth, depthStride }, (block) => {
+  tiling.routine(`pack_strips_from_${source.held}`, { strips, pointer, rows, depth, depthStride }, (block) => {
     const stripStride = code.let(packedStripStride(tiling, block.depth), "stripStride");
     code.for(0, block.depth, rowsAtOnce, (first) => {
       const end = code.let(e.min(e.add(first, rowsAtOnce), block.depth), "end");
@@ -146,7 +176,7 @@ export function packStrips(
         const copy = (at: Operand, count?: Expression) =>
           code.for(first, end, 1, (step) => {
             const from = e.multiplyAdd(step, block.depthStride, e.add(row, at));
-            tiling.store(strip, e.multiplyAdd(step, stripRows, at), tiling.vector(block.pointer, from, count));
+            tiling.store(strip, e.multiplyAdd(step, stripRows, at), source.vector(block.pointer, from, count));
           });
         const rowsLeft = code.let(e.subtract(block.rows, row), "rowsLeft");
         // What one step's last vector writes past the strip's rows, the next step's first must overwrite.

@@ -1,11 +1,39 @@
 // What the contraction schedules are asked to do. All sizes are `size` constants or locals, and any may be 0.
-import type { Expression, Stored } from "../loop/ir.ts";
+import * as e from "../loop/expression.ts";
+import type { Expression } from "../loop/ir.ts";
+import type { Element, Source } from "./source.ts";
+import { sum, type Tiling } from "./tiling.ts";
 
 /** Elements in memory, with one stride for each axis, in elements. A stride may be zero or negative. */
 export interface Strided {
+  readonly source: Source;
   readonly pointer: Expression;
   readonly strides: readonly Expression[];
 }
+
+/** The last two axes of a `Strided`. */
+export interface Matrix {
+  readonly source: Source;
+  readonly pointer: Expression;
+  readonly rowStride: Expression;
+  readonly columnStride: Expression;
+}
+
+/** The matrix whose first element has this index. */
+export function matrixOf({ code }: Tiling, { source, pointer, strides }: Strided, index: readonly e.Operand[]): Matrix {
+  const start = sum(...index.map((at, axis) => e.multiply(at, strides[axis])));
+  const [rowStride, columnStride] = strides.slice(-2);
+  return { source, pointer: code.let(source.at(pointer, start), "operand"), rowStride, columnStride };
+}
+
+export const addressOf = (matrix: Matrix, row: e.Operand, column: e.Operand): Expression =>
+  matrix.source.at(matrix.pointer, e.multiplyAdd(row, matrix.rowStride, e.multiply(column, matrix.columnStride)));
+
+export const transposed = (matrix: Matrix): Matrix => ({
+  ...matrix,
+  rowStride: matrix.columnStride,
+  columnStride: matrix.rowStride,
+});
 
 /** A finished rectangle of a dense result that is seen as a matrix: its last axis against all the others. */
 export interface Tile {
@@ -23,7 +51,7 @@ export type Epilogue = (tile: Tile) => void;
 
 /** `result[..batch, rows, columns] = left[..batch, rows, depth] @ right[..batch, depth, columns]`. */
 export interface MatrixProduct {
-  readonly element: Extract<Stored, "f32" | "f64">;
+  readonly element: Element;
   readonly batch: readonly Expression[];
   readonly rows: Expression;
   readonly depth: Expression;
@@ -39,7 +67,7 @@ type Pair = readonly [Expression, Expression];
 
 /** The `convolve` instruction, whose sizes these are. All three tensors are dense; the one solved for is uninitialised. */
 export interface ConvolutionProblem {
-  readonly element: Extract<Stored, "f32" | "f64">;
+  readonly element: Element;
   readonly solveFor: "input" | "weight" | "output";
   readonly tensors: Readonly<Record<"input" | "weight" | "output", Expression>>;
   readonly batch: Expression;
@@ -52,4 +80,21 @@ export interface ConvolutionProblem {
   readonly stride: Pair;
   readonly padding: Pair;
   readonly dilation: Pair;
+}
+
+/** The `attention` composite or its gradient, as `ir/ops.ts` describes them. */
+export interface AttentionProblem {
+  readonly element: Element;
+  readonly isCausal: boolean;
+  readonly batch: readonly Expression[];
+  readonly queries: Expression;
+  readonly keys: Expression;
+  readonly depth: Expression;
+  readonly valueDepth: Expression;
+  readonly query: Strided;
+  readonly key: Strided;
+  readonly value: Strided;
+  readonly bias?: Strided;
+  /** Dense and uninitialised. */
+  readonly result: Expression;
 }

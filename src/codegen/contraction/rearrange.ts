@@ -27,12 +27,13 @@ function turnColumn(code: Code, problem: MatrixProduct): MatrixProduct {
   const { left, right, rows, columns, epilogue } = problem;
   const rowAxis = problem.batch.length;
   const turns = all(e.equal(columns, 1), e.equal(left.strides[rowAxis], 1));
+  if (left.source.held !== right.source.held && e.known(turns) !== 1) return problem;
   if (e.known(turns) === 0 || e.known(left.strides[rowAxis + 1]) === 1) return problem;
   const pick = (turned: e.Operand, kept: Expression) => code.let(e.select(turns, turned, kept));
   const operand = (other: Strided, kept: Strided): Strided => {
     const swapped = [...other.strides.slice(0, rowAxis), other.strides[rowAxis + 1], other.strides[rowAxis]];
     const strides = swapped.map((stride, axis) => pick(stride, kept.strides[axis]));
-    return { pointer: pick(other.pointer, kept.pointer), strides };
+    return { source: other.source, pointer: pick(other.pointer, kept.pointer), strides };
   };
   const turnBack: Epilogue = ({ firstRow, endRow, firstColumn, endColumn }) =>
     epilogue?.({

@@ -3,14 +3,13 @@ import type { Code } from "../loop/code.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
-import type { MatrixProduct } from "./problem.ts";
+import { type Element, Source } from "./source.ts";
 
 export const cacheLineBytes = 64;
 
 /** A *strip* is a few rows of the left operand, a *panel* a few vectors of columns of the right. Together they make a tile. */
-export class Tiling {
+export class Tiling extends Source {
   readonly elementBytes: number;
-  readonly lanes: number;
   readonly stripRows: number;
   readonly panelVectors: number;
   readonly panelColumns: number;
@@ -18,12 +17,12 @@ export class Tiling {
   readonly cacheElements: readonly [number, number];
 
   constructor(
-    readonly code: Code,
-    readonly element: MatrixProduct["element"],
+    code: Code,
+    readonly element: Element,
   ) {
+    super(code, element);
     const { vectorRegisters, fusedMultiplyAdd, cacheBytes } = code.target;
     this.elementBytes = e.storedBytes[element];
-    this.lanes = code.lanes(element);
     this.panelVectors = vectorRegisters >= 32 ? 4 : 2;
     // Beside the sums live one row of the panel and one element of the strip. A target that cannot fuse also needs
     // the product, and is likely Wasm, whose engines keep some registers to themselves.
@@ -49,20 +48,8 @@ export class Tiling {
     return e.multiply(elements, this.elementBytes);
   }
 
-  at(pointer: Expression, index: Operand): Expression {
-    return e.elementAddress(this.element, pointer, index);
-  }
-
   zero(lanes = this.lanes): Expression {
     return e.constant(e.typeOf(this.element, lanes), 0);
-  }
-
-  scalar(pointer: Expression, index: Operand): Expression {
-    return e.load(this.element, pointer, index);
-  }
-
-  vector(pointer: Expression, index: Operand, count?: Operand): Expression {
-    return e.load(this.element, pointer, index, this.lanes, count);
   }
 
   store(pointer: Expression, index: Operand, value: Expression, count?: Operand): void {

@@ -177,8 +177,8 @@ export function weightGradient(site: Site, tiling: Tiling, problem: ConvolutionP
         };
         const byTiles = () => {
           const depth = code.let(e.multiply(rows, columns), "depth");
-          const transposed = { depth, columns: outputs.length, depthStride: e.size(1), columnStride: planeStride };
-          packPanels(tiling, panels, { pointer: gradient, ...transposed });
+          const matrix = { source: tiling, pointer: gradient, rowStride: e.size(1), columnStride: planeStride };
+          packPanels(tiling, panels, matrix, depth, outputs.length);
           forStrips(tiling, terms, truth(false), (first, height) =>
             multiplyStrip(tiling, tabled, {
               rows: height,

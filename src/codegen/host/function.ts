@@ -27,6 +27,7 @@ export interface ModuleState {
   /** The effect that reports each message at each place, so that it is listed once. */
   readonly failures: Map<string, number>;
   frameSlots: number;
+  readonly isProfiled: boolean;
   /** The name of the host function for one of the program's functions. */
   nameOf(callee: string): string;
 }

@@ -3,47 +3,21 @@ import { present } from "../../base/invariant.ts";
 import * as dims from "../../dims/dim.ts";
 import type { IrFunction, Program, Value } from "../../ir/ops.ts";
 import { tensorType } from "../../ir/ops.ts";
-import { isScalar, shapeOf } from "../../ir/types.ts";
-import { multiplyMatrices } from "../contraction/index.ts";
-import type { Strided, Tile } from "../contraction/problem.ts";
-import type { View } from "../kernel/describe.ts";
+import { isScalar } from "../../ir/types.ts";
 import { reachable } from "../kernel/formula.ts";
 import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, LoopModule, Type } from "../loop/ir.ts";
 import type { Plan } from "../plan/buffers.ts";
-import { definedBy, isWork, type Region, type Step, type Work } from "../plan/host-ir.ts";
-import { evaluateScalars, scheduleKernel, scheduleTile } from "../schedule/index.ts";
+import { definedBy, isWork, type Region, type Step } from "../plan/host-ir.ts";
+import { evaluateScalars, scheduleKernel } from "../schedule/index.ts";
 import type { Target } from "../target.ts";
+import { writeAttention, writeProduct } from "./contractions.ts";
 import { HostFunction, localType, type ModuleState, status } from "./function.ts";
 import { detach, field, i64, release, retain } from "./handles.ts";
-import { floatElement, lowerings, ownOrFail } from "./instructions.ts";
-
-function writeProduct(host: HostFunction, work: Extract<Work, { kind: "product" }>): void {
-  const [product] = work.instruction.results;
-  const element = floatElement(product);
-  for (const value of definedBy(work)) host.allocate(value);
-  host.place(product, host.data(work.into));
-  const strided = ({ source, start, strides }: View): Strided => ({
-    pointer: host.code.let(e.elementAddress(element, host.data(source), host.dim(start)), "operand"),
-    strides: strides.map((stride) => host.dim(stride)),
-  });
-  const sizes = shapeOf(product).map((size) => host.dim(size));
-  const [rows, columns] = sizes.slice(-2);
-  const { epilogue } = work;
-  multiplyMatrices(host, {
-    element,
-    batch: sizes.slice(0, -2),
-    rows,
-    depth: host.dim(shapeOf(work.instruction.operands[0])[sizes.length - 1]),
-    columns,
-    left: strided(work.left),
-    right: strided(work.right),
-    result: host.data(product),
-    epilogue: epilogue && ((tile: Tile) => scheduleTile(host, epilogue, tile)),
-  });
-}
+import { lowerings, ownOrFail } from "./instructions.ts";
+import { measuring } from "./measure.ts";
 
 /** A stored tensor is bounded by memory. One that is only reduced is not, and the count of its elements could wrap. */
 function refuseOverflow(host: HostFunction, { stores, extents }: Kernel): void {
@@ -79,6 +53,9 @@ function writeStep(host: HostFunction, step: Step): void {
     case "product":
       writeProduct(host, step);
       break;
+    case "attention":
+      writeAttention(host, step);
+      break;
     case "instruction": {
       const { instruction, regions } = step;
       // The table pairs each kind with its own instruction, which an indexed call cannot express.
@@ -108,7 +85,10 @@ function writeRegion(
   given: readonly Expression[],
 ): Expression[] {
   for (const [k, parameter] of parameters.entries()) host.bind(parameter, given[k]);
-  for (const step of steps) writeStep(host, step);
+  for (const step of steps) {
+    if (host.module.isProfiled && isWork(step)) measuring(host, step, () => writeStep(host, step));
+    else writeStep(host, step);
+  }
   return results.map((result) => host.leaf(result));
 }
 
@@ -154,6 +134,7 @@ export function lowerProgram(program: Program, planOf: (source: IrFunction) => P
     effects: [],
     failures: new Map(),
     frameSlots: 1,
+    isProfiled: program.isProfiled ?? false,
     nameOf: (callee) => present(names.get(callee), `the function ${callee}`),
   };
   writeEntry(module, program.entry, planOf(program.entry));

@@ -1,6 +1,7 @@
 // Describes the kernel that computes some IR values, or that writes into one. It tries again with split or unrolled
 // loops for as long as an attempt shows that they would help.
 
+import { isStoredOnly } from "../../base/dtype.ts";
 import type { Dim, DimName, Shape } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Instruction, OpOf, Value } from "../../ir/ops.ts";
@@ -148,7 +149,7 @@ export function describeWrite(graph: Graph, instruction: Instruction<OpOf<"updat
   return describe(graph, { domain: shapeOf(parts), members: [], ordered, isRigid: false, stores });
 }
 
-/** A value as elements of a stored one: the element at `index` lies at `start + Σ index[k] * strides[k]`. */
+/** A value as elements of a stored one, which may be of half its width: the element at `index` lies at `start + Σ index[k] * strides[k]`. */
 export interface View {
   readonly source: Value;
   readonly start: Dim;
@@ -163,7 +164,9 @@ export function describeView(graph: Graph, value: Value): View | undefined {
     loops.push(...walk.loops);
     return walk;
   });
-  const element = new Expander(graph, axes, []).element(value, { index: walks.map(({ position }) => position), loops });
+  const read = new Expander(graph, axes, []).element(value, { index: walks.map(({ position }) => position), loops });
+  const isWidened = read.kind === "convert" && read.dtype === "f32" && isStoredOnly(read.operands[0].dtype);
+  const element = isWidened ? read.operands[0] : read;
   if (element.kind !== "load" || element.operands.length > 0) return undefined;
   const strides = walks.flatMap(({ loops: [name] }) =>
     name ? (dims.linearIn(element.offset, name)?.slope ?? []) : dims.zero,

@@ -153,7 +153,9 @@ export class Code {
     write: Body<Name>,
     role: "routine" | "host" = "routine",
   ): Expression {
-    const values = Object.entries<Operand>(operands).map(([hint, operand]) => [hint, e.size(operand)] as const);
+    const named = Object.entries<Operand>(operands).map(([hint, operand]) => [hint, e.size(operand)] as const);
+    // Callers need not agree on an order.
+    const values = named.sort(([a], [b]) => (a < b ? -1 : 1));
     if (!this.routineResults.has(name)) {
       // Entered first, so that a routine with no result may call itself.
       this.routineResults.set(name, undefined);

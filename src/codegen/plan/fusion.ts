@@ -3,7 +3,7 @@
 import { present } from "../../base/invariant.ts";
 import type { Shape } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
-import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
+import { type Block, type Instruction, isTiled, type OpOf, readsViews, type Value } from "../../ir/ops.ts";
 import { blocksOf } from "../../ir/traverse.ts";
 import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import { depthIn, describeValues, describeView, describeWrite } from "../kernel/describe.ts";
@@ -149,11 +149,11 @@ function stepFor(graph: Graph, instruction: Instruction, regions: readonly Regio
     const { kernel } = describeWrite(graph, instruction);
     return { kind: "write", target: graph.storageOf(operands[0]), result: results[0], kernel, span };
   }
-  if (op.kind === "dot") {
-    const [left, right] = operands.map((operand) =>
-      present(describeView(graph, operand), "a view of a stored operand"),
-    );
-    return { kind: "product", left, right, instruction, into: results[0], span };
+  if (readsViews(op)) {
+    const views = operands.map((operand) => present(describeView(graph, operand), "a view of a stored operand"));
+    return op.kind === "composite" && isTiled(op.composite)
+      ? { kind: "attention", composite: op.composite, views, instruction, span }
+      : { kind: "product", left: views[0], right: views[1], instruction, into: results[0], span };
   }
   // Whatever else is not fusible and has not been rewritten before this stage is the host's own work.
   const stored = { ...instruction, operands: operands.map((value) => graph.storageOf(value)) } as Instruction<

@@ -2,7 +2,7 @@
 // says when each buffer begins and ends. Fusion makes the steps; the buffer plan adds those that manage memory.
 import type { TensorType } from "../../abi/layout.ts";
 import type { Span } from "../../base/source.ts";
-import type { Instruction, OpKind, OpOf, Value } from "../../ir/ops.ts";
+import type { Instruction, OpKind, OpOf, TiledComposite, Value } from "../../ir/ops.ts";
 import { isScalar } from "../../ir/types.ts";
 import type { View } from "../kernel/describe.ts";
 import type { FusibleKind } from "../kernel/graph.ts";
@@ -52,6 +52,14 @@ export type Work =
       readonly into: Value;
       readonly span: Span;
     }
+  /** A tiled composite. */
+  | {
+      readonly kind: "attention";
+      readonly composite: TiledComposite;
+      readonly views: readonly View[];
+      readonly instruction: Instruction;
+      readonly span: Span;
+    }
   /** Its operands are stored values, and `regions` stand for its blocks. */
   | {
       readonly kind: "instruction";
@@ -86,6 +94,7 @@ export function definedBy(work: Work): readonly Value[] {
       return [work.result];
     case "product":
       return [...new Set([work.into, ...(work.epilogue ? targetsOf(work.epilogue) : [])])];
+    case "attention":
     case "instruction":
       return work.instruction.results;
   }
@@ -125,6 +134,8 @@ function findReads(work: Work): Value[] {
       const later = [...(work.epilogue ? sourcesOf(work.epilogue) : [])];
       return [work.left.source, work.right.source, ...later.filter((source) => source !== work.instruction.results[0])];
     }
+    case "attention":
+      return work.views.map(({ source }) => source);
     case "instruction": {
       const taken = takenBy(work);
       return [

@@ -2,7 +2,7 @@
 import { isFloat } from "../../base/dtype.ts";
 import * as dims from "../../dims/dim.ts";
 import { type Builder, range, rangesAlong } from "../../ir/builder.ts";
-import type { Block, Instruction, Value } from "../../ir/ops.ts";
+import { type Block, type Instruction, readsViews, type Value } from "../../ir/ops.ts";
 import { mapBlocks } from "../../ir/traverse.ts";
 import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import type { Graph } from "../kernel/graph.ts";
@@ -43,13 +43,19 @@ function replacement(b: Builder, graph: Graph, { op, operands, results: [result]
   }
 }
 
+const noBlock: Block = { parameters: [], instructions: [], results: [] };
+
 export function legalize(b: Builder, graph: Graph, block: Block): Block {
   const { instructions } = b.block([], () => {
     for (const instruction of block.instructions) {
       b.span = instruction.span;
       const value = replacement(b, graph, instruction);
       if (value) b.append({ ...instruction, op: { kind: "coerce" }, operands: [value] });
-      else b.append({ ...instruction, op: mapBlocks(instruction.op, (inner) => legalize(b, graph, inner)) });
+      else {
+        // A tiled composite has a schedule, so its meaning is not compiled.
+        const rewrite = (inner: Block) => (readsViews(instruction.op) ? noBlock : legalize(b, graph, inner));
+        b.append({ ...instruction, op: mapBlocks(instruction.op, rewrite) });
+      }
     }
     return [];
   });

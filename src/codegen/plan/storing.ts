@@ -1,8 +1,9 @@
 // Decides which of a block's values are stored. All others are computed inside the kernels that use them.
+import { isStoredOnly } from "../../base/dtype.ts";
 import * as dims from "../../dims/dim.ts";
-import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
+import { type Block, type Instruction, type OpOf, readsViews, type Value } from "../../ir/ops.ts";
 import { blocksOf, capturesOf, usesOf } from "../../ir/traverse.ts";
-import { isScalar, shapeOf } from "../../ir/types.ts";
+import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import { describeValues, describeView, describeWrite } from "../kernel/describe.ts";
 import { functionCost } from "../kernel/formula.ts";
 import { type Graph, isFusible, isView } from "../kernel/graph.ts";
@@ -17,6 +18,13 @@ const longestChain = 200;
 export const isWrite = (instruction: Instruction): instruction is Instruction<OpOf<"update" | "scatter">> =>
   instruction.op.kind === "update" || instruction.op.kind === "scatter";
 
+/** What a value is made from by views and by widening from half width, which costs less than reading a wide copy. */
+function beforeWidening(graph: Graph, value: Value): Value {
+  const base = graph.baseOf(value);
+  const { op, operands = [] } = graph.fusedDefinitionOf(base) ?? {};
+  return op?.kind === "convert" && dtypeOf(base) === "f32" && isStoredOnly(dtypeOf(operands[0])) ? operands[0] : base;
+}
+
 /** Stores what a block's unfused instructions, inner blocks and results need. Views of it stay index arithmetic. */
 export function storeRequired(graph: Graph, block: Block): void {
   const storeBase = (value: Value): void => {
@@ -26,9 +34,11 @@ export function storeRequired(graph: Graph, block: Block): void {
   for (const instruction of block.instructions) {
     if (isFusible(instruction)) continue;
     const { op, operands } = instruction;
-    for (const inner of blocksOf(op)) capturesOf(inner).values.forEach(storeBase);
+    for (const inner of blocksOf(op))
+      for (const value of capturesOf(inner).values) storeBase(beforeWidening(graph, value));
     for (const operand of isWrite(instruction) ? operands.slice(0, 1) : operands) {
-      if (op.kind === "dot") storeBase(operand);
+      if (op.kind === "dot") storeBase(beforeWidening(graph, operand));
+      else if (readsViews(op)) storeBase(operand);
       else graph.store(operand);
     }
   }
@@ -124,9 +134,14 @@ function storeRepeated(graph: Graph, block: Block): void {
       for (const value of mustStore) graph.store(value);
       if (mustStore.length > 0 || !overlaps(kernel, graph.storageOf(target))) continue;
       for (const operand of others) if (!isScalar(operand.type)) graph.store(operand);
-    } else if (instruction.op.kind === "dot") {
+    } else if (readsViews(instruction.op)) {
       // Whether an operand has strides depends on which of the views under it are stored.
-      for (const operand of instruction.operands) if (!describeView(graph, operand)) graph.store(operand);
+      for (const operand of instruction.operands) {
+        const source = describeView(graph, operand)?.source;
+        if (!source) graph.store(operand);
+        else if (instruction.op.kind !== "dot" && dtypeOf(source) !== dtypeOf(operand))
+          graph.store(graph.baseOf(operand));
+      }
     } else if (isFusible(instruction) && !graph.fusedDefinitionOf(result)) {
       for (const value of describeValues(graph, [result], shapeOf(result)).mustStore) graph.store(value);
     }

@@ -1,8 +1,9 @@
 // Rules for matrix products, `einsum` and attention.
-import { computeTypeOf } from "../../base/dtype.ts";
+import { computeTypeOf, type DType } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
-import { type Dim, divide, max, multiply, one, product, type Shape, subtract } from "../../dims/dim.ts";
-import { lastAxis, softmax } from "../../ir/composites.ts";
+import { asConstant, type Dim, divide, multiply, one, product, type Shape } from "../../dims/dim.ts";
+import { attentionWeights, tiled } from "../../ir/attention.ts";
+import { isUnit } from "../../ir/builder.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import { leafOf } from "../datum.ts";
@@ -126,37 +127,51 @@ export const einsum: Rule = (use, b) => {
   return new Einsum(b, operands).result(labelsOf(output, use.shape.length));
 };
 
-/** The weights of attention, from scores of shape `[..B, T, S]` that are not yet scaled. */
-function attentionWeights(use: Use, b: Emitter, raw: Value): Value {
-  const [queries, keys] = shapeOf(raw).slice(-2);
-  const width = present(shapeOf(use.stored("q")).at(-1), "width of the queries");
-  const hidden = Number.NEGATIVE_INFINITY;
-  let scores = b.map("multiply", raw, b.map("rsqrt", b.convert(b.size(max(width, 1)), dtypeOf(raw))));
-  if (use.flag("causal")) {
-    const latest = b.map("add", b.iota([queries, one], 0), b.size(subtract(keys, queries)));
-    scores = b.map("select", b.map("lessEqual", b.iota([one, keys], 1), latest), scores, hidden);
-  }
+/** So few queries would leave most of a tile's lanes unused, and their scores are no larger than the keys. */
+const fewQueries = 7;
+
+/** What the mask adds to the scores. */
+function biasOf(use: Use, b: Emitter, dtype: DType): Value | undefined {
   const mask = use.optionalTensor("mask");
-  if (!mask) return softmax(b, scores);
-  const isKept = dtypeOf(mask) === "bool";
-  scores = isKept ? b.map("select", mask, scores, hidden) : b.map("add", scores, b.convert(mask, dtypeOf(raw)));
-  // A query that may see no key gives zeros, as in PyTorch, rather than NaN.
-  const isBlind = b.map("equal", b.reduce("max", b.stopGradient(scores), lastAxis(scores)), hidden);
-  return b.map("select", isBlind, 0, softmax(b, b.map("select", isBlind, 0, scores)));
+  if (!mask || dtypeOf(mask) !== "bool") return mask && b.convert(mask, dtype);
+  return b.map("select", mask, b.full(dtype, [], 0), Number.NEGATIVE_INFINITY);
+}
+
+const hasFewQueries = (use: Use): boolean => (asConstant(use.shape[use.shape.length - 2]) ?? Infinity) <= fewQueries;
+
+/** The result has the leading axes `batch`, to which those of the operands broadcast. */
+function inTiles(use: Use, b: Emitter, batch: Shape, [q, k, v]: readonly Value[], bias: Value | undefined): Value {
+  const [[queries, depth], [keys, valueDepth]] = [q, v].map((x) => shapeOf(x).slice(-2));
+  const fitted = (x: Value, ...matrix: readonly Dim[]) => b.broadcast(x, [...batch, ...matrix]);
+  const operands = [fitted(q, queries, depth), fitted(k, keys, depth), fitted(v, keys, valueDepth)];
+  if (bias) operands.push(fitted(bias, queries, keys));
+  return tiled(b, { name: "attention", isCausal: use.flag("causal") }, operands)[0];
 }
 
 export const attention: Rule = (use, b) => {
-  const scores = b.matmul(use.tensor("q"), b.transpose(use.tensor("k")));
-  return b.matmul(attentionWeights(use, b, scores), use.tensor("v"));
+  const [q, k, v] = ["q", "k", "v"].map((name) => use.tensor(name));
+  const bias = biasOf(use, b, dtypeOf(q));
+  if (!hasFewQueries(use)) return inTiles(use, b, use.shape.slice(0, -2), [q, k, v], bias);
+  return b.matmul(attentionWeights(b, b.matmul(q, b.transpose(k)), q, use.flag("causal"), bias), v);
 };
 
-/** The heads of a group are stacked as the rows of one matrix, so that no key or value is copied. */
+/** No key or value is copied. With few queries, the heads of a group are stacked as the rows of one matrix. */
 export const groupedAttention: Rule = (use, b) => {
-  const [q, k] = [use.tensor("q"), use.tensor("k")];
-  const [heads, queries] = shapeOf(q).slice(-3);
-  const [groups] = shapeOf(k).slice(-3);
+  const [q, k, v] = ["q", "k", "v"].map((name) => use.tensor(name));
+  const bias = biasOf(use, b, dtypeOf(q));
+  const [[heads, queries], [groups, keys]] = [q, k].map((x) => shapeOf(x).slice(-3));
   const regroup = (x: Value, ...middle: readonly Dim[]): Value => b.reshape(x, shapeOf(x).toSpliced(-3, 2, ...middle));
-  const grouped = (x: Value): Value => regroup(x, groups, multiply(divide(heads, groups), queries));
-  const weights = attentionWeights(use, b, regroup(b.matmul(grouped(q), b.transpose(k)), heads, queries));
-  return regroup(b.matmul(grouped(weights), use.tensor("v")), heads, queries);
+  const shared = divide(heads, groups);
+  if (!hasFewQueries(use)) {
+    const batch = use.shape.slice(0, -3);
+    const ofHeads = (x: Value) => regroup(x, groups, shared, queries);
+    const operands = [ofHeads(q), ...[k, v].map((x) => regroup(x, groups, one, keys))];
+    const isShared = bias && isUnit(shapeOf(bias).at(-3) ?? one);
+    const added = bias && b.broadcast(bias, [...batch, isShared ? one : heads, queries, keys]);
+    const grouped = added && (isShared ? regroup(added, one, one, queries) : ofHeads(added));
+    return b.reshape(inTiles(use, b, [...batch, groups, shared], operands, grouped), use.shape);
+  }
+  const stacked = (x: Value): Value => regroup(x, groups, multiply(shared, queries));
+  const products = regroup(b.matmul(stacked(q), b.transpose(k)), heads, queries);
+  return regroup(b.matmul(stacked(attentionWeights(b, products, q, use.flag("causal"), bias)), v), heads, queries);
 };

@@ -1,10 +1,13 @@
 // Copies the body of a `tabulate` so that it computes every position at once.
+
 import type { LeafType } from "../../abi/layout.ts";
 import type { Atom, Dim, DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
+import { tiled } from "../../ir/attention.ts";
 import type { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, Op, OpOf, Value } from "../../ir/ops.ts";
+import { isTiled } from "../../ir/ops.ts";
 import { elementTypeOf, shapeOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
 import type { Batch, BatchRule } from "./batch.ts";
@@ -181,6 +184,10 @@ export class Batcher extends Cloner implements Batch {
   private composite({ composite, body }: OpOf<"composite">, operands: readonly Value[]): Value[] {
     const [x, ...settings] = operands;
     const meaning = (parameters: Value[]) => this.inline(body, parameters);
+    if (isTiled(composite)) {
+      const lifted = operands.some(this.varies) ? this.lifted : this.value;
+      return tiled(this.b, composite, operands.map(lifted));
+    }
     if (settings.some(this.varies)) return meaning(operands.map(this.value));
     const shift = shapeOf(this.value(x)).length - shapeOf(x).length;
     const shifted =

@@ -1,5 +1,6 @@
 // The derivatives of the ops that work along axes: windows, reductions and the composites.
 import * as dims from "../../dims/dim.ts";
+import { attentionGradients } from "../../ir/attention.ts";
 import { type Builder, range, rangesAlong } from "../../ir/builder.ts";
 import { lastAxis, mean, normalizeFactors } from "../../ir/composites.ts";
 import type { OpOf, Value } from "../../ir/ops.ts";
@@ -63,7 +64,7 @@ export const cumulate: Pullback<"cumulate"> = ({ axis }, g, { b, operands: [x], 
   cotangents.add(x, () => b.slice(b.cumulate(b.slice(g, backwards), axis), backwards));
 };
 
-export const composite: Pullback<"composite"> = ({ composite }, g, step) => {
+export const composite: Pullback<"composite"> = ({ composite, body }, g, step) => {
   const { b, operands, result, cotangents } = step;
   const [x, eps] = operands;
   const times = (first: Value, second: Value | number): Value => b.map("multiply", first, second);
@@ -75,6 +76,16 @@ export const composite: Pullback<"composite"> = ({ composite }, g, step) => {
       );
     case "logSoftmax":
       return cotangents.add(x, () => lessScaled(b.map("exp", result), b.reduce("sum", g, lastAxis(x))));
+    case "attention":
+    case "attentionGradient": {
+      // The gradient of a bias is as large as the scores, so there is nothing to save by tiles.
+      const byTiles = composite.name === "attention" && !operands.slice(3).some(cotangents.isActive);
+      const gradients = byTiles
+        ? attentionGradients(b, operands, g, composite.isCausal)
+        : step.throughMeaning(body, operands, g);
+      for (const [k, gradient] of gradients.entries()) cotangents.add(operands[k], () => gradient);
+      return;
+    }
     case "normalize": {
       const { axes, centres } = composite;
       // Once the composite is lowered this is a common subexpression, and costs nothing.

@@ -2,6 +2,7 @@
 import type { LeafType } from "../../abi/layout.ts";
 import { InternalError, present } from "../../base/invariant.ts";
 import type { Builder } from "../../ir/builder.ts";
+import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
 import { typesOf } from "../../ir/types.ts";
 import { activeValues, notDifferentiable } from "./activity.ts";
@@ -97,7 +98,9 @@ export function linearize(b: Builder, body: Block, seedCount: number): Linearize
   const seeded = body.results.slice(0, seedCount);
   const active = activeValues(body, seeded);
   const reverse: Pass["reverse"] = (block, cotangents) => reverseBlock(pass, block, cotangents);
-  const pass: Pass = { b, active, volatile: volatileValues(body), reverse };
+  const throughMeaning: Pass["throughMeaning"] = (meaning, operands, g) =>
+    expandVjp(b, meaning, [...operands, g]).slice(1);
+  const pass: Pass = { b, active, volatile: volatileValues(body), reverse, throughMeaning };
   let forward = body;
   const backward = b.block(typesOf(seeded), (seeds) => {
     const cotangents = new Accumulators(b, (value) => active.has(value));
@@ -106,4 +109,12 @@ export function linearize(b: Builder, body: Block, seedCount: number): Linearize
     return body.parameters.map((primal) => asGradient(b, primal, cotangents.orZero(primal)));
   });
   return { forward, backward };
+}
+
+/** `operands` are the primals, then the cotangents. Gives the body's results, then the gradients. */
+export function expandVjp(b: Builder, body: Block, operands: readonly Value[]): Value[] {
+  const [primals, seeds] = [operands.slice(0, body.parameters.length), operands.slice(body.parameters.length)];
+  const { forward, backward } = linearize(b, body, seeds.length);
+  const cloner = new Cloner(b);
+  return [...cloner.inline(forward, primals), ...cloner.inline(backward, seeds)];
 }

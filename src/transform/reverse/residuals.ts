@@ -4,7 +4,7 @@ import type { LeafType } from "../../abi/layout.ts";
 import type { DimName } from "../../dims/dim.ts";
 import type { Cloner } from "../../ir/clone.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
-import type { Block, Instruction, OpKind, Value } from "../../ir/ops.ts";
+import { type Block, type Instruction, type OpKind, readsViews, type Value } from "../../ir/ops.ts";
 import { blocksOf, capturesOf, sizesInType, type Uses, usesOf } from "../../ir/traverse.ts";
 
 const kinds = (...names: OpKind[]): ReadonlySet<OpKind> => new Set(names);
@@ -97,8 +97,7 @@ export class Residuals {
       this.locals.set(local, instruction);
       if (varies) this.varying.add(local);
     }
-    if (op.kind === "dot" || op.kind === "convolve")
-      for (const operand of operands) this.stored.add(this.baseOf(operand));
+    if (op.kind === "convolve" || readsViews(op)) for (const operand of operands) this.stored.add(this.baseOf(operand));
   }
 
   private baseOf(value: Value): Value {

@@ -12,6 +12,8 @@ export interface Pass {
   readonly volatile: ReadonlySet<Value>;
   /** Emits the backward pass of a block, and gives the block with what that needs added to it. */
   reverse(block: Block, cotangents: Accumulators): Block;
+  /** Emits the gradients of a composite's body, for one that has no rule of its own. */
+  throughMeaning(body: Block, operands: readonly Value[], g: Value): Value[];
 }
 
 /** One instruction, of which at least one result has a cotangent. */

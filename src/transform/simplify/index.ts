@@ -2,7 +2,7 @@
 import type { Span } from "../../base/source.ts";
 import { asConstant, subtract } from "../../dims/dim.ts";
 import { Cloner } from "../../ir/clone.ts";
-import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
+import { type Block, type Instruction, isTiled, type OpOf, type Value } from "../../ir/ops.ts";
 import { blocksOf, capturesOf } from "../../ir/traverse.ts";
 import type { Facts } from "../facts.ts";
 import { removeDeadCode } from "./dead-code.ts";
@@ -52,9 +52,9 @@ class Simplifier extends Cloner<Folder> {
       case "stopGradient":
         return this.lowers ? operands : undefined;
       case "composite": {
-        if (this.lowers) return this.inline(op.body, operands);
+        if (this.lowers && !isTiled(op.composite)) return this.inline(op.body, operands);
         const body = b.isolated(() => this.block(op.body));
-        return b.emit({ ...op, body }, operands, [operands[0].type]);
+        return b.emit({ ...op, body }, operands, [body.results[0].type]);
       }
       case "bindSize": {
         const size = asSize(b, operands[0]);
@@ -102,7 +102,7 @@ export interface Setting {
   readonly span: Span;
   /** What holds where the block stands. */
   readonly facts: Facts;
-  /** Also replaces composites by their meanings, and drops `stopGradient`: no derivative can be taken afterwards. */
+  /** Also replaces all but tiled composites by their meanings, and drops `stopGradient`: no derivative can be taken afterwards. */
   readonly lowers?: boolean;
 }
 

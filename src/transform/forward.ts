@@ -1,16 +1,8 @@
-// Expands `vjp` and `jvp`.
+// Expands `jvp`.
 import type { Builder } from "../ir/builder.ts";
 import { Cloner } from "../ir/clone.ts";
 import type { Block, Value } from "../ir/ops.ts";
-import { linearize } from "./reverse/index.ts";
-
-/** `operands` are the primals, then the cotangents. Gives the body's results, then the gradients. */
-export function expandVjp(b: Builder, body: Block, operands: readonly Value[]): Value[] {
-  const [primals, seeds] = [operands.slice(0, body.parameters.length), operands.slice(body.parameters.length)];
-  const { forward, backward } = linearize(b, body, seeds.length);
-  const cloner = new Cloner(b);
-  return [...cloner.inline(forward, primals), ...cloner.inline(backward, seeds)];
-}
+import { expandVjp, linearize } from "./reverse/index.ts";
 
 /**
  * Forward mode needs no rules of its own. The backward pass is the linear map `Jᵀ`, so its own backward pass is `J`.
