@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { multiplyMatrices } from "../../src/codegen/contraction/index.ts";
 import type { Epilogue, Strided } from "../../src/codegen/contraction/problem.ts";
+import { Source } from "../../src/codegen/contraction/source.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import {
   type Call,
@@ -71,6 +72,7 @@ const schedule =
     });
     const [rows, depth, columns] = numbers.slice(2);
     const operand = (pointer: typeof left, at: number): Strided => ({
+      source: new Source(code, element),
       pointer: code.let(e.elementAddress(element, pointer, numbers[at])),
       strides: numbers.slice(at + 1, at + 5),
     });

@@ -8,6 +8,7 @@ import { CompileError } from "../../src/driver/errors.ts";
 import { nodeHost } from "../../src/driver/node-host.ts";
 import { lower } from "../../src/driver/pipeline.ts";
 import { type RunSettings, runProgram } from "../../src/driver/run.ts";
+import type { Program } from "../../src/ir/ops.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
 import { hasCompiler } from "./native.ts";
 
@@ -45,9 +46,12 @@ export async function runSource(file: SourceFile, settings: RunSettings): Promis
   }
 }
 
-/** How many kernels a function becomes, with all its sizes left to run time. */
-export async function kernelCount(text: string, name: string): Promise<number> {
+/** The tensor IR of a function, with all its sizes left to run time. */
+export async function loweredEntry(text: string, name: string): Promise<Program> {
   const { program, diagnostics } = await checkSource(nodeHost, { path: "test.qn", text });
   if (!program) throw new CompileError(diagnostics);
-  return generate(lower(program, { name }, true), wasmTarget).functions.filter(({ role }) => role === "kernel").length;
+  return lower(program, { name }, true);
 }
+
+export const kernelCount = async (text: string, name: string): Promise<number> =>
+  generate(await loweredEntry(text, name), wasmTarget).functions.filter(({ role }) => role === "kernel").length;
