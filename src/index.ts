@@ -22,6 +22,7 @@ export { CompileError, UsageError } from "./driver/errors.ts";
 export { RuntimeError } from "./runtime/error.ts";
 export type { ShapeConfig } from "./shapes/fault.ts";
 export { ShapeVerifier, type Size } from "./shapes/verifier.ts";
+export { donate } from "./tensor/ownership.ts";
 export { Tensor, tensor } from "./tensor/tensor.ts";
 export type { CheckOptions, CompileOptions, DiagnosticJson as Diagnostic, Program, Value };
 

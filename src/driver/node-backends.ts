@@ -2,6 +2,7 @@
 import type { WasmBackend } from "../backends/wasm/index.ts";
 import { present } from "../base/invariant.ts";
 import { RuntimeError } from "../runtime/error.ts";
+import { Storage } from "../runtime/storage.ts";
 import { UsageError } from "./errors.ts";
 import { type Backend, type BackendChoice, type BackendOptions, backendChoices } from "./host.ts";
 import { cacheFolder, diskCache } from "./node-cache.ts";
@@ -14,6 +15,7 @@ async function openNative(threads: number): Promise<Backend> {
   return {
     name: "native",
     description: native.description,
+    place: (storages) => native.place(storages),
     async compiler() {
       const { generate } = await import("../codegen/index.ts");
       return (program, effects) => {
@@ -44,6 +46,7 @@ async function openWasm(threads: number): Promise<Backend> {
   return {
     name: "wasm",
     description: `${8 * wasmTarget.vectorBytes}-bit vectors, ${threads} thread${threads === 1 ? "" : "s"}`,
+    place: (storages) => wasm.place(storages),
     async compiler() {
       const { generate } = await import("../codegen/index.ts");
       const { encodeModule } = await import("../backends/wasm/encode/module.ts");
@@ -59,6 +62,7 @@ async function openWasm(threads: number): Promise<Backend> {
 const interpreter: Backend = {
   name: "interp",
   description: "the reference interpreter, which is slow",
+  place: (storages) => storages.map((storage) => Storage.of(storage.dtype, storage.read().slice())),
   async compiler() {
     const { interpreted } = await import("../backends/interp/index.ts");
     return (program, effects) => ({ executable: interpreted(program, effects) });

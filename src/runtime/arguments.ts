@@ -10,6 +10,7 @@ import { asConstant, constant, type Dim, type DimName, DimOverflow, evaluate, va
 import { isNatural } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
 import { coerceIndices, coerceScalar, coerceTensor, describe, isStoredTensor } from "./coerce.ts";
+import { usedAfterDonation } from "./error.ts";
 import type { StoredLeaf } from "./executable.ts";
 import { showLayout } from "./load.ts";
 import { type Extent, Inference } from "./sizes.ts";
@@ -39,7 +40,7 @@ const relations: Record<Requirement["relation"], (left: number, right: number) =
 
 /** The first position that holds something outside `0..bound`. Halves are compared, since bigints are slow. */
 function firstOutside({ storage }: StoredTensor, bound: number): number | undefined {
-  const { buffer, byteOffset, length } = storage.data();
+  const { buffer, byteOffset, length } = storage.read();
   const halves = new Uint32Array(buffer, byteOffset, 2 * length);
   for (let position = 0; position < length; position++) {
     if (halves[2 * position] + halves[2 * position + 1] * 2 ** 32 >= bound) return position;
@@ -55,6 +56,8 @@ export function undetermined(entry: string, sizes: readonly string[]): ShapeErro
 export class Arguments {
   /** Of the last arguments that were read. It is a new map whenever their extents differ from those before. */
   sizes: ReadonlyMap<DimName, number> = new Map();
+  /** Those of the last arguments that came through `donate`, if any did. */
+  donated: StoredTensor[] | undefined;
   private readonly flatteners: readonly Flattener[];
   private lastExtents: readonly number[] | undefined;
   private position = 0;
@@ -95,6 +98,7 @@ export class Arguments {
     this.position = 0;
     this.hasChanged = false;
     this.notes = notes;
+    this.donated = undefined;
     if (notes) this.indices = [];
     for (let position = 0; position < values.length; position++) this.flatteners[position](values[position], leaves);
     return leaves;
@@ -178,7 +182,13 @@ export class Arguments {
     const coerce = (value: unknown) =>
       bound ? coerceIndices(value, rank) : rank === 0 ? coerceScalar(value, dtype) : coerceTensor(value, dtype);
     return (value, leaves) => {
-      const tensor = isStoredTensor(value) && value.storage.dtype === dtype ? value : coerce(value);
+      const isStored = isStoredTensor(value);
+      if (isStored && value.storage.isSpent) usedAfterDonation(`argument \`${path()}\` of \`${this.signature.name}\``);
+      if (isStored && value.isDonated) {
+        this.donated ??= [];
+        this.donated.push(value);
+      }
+      const tensor = isStored && value.storage.dtype === dtype ? value : coerce(value);
       if (!tensor || tensor.storage.dtype !== dtype || tensor.shape.length !== rank) {
         throw this.misfit(path, expected, value);
       }

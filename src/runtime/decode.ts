@@ -5,6 +5,7 @@ import { arrayTypes, byteSize, type DType, type Elements, elementCount, isFloat,
 import { encodeHalf } from "../base/half.ts";
 import { present } from "../base/invariant.ts";
 import { type Dim, type DimName, evaluate } from "../dims/dim.ts";
+import type { Donation } from "./donation.ts";
 import type { Tree, Wrap } from "./executable.ts";
 import type { Machine } from "./machine.ts";
 import { Storage } from "./storage.ts";
@@ -33,6 +34,8 @@ const textDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const scalarShape: readonly number[] = [];
 
 export class Decoder {
+  /** Of the call in progress. */
+  donation: Donation | undefined;
   private readonly sizes = new Map<DimName, number>();
   /** Goes up whenever a size changes. Until then, each tensor's last shape still holds. */
   private revision = 0;
@@ -134,7 +137,11 @@ export class Decoder {
         [length, revision] = [elementCount(shape), this.revision];
       }
       const handle = machine.getInteger(slots[position]);
-      if (this.terms === "owned" && machine.adopt) return wrap(machine.adopt(handle, dtype, length), shape);
+      const isHeir = this.donation?.isHeir(dtype, length);
+      const inherited = this.donation?.inherit(this.field(handle, "data"), dtype, length);
+      if (inherited) return wrap(inherited, shape);
+      if (this.terms === "owned" && (machine.adoptsAll || isHeir))
+        return wrap(machine.adopt(handle, dtype, length), shape);
       const elements = newElements(dtype, length);
       machine.read(this.field(handle, "data"), elements);
       return wrap(Storage.of(dtype, elements), shape);

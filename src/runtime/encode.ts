@@ -1,10 +1,11 @@
 // Writes leaves into a machine's slots, as abi/memory.ts lays them out.
 import type { Layout } from "../abi/layout.ts";
 import { handleSlots, headerBytes, lentCount, slotBytes } from "../abi/memory.ts";
-import { type Elements, isFloat, isStoredOnly } from "../base/dtype.ts";
+import { byteSize, type Elements, isFloat, isStoredOnly } from "../base/dtype.ts";
 import { decodeHalf } from "../base/half.ts";
 import { invariant } from "../base/invariant.ts";
-import { RuntimeError } from "./error.ts";
+import type { Donation } from "./donation.ts";
+import { outOfMemory } from "./error.ts";
 import type { StoredLeaf } from "./executable.ts";
 import type { Machine } from "./machine.ts";
 import type { Storage } from "./storage.ts";
@@ -36,27 +37,28 @@ const textEncoder = new TextEncoder();
 
 const isSequence = (leaf: StoredLeaf): leaf is readonly StoredLeaf[] => Array.isArray(leaf);
 
-function outOfMemory(bytes: number): never {
-  throw new RuntimeError(`out of memory: there is no room for ${bytes} more bytes`);
-}
+/** A leaf that is lent is only read by the program; one that is given becomes the program's to change and free. */
+type Terms = "lent" | "given";
 
 export class Encoder {
-  /** A leaf that is lent is only read by the program; one that is given becomes the program's to change and free. */
+  /** Of the call in progress. */
+  donation: Donation | undefined;
+
   constructor(
     private readonly machine: Machine,
-    private readonly terms: "lent" | "given",
+    private readonly terms: Terms,
   ) {}
 
   write(slot: number, form: Form, leaf: StoredLeaf): void {
-    if (typeof leaf === "string") this.machine.setInteger(slot, this.copy(textEncoder.encode(leaf)));
+    if (typeof leaf === "string") this.machine.setInteger(slot, this.copy(textEncoder.encode(leaf), this.terms));
     else if (isSequence(leaf)) this.machine.setInteger(slot, this.sequence(form, leaf));
     else if (form === "scalar") this.scalar(slot, leaf.storage);
-    else this.machine.setInteger(slot, this.tensor(leaf.storage));
+    else this.machine.setInteger(slot, leaf.isDonated ? this.donated(leaf.storage) : this.tensor(leaf.storage));
   }
 
   private scalar(slot: number, storage: Storage): void {
     const { dtype } = storage;
-    const elements = storage.data();
+    const elements = storage.read();
     const value = elements[0];
     if (typeof value === "bigint") this.machine.write(slot, elements);
     else if (isFloat(dtype)) this.machine.setFloat(slot, isStoredOnly(dtype) ? decodeHalf(dtype, value) : value);
@@ -65,30 +67,49 @@ export class Encoder {
 
   private tensor(storage: Storage): number {
     const { machine } = this;
-    if (this.terms === "given" || !machine.lend) return this.copy(storage.data());
-    return machine.lend(storage) || outOfMemory(headerBytes);
+    if (this.terms === "given") return this.copy(storage.data(), "given");
+    if (machine.lend) return machine.lend(storage) || outOfMemory(headerBytes);
+    const address = machine.locate(storage);
+    return address === undefined ? this.copy(storage.read(), "lent") : this.pointAt(address, storage, "lent");
   }
 
-  private copy(elements: Elements): number {
-    const block = this.block(elements.byteLength, 0);
+  /** Memory that JavaScript can see is copied, since another array may share it. The copy is then reused call after call. */
+  private donated(storage: Storage): number {
+    const address = this.machine.locate(storage);
+    if (address !== undefined && this.donation?.handOver(storage, address))
+      return this.pointAt(address, storage, "given");
+    // To read a storage may move it, and an earlier argument may already point at its block.
+    return this.copy(storage.elements ?? storage.fetch(), "given");
+  }
+
+  /** A handle apart from its data. To free it leaves the data as they are. */
+  private pointAt(address: number, { dtype, length }: Storage, terms: Terms): number {
+    return this.handle(length * byteSize(dtype), 0, terms, address);
+  }
+
+  private copy(elements: Elements, terms: Terms): number {
+    const block = this.handle(elements.byteLength, 0, terms);
     this.machine.write(block + headerBytes, elements);
     return block;
   }
 
   private sequence(form: Form, items: readonly StoredLeaf[]): number {
     invariant(typeof form === "object", "only a sequence's leaf is an array");
-    const block = this.block(items.length * slotBytes, form.element === "scalar" ? 0 : 1);
+    // Only a table that the program owns can give up its donated items.
+    const terms = this.donation ? "given" : this.terms;
+    const block = this.handle(items.length * slotBytes, form.element === "scalar" ? 0 : 1, terms);
     const table = block + headerBytes;
     for (let item = 0; item < items.length; item++) this.write(table + item * slotBytes, form.element, items[item]);
     return block;
   }
 
-  private block(dataBytes: number, holdsHandles: 0 | 1): number {
+  /** With no `data`, they follow the header. */
+  private handle(dataBytes: number, holdsHandles: 0 | 1, terms: Terms, data?: number): number {
     const { machine } = this;
-    const bytes = headerBytes + dataBytes;
-    const block = (this.terms === "lent" ? machine.reserve(bytes) : machine.allocate(bytes)) || outOfMemory(bytes);
-    machine.setInteger(block + handleSlots.count * slotBytes, this.terms === "lent" ? lentCount : 1);
-    machine.setInteger(block + handleSlots.data * slotBytes, block + headerBytes);
+    const bytes = headerBytes + (data === undefined ? dataBytes : 0);
+    const block = (terms === "lent" ? machine.reserve(bytes) : machine.allocate(bytes)) || outOfMemory(bytes);
+    machine.setInteger(block + handleSlots.count * slotBytes, terms === "lent" ? lentCount : 1);
+    machine.setInteger(block + handleSlots.data * slotBytes, data ?? block + headerBytes);
     machine.setInteger(block + handleSlots.bytes * slotBytes, dataBytes);
     machine.setInteger(block + handleSlots.holdsHandles * slotBytes, holdsHandles);
     machine.setInteger(block + handleSlots.capacity * slotBytes, dataBytes);

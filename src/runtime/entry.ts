@@ -3,6 +3,7 @@ import type { Signature } from "../abi/signature.ts";
 import { present } from "../base/invariant.ts";
 import type { DimName } from "../dims/dim.ts";
 import { Arguments } from "./arguments.ts";
+import { Donation } from "./donation.ts";
 import type { Executable, Tree, Wrap } from "./executable.ts";
 
 export interface Entry<Tensor> {
@@ -32,6 +33,12 @@ export function entryFunction<Tensor>(entry: Entry<Tensor>): (...values: unknown
       const passed = executable.signature.sizes.map((name) => present(sizes.get(name), `size ${name}`));
       selection = { sizes, executable, passed };
     }
-    return selection.executable.run(selection.passed, leaves, entry.wrap);
+    if (!checked.donated) return selection.executable.run(selection.passed, leaves, entry.wrap);
+    const donation = new Donation(checked.donated, leaves);
+    try {
+      return selection.executable.run(selection.passed, leaves, entry.wrap, donation);
+    } finally {
+      donation.end();
+    }
   };
 }

@@ -1,5 +1,6 @@
 // A loaded entry point, whichever back end runs it.
 import type { Signature } from "../abi/signature.ts";
+import type { Donation } from "./donation.ts";
 import type { Storage, StoredTensor } from "./storage.ts";
 
 /** A value of the language. Records are objects; tuples, arrays and lists are arrays. */
@@ -15,7 +16,12 @@ export interface Executable {
   readonly signature: Signature;
   /**
    * Takes the values of the signature's sizes and the leaves of its parameters, which have been checked and which it
-   * neither changes nor keeps. Throws what a failed effect threw.
+   * neither changes nor keeps, unless they are donated. Throws what a failed effect threw.
    */
-  run<Tensor>(sizes: readonly number[], leaves: readonly StoredLeaf[], wrap: Wrap<Tensor>): Tree<Tensor>;
+  run<Tensor>(
+    sizes: readonly number[],
+    leaves: readonly StoredLeaf[],
+    wrap: Wrap<Tensor>,
+    donation?: Donation,
+  ): Tree<Tensor>;
 }

@@ -26,8 +26,12 @@ export interface Machine {
   read(address: number, into: Elements): void;
   write(address: number, from: Elements): void;
 
-  /** Reserves a lent handle that points at the elements where they lie. Without it, arguments are copied in. */
+  /** The address of the elements, if they lie in a block of this memory that nothing but the storage can reach. */
+  locate(storage: Storage): number | undefined;
+  /** Reserves a lent handle that points at the elements where they lie. Without it, those elsewhere are copied in. */
   lend?(storage: Storage): number;
-  /** Hands a block of the result over to a `Storage`. Without it, results are copied out. */
-  adopt?(block: number, dtype: DType, length: number): Storage;
+  /** Whether every result can be adopted. If not, only the heirs of donated arguments are, and the rest are copied out. */
+  readonly adoptsAll: boolean;
+  /** Hands a block of the result over to a `Storage`. */
+  adopt(block: number, dtype: DType, length: number): Storage;
 }

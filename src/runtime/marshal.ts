@@ -6,6 +6,7 @@ import type { Signature } from "../abi/signature.ts";
 import type { HostTensor } from "../base/dtype.ts";
 import { InternalError, isStackOverflow } from "../base/invariant.ts";
 import { Decoder, type Reader } from "./decode.ts";
+import type { Donation } from "./donation.ts";
 import type { Effects } from "./effects.ts";
 import { Encoder, type Form, formsOf } from "./encode.ts";
 import { RuntimeError } from "./error.ts";
@@ -44,10 +45,16 @@ class Marshalled implements Executable {
     this.result = this.decoder.reader(this.signature.result);
   }
 
-  run<Tensor>(sizes: readonly number[], leaves: readonly StoredLeaf[], wrap: Wrap<Tensor>): Tree<Tensor> {
+  run<Tensor>(
+    sizes: readonly number[],
+    leaves: readonly StoredLeaf[],
+    wrap: Wrap<Tensor>,
+    donation?: Donation,
+  ): Tree<Tensor> {
     const { machine, slots, forms } = this;
     if (isRunning) throw new RuntimeError(`\`${this.signature.name}\` was called while another call was printing`);
     isRunning = true;
+    this.encoder.donation = this.decoder.donation = donation;
     try {
       if (sizes !== this.lastSizes) {
         for (const [position, name] of this.signature.sizes.entries()) this.decoder.setSize(name, sizes[position]);
@@ -67,7 +74,7 @@ class Marshalled implements Executable {
         : thrown;
     } finally {
       isRunning = false;
-      this.lent = this.failure = undefined;
+      this.lent = this.failure = this.encoder.donation = this.decoder.donation = undefined;
       machine.release();
     }
   }

@@ -1,9 +1,12 @@
 // Where a tensor's elements live: in JavaScript's memory, or in the block of a back end that computed them.
 import { arrayTypes, type DType, type Elements, type HostTensor } from "../base/dtype.ts";
+import { usedAfterDonation } from "./error.ts";
 
 /** The memory of a back end. */
 export interface AddressSpace {
   read(address: number, into: Elements): void;
+  /** Told when a storage no longer needs its block, if the space is that one block. */
+  release?(): void;
 }
 
 /** Elements with no shape, so that views can share them. */
@@ -19,6 +22,8 @@ export class Storage {
     public address: number,
     /** The block at `address` is reused once nothing refers to this object. */
     private lease: object | undefined,
+    /** Whether the elements stay in their block when they are only read. */
+    private readonly isPlaced = false,
   ) {}
 
   /** Shares the array. */
@@ -30,16 +35,49 @@ export class Storage {
     return new Storage(dtype, length, undefined, space, address, lease);
   }
 
+  static placed(dtype: DType, length: number, space: AddressSpace, address: number, lease: object): Storage {
+    return new Storage(dtype, length, undefined, space, address, lease, true);
+  }
+
+  /** Whether it has been donated. */
+  get isSpent(): boolean {
+    return !this.elements && !this.space;
+  }
+
   /** The elements, to read or to write. From the first call on they live in JavaScript's memory. */
   data(): Elements {
     if (!this.elements) {
-      const elements = new arrayTypes[this.dtype](this.length);
-      this.space?.read(this.address, elements);
+      const elements = this.fetch();
+      this.spend();
       this.elements = elements;
-      this.space = undefined;
-      if (this.lease) this.lease = undefined;
     }
     return this.elements;
+  }
+
+  /** The elements, or a copy of them: only to read. */
+  read(): Elements {
+    return this.elements ?? (this.isPlaced ? this.fetch() : this.data());
+  }
+
+  /** Gives up the elements. */
+  spend(): void {
+    this.space?.release?.();
+    this.elements = this.space = this.lease = undefined;
+  }
+
+  /** Passes the block on to a new storage, and is then spent. */
+  move(dtype: DType, length: number): Storage {
+    const heir = new Storage(dtype, length, undefined, this.space, this.address, this.lease);
+    this.space = this.lease = undefined;
+    return heir;
+  }
+
+  /** A copy of what is in the block. */
+  fetch(): Elements {
+    if (!this.space) usedAfterDonation("this tensor");
+    const elements = new arrayTypes[this.dtype](this.length);
+    this.space.read(this.address, elements);
+    return elements;
   }
 }
 
@@ -47,6 +85,8 @@ export class Storage {
 export interface StoredTensor {
   readonly storage: Storage;
   readonly shape: readonly number[];
+  /** Set by `donate`. */
+  readonly isDonated?: boolean;
 }
 
 export const storedTensor = (storage: Storage, shape: readonly number[]): StoredTensor => ({ storage, shape });
@@ -57,5 +97,5 @@ export const fromHost = ({ dtype, shape, data }: HostTensor): StoredTensor =>
 export const toHost = ({ storage, shape }: StoredTensor): HostTensor => ({
   dtype: storage.dtype,
   shape,
-  data: storage.data(),
+  data: storage.read(),
 });

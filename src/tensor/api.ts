@@ -13,6 +13,7 @@ import { loadUntyped, saveValue } from "../runtime/files.ts";
 import { Storage, toHost } from "../runtime/storage.ts";
 import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
+import { placeWith } from "./ownership.ts";
 import { fromStorage, type Tensor, tensor } from "./tensor.ts";
 
 /** Records are objects; tuples, arrays and lists are arrays. */
@@ -34,6 +35,8 @@ export type Functions = Readonly<Record<string, (...values: unknown[]) => Value>
 export interface Program<F = Functions> {
   /** Each is compiled at its first call. */
   readonly functions: F;
+  /** Copies the tensors of a value to the back end's memory, where calls then read them with no further copy. */
+  place<T>(value: T): T;
   readonly backend: Backend["name"];
   readonly warnings: readonly DiagnosticJson[];
 }
@@ -57,7 +60,8 @@ export async function compileWith<F>(host: Host, file: SourceFile, options: Comp
   const compilation = await openCompilation(host, backend, file, { shapes: options.shapes }, new Effects(host));
   // The caller vouches for `F`; every call is checked against the program's own signature all the same.
   const functions = callables(compilation, { dims, wrap: fromStorage }) as F;
-  return { functions, backend: backend.name, warnings: compilation.checked.diagnostics.map(toJson) };
+  const place = <T>(value: T) => placeWith((storages) => backend.place(storages), value, fromStorage);
+  return { functions, place, backend: backend.name, warnings: compilation.checked.diagnostics.map(toJson) };
 }
 
 const mapFields = <T, U>(record: Readonly<Record<string, T>>, map: (field: T) => U) =>

@@ -51,5 +51,6 @@ test("a reset frees every block, but not what is pinned", () => {
   heap.reset();
   expect(heap.allocate(3 * gibibyte)).toBe(first);
   heap.unpin(pinned, 1000);
+  heap.reset();
   expect(heap.allocate(64)).toBe(pinned);
 });

@@ -6,8 +6,12 @@ import type { Executable } from "../../runtime/executable.ts";
 import { hostExecutable } from "../../runtime/host.ts";
 
 export const interpreted = (program: Program, effects: Effects): Executable =>
-  hostExecutable(program.signature, (sizes, leaves) => [
-    ...interpret(program, sizes, leaves, (effect, effectSizes, operands) =>
-      effects.perform(effect, effectSizes, operands),
+  hostExecutable(program.signature, (sizes, leaves, given) => [
+    ...interpret(
+      program,
+      sizes,
+      leaves,
+      (effect, effectSizes, operands) => effects.perform(effect, effectSizes, operands),
+      given,
     ),
   ]);

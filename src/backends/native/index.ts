@@ -6,6 +6,7 @@ import type { Effects } from "../../runtime/effects.ts";
 import type { Executable } from "../../runtime/executable.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { marshalled } from "../../runtime/marshal.ts";
+import type { Storage } from "../../runtime/storage.ts";
 import { loadAddon, targetOf } from "./addon.ts";
 import { printFiles } from "./files.ts";
 import { NativeMachine, NativeMemory } from "./machine.ts";
@@ -99,6 +100,10 @@ export class NativeBackend {
   load(artifact: NativeArtifact, effects: Effects): Executable | undefined {
     const machine = this.machine(artifact);
     return machine && marshalled(artifact.manifest, machine, effects);
+  }
+
+  place(storages: readonly Storage[]): Storage[] {
+    return storages.map((storage) => this.memory.place(storage));
   }
 
   private entryOf(library: string): number | undefined {

@@ -2,7 +2,7 @@
 // of the arguments lie in an ArrayBuffer, the desk, which JavaScript reads and writes directly.
 import { allocatorBytesFrom, handleSlots, headerBytes, lentCount, slotBytes } from "../../abi/memory.ts";
 import { byteSize, type DType, type Elements } from "../../base/dtype.ts";
-import { RuntimeError } from "../../runtime/error.ts";
+import { outOfMemory, RuntimeError } from "../../runtime/error.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { type AddressSpace, Storage } from "../../runtime/storage.ts";
 import type { Addon } from "./addon.ts";
@@ -29,6 +29,18 @@ export class NativeMemory implements AddressSpace {
     this.addon.copy(this.addon.addressOf(into), address, into.byteLength);
   }
 
+  /** Copies a storage to a block of its own, which is aligned and, if it is large, on huge pages. Between calls. */
+  place(source: Storage): Storage {
+    const { addon, leases } = this;
+    const elements = source.read();
+    leases.beforeCall();
+    const block = addon.allocate(headerBytes + elements.byteLength) || outOfMemory(elements.byteLength);
+    addon.copy(block + headerBytes, addon.addressOf(elements), elements.byteLength);
+    const lease = leases.keep(block, elements.byteLength);
+    leases.afterCall();
+    return Storage.placed(source.dtype, source.length, this, block + headerBytes, lease);
+  }
+
   setSlot(slot: number, value: number): void {
     this.words[2 * slot] = value;
     this.words[2 * slot + 1] = Math.floor(value / wordValues);
@@ -44,6 +56,7 @@ export class NativeMemory implements AddressSpace {
 }
 
 export class NativeMachine implements Machine {
+  readonly adoptsAll = true;
   readonly frame: number;
   private readonly addon: Addon;
   private readonly desk: number;
@@ -113,6 +126,10 @@ export class NativeMachine implements Machine {
 
   write(address: number, from: Elements): void {
     this.addon.copy(address, this.addon.addressOf(from), from.byteLength);
+  }
+
+  locate({ space, elements, address }: Storage): number | undefined {
+    return space === this.memory && !elements ? address : undefined;
   }
 
   lend(storage: Storage): number {

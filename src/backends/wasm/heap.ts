@@ -1,4 +1,4 @@
-// The one memory that all modules and threads share, and its allocator. Only constants outlive a call.
+// The one memory that all modules and threads share, and its allocator. Only what is pinned outlives a call.
 import { allocatorBytesFrom, headerBytes } from "../../abi/memory.ts";
 import { arrayTypes, type Elements } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
@@ -89,9 +89,16 @@ export class Heap {
     return address;
   }
 
+  /** Pins a block of the call in progress, and gives its size. */
+  keep(block: number): number {
+    const bytes = this.view.getUint32(block + sizeAt, true);
+    this.unpinned.remove(block, bytes);
+    return bytes;
+  }
+
+  /** The room is not used again until the next `reset`, so a call in progress may go on reading it. */
   unpin(address: number, bytes: number): void {
     this.unpinned.give(address, roundUp(bytes));
-    this.reset();
   }
 
   /** The address is a multiple of the element's size, here and in `write`. */

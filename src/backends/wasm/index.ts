@@ -2,9 +2,11 @@
 import type { Effects } from "../../runtime/effects.ts";
 import type { Executable } from "../../runtime/executable.ts";
 import { marshalled } from "../../runtime/marshal.ts";
+import type { Storage } from "../../runtime/storage.ts";
 import { Heap } from "./heap.ts";
 import { WasmMachine } from "./machine.ts";
 import { Pool, type StartWorker } from "./pool.ts";
+import { Residents } from "./residents.ts";
 
 export { wasmTarget } from "./layout.ts";
 
@@ -14,6 +16,7 @@ type Code = Uint8Array<ArrayBuffer> | WebAssembly.Module;
 /** One memory and one set of workers, for any number of modules. Both last as long as the process. */
 export class WasmBackend {
   private readonly heap = new Heap();
+  private readonly residents = new Residents(this.heap);
   private readonly pool: Pool;
 
   /** `threads` counts the caller. */
@@ -26,9 +29,13 @@ export class WasmBackend {
     return this.pool.ready();
   }
 
+  place(storages: readonly Storage[]): Storage[] {
+    return this.residents.place(storages);
+  }
+
   instantiate(code: Code): WasmMachine {
     const module = code instanceof WebAssembly.Module ? code : new WebAssembly.Module(code);
-    return new WasmMachine(this.heap, this.pool, module);
+    return new WasmMachine(this.heap, this.residents, this.pool, module);
   }
 
   load(code: Code, effects: Effects): Executable {

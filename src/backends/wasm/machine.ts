@@ -1,13 +1,15 @@
 // One Wasm module, instantiated on the shared heap, as the marshaller sees it.
 import type { Manifest } from "../../abi/manifest.ts";
-import { slotBytes } from "../../abi/memory.ts";
-import type { Elements } from "../../base/dtype.ts";
+import { headerBytes, slotBytes } from "../../abi/memory.ts";
+import type { DType, Elements } from "../../base/dtype.ts";
 import { InternalError, invariant } from "../../base/invariant.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import type { Machine } from "../../runtime/machine.ts";
+import type { Storage } from "../../runtime/storage.ts";
 import type { Heap } from "./heap.ts";
 import { addresses, customSections, type Exports, type Services } from "./layout.ts";
 import type { Pool, Program } from "./pool.ts";
+import type { Residents } from "./residents.ts";
 
 /** Gives back what a machine holds in the heap and in the workers, once nothing refers to it. */
 const abandoned = new FinalizationRegistry<() => void>((release) => release());
@@ -23,6 +25,7 @@ const releaser =
 let programCount = 0;
 
 export class WasmMachine implements Machine {
+  readonly adoptsAll = false;
   readonly frame = addresses.frame;
   readonly manifest: Manifest;
   private readonly entry: Exports["entry"];
@@ -30,6 +33,7 @@ export class WasmMachine implements Machine {
 
   constructor(
     private readonly heap: Heap,
+    private readonly residents: Residents,
     pool: Pool,
     module: WebAssembly.Module,
   ) {
@@ -74,7 +78,16 @@ export class WasmMachine implements Machine {
   }
 
   release(): void {
+    this.residents.afterCall();
     this.heap.reset();
+  }
+
+  locate(storage: Storage): number | undefined {
+    return this.residents.locate(storage);
+  }
+
+  adopt(block: number, dtype: DType, length: number): Storage {
+    return this.residents.keep(block, block + headerBytes, dtype, length);
   }
 
   allocate(bytes: number): number {

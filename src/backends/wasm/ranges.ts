@@ -21,7 +21,17 @@ export class Ranges {
     return 0;
   }
 
-  give(start: number, bytes: number): void {
+  /** Takes a run that lies inside one range. */
+  remove(start: number, bytes: number): void {
+    const { bounds } = this;
+    const at = this.firstFrom(start + 1) - 2;
+    const before = bounds[at] < start ? [bounds[at], start] : [];
+    const after = start + bytes < bounds[at + 1] ? [start + bytes, bounds[at + 1]] : [];
+    bounds.splice(at, 2, ...before, ...after);
+  }
+
+  /** The place in `bounds` of the first range that starts at or after an address. */
+  private firstFrom(start: number): number {
     const { bounds } = this;
     let [low, high] = [0, bounds.length / 2];
     while (low < high) {
@@ -29,7 +39,12 @@ export class Ranges {
       if (bounds[2 * middle] < start) low = middle + 1;
       else high = middle;
     }
-    const next = 2 * low;
+    return 2 * low;
+  }
+
+  give(start: number, bytes: number): void {
+    const { bounds } = this;
+    const next = this.firstFrom(start);
     const joinsPrevious = next > 0 && bounds[next - 1] === start;
     const joinsNext = next < bounds.length && bounds[next] === start + bytes;
     if (joinsPrevious && joinsNext) bounds.splice(next - 1, 2);

@@ -32,8 +32,10 @@ function forEachChild(code: Code, handle: Expression, visit: (child: Expression,
 export const retain = (code: Code, handle: Expression, times = i64(1)): void =>
   setField(code, handle, "count", e.add(field(handle, "count"), times));
 
+/** Does nothing with nowhere, which stands in a sequence for an element that was taken out. */
 export function release(code: Code, held: Expression): void {
   const write = ({ handle }: { handle: Expression }): void => {
+    code.if(isNowhere(handle), () => code.return());
     retain(code, handle, i64(-1));
     code.if(e.equal(field(handle, "count"), 0), () => {
       forEachChild(code, handle, (child) => release(code, child));

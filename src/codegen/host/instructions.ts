@@ -138,9 +138,15 @@ export const lowerings: { [K in HostKind]: Lowering<K> } = {
     host.bind(result, handle);
   },
   length: (host, { operands, results }) => host.bind(results[0], lengthOf(host.leaf(operands[0]))),
-  get(host, { op, operands: [sequence], results: [result] }) {
-    host.bind(result, host.readSlot(dataOf(host.leaf(sequence)), host.dim(op.index), result.type));
-    if (!isScalar(result.type)) retain(host.code, host.leaf(result));
+  get(host, instruction) {
+    const { code } = host;
+    const [[result], sequence] = [instruction.results, host.leaf(instruction.operands[0])];
+    const index = host.dim(instruction.op.index);
+    host.bind(result, host.readSlot(dataOf(sequence), index, result.type));
+    const share = () => retain(code, host.leaf(result));
+    if (host.plan.vacating.has(instruction)) {
+      code.if(e.equal(field(sequence, "count"), 1), () => code.store("i64", dataOf(sequence), index, i64(0)), share);
+    } else if (!isScalar(result.type)) share();
   },
   set(host, { op, operands: [sequence, element], results: [result] }) {
     const [handle, index, type] = [ownOrFail(host, host.leaf(sequence)), host.dim(op.index), elementTypeOf(result)];

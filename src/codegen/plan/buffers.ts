@@ -5,13 +5,16 @@ import type { TensorType } from "../../abi/layout.ts";
 import { byteSize } from "../../base/dtype.ts";
 import type { Span } from "../../base/source.ts";
 import * as dims from "../../dims/dim.ts";
-import type { Value } from "../../ir/ops.ts";
+import type { Instruction, Value } from "../../ir/ops.ts";
 import { tensorTypeOf } from "../../ir/types.ts";
 import { definedBy, hasBuffer, isWork, type Region, readBy, type Step, takenBy, usedBy, type Work } from "./host-ir.ts";
+import { vacatingReads } from "./vacating.ts";
 
 export interface Plan {
   readonly body: Region;
   readonly counted: ReadonlySet<Value>;
+  /** The `get`s that take their element out of a sequence that has no other holder, and leave nowhere in its place. */
+  readonly vacating: ReadonlySet<Instruction>;
 }
 
 /** The instructions that fill a fresh buffer of their result's type, wherever it lies. */
@@ -139,5 +142,6 @@ function planRegion(region: Region, inherited: readonly Value[], counted: Readon
 export function planBuffers(body: Region): Plan {
   const counted = new Set<Value>();
   findCounted(body, counted);
-  return { body: planRegion(body, [], counted), counted };
+  const planned = planRegion(body, [], counted);
+  return { body: planned, counted, vacating: vacatingReads(planned) };
 }

@@ -127,7 +127,7 @@ class Frame {
         }
         const leaf = applyPrimitive(op.kind, op, { operands, type, size: this.size, ownsFirst });
         if (op.kind !== "undefined") expectLeaf(leaf, type, this.size);
-        this.ownership.leave(instruction, leaf);
+        this.ownership.leave(instruction, leaf, ownsFirst);
         return [leaf];
       }
     }
@@ -168,14 +168,15 @@ function failure({ span }: Instruction, message: string): Effect {
   return { action: { kind: "fail", pieces: [message] }, operands: [], result: nothing, place: placeOf(span) };
 }
 
-/** Runs the entry on the values of its sizes and the leaves of its parameters, which it does not change. */
+/** Runs the entry on the values of its sizes and the leaves of its parameters, which it changes only if they are `given`. */
 export function interpret(
   program: Program,
   sizes: readonly number[],
   leaves: readonly Leaf[],
   perform: Perform,
+  given: readonly object[] = [],
 ): readonly Leaf[] {
-  const ownership = new Ownership();
+  const ownership = new Ownership(new WeakSet(given));
   const stack = [new Frame(perform, ownership).start(program.entry, sizes, leaves)];
   let returned: readonly Leaf[] = [];
   while (stack.length > 0) {

@@ -1,0 +1,44 @@
+// `donate` and `place`: what a caller says about the memory of a call's arguments.
+import { isObject } from "../data/source.ts";
+import { coerceTensor, isStoredTensor } from "../runtime/coerce.ts";
+import type { Wrap } from "../runtime/executable.ts";
+import type { Storage, StoredTensor } from "../runtime/storage.ts";
+import { fromStorage } from "./tensor.ts";
+
+/** A copy of a nest of objects and arrays, in which `change` has replaced each part for which it gives something. */
+function replaceParts<T>(value: T, change: (part: unknown) => object | undefined, outer: unknown[] = []): T {
+  const changed = change(value);
+  if (!changed && (!isObject(value) || ArrayBuffer.isView(value)) && !Array.isArray(value)) return value;
+  if (outer.includes(value)) throw new TypeError("the value contains itself");
+  const inside = (part: unknown) => replaceParts(part, change, [...outer, value]);
+  const fields = () => Object.entries(value ?? {}).map(([name, field]) => [name, inside(field)]);
+  // Tensors are replaced by tensors, so the copy has the type of the original.
+  return (changed ?? (Array.isArray(value) ? value.map(inside) : Object.fromEntries(fields()))) as T;
+}
+
+/**
+ * Marks an argument, or a part of one, as given up: the call may update its tensors in place. From that call on, any use
+ * of them or of their views throws.
+ */
+export const donate = <T>(value: T): T =>
+  replaceParts(value, (part) =>
+    isStoredTensor(part) ? Object.assign(fromStorage(part.storage, part.shape), { isDonated: true }) : undefined,
+  );
+
+/** Copies the tensors of a nest with a back end's `place`. Those that share memory still do, and the donated are spent. */
+export function placeWith<T>(place: (storages: readonly Storage[]) => Storage[], value: T, wrap: Wrap<object>): T {
+  const tensors = new Map<unknown, StoredTensor>();
+  replaceParts(value, (part) => {
+    const tensor = coerceTensor(part);
+    if (tensor) tensors.set(part, tensor);
+    return tensor;
+  });
+  const sources = [...new Set(Array.from(tensors.values(), ({ storage }) => storage))];
+  const copies = new Map(place(sources).map((copy, position) => [sources[position], copy]));
+  for (const { storage, isDonated } of tensors.values()) if (isDonated) storage.spend();
+  return replaceParts(value, (part) => {
+    const tensor = tensors.get(part);
+    const copy = tensor && copies.get(tensor.storage);
+    return tensor && copy && wrap(copy, tensor.shape);
+  });
+}
