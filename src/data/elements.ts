@@ -45,6 +45,17 @@ export function valuesOf({ dtype, data }: HostTensor): ArrayLike<number | bigint
 export const convert = (tensor: HostTensor, dtype: DType): HostTensor =>
   tensor.dtype === dtype ? tensor : { dtype, shape: tensor.shape, data: elementsFrom(dtype, valuesOf(tensor)) };
 
+/** The fewest digits that give this finite value back, once rounded to its type. */
+export function shortestDigits(value: number, dtype: DType): string {
+  if (dtype === "f64") return `${value}`;
+  const round = isStoredOnly(dtype) ? (near: number) => decodeHalf(dtype, encodeHalf(dtype, near)) : Math.fround;
+  // Any six digits survive a normal f32, so fewer would show only as trailing zeros, which `Number` drops.
+  for (let digits = dtype === "f32" && Math.abs(value) > 1e-37 ? 6 : 1; ; digits++) {
+    const candidate = Number(value.toPrecision(digits));
+    if (round(candidate) === value) return `${candidate}`;
+  }
+}
+
 function swapBytes(bytes: Uint8Array, width: number): void {
   for (let start = 0; start < bytes.length; start += width) {
     for (let low = start, high = start + width - 1; low < high; low++, high--) {

@@ -1,6 +1,8 @@
 // NumPy's `.npy` format.
+
 import type { HostTensor } from "../base/dtype.ts";
 import { convert, entryAt, isStoredType, storedBytes, unreadableEntry } from "./elements.ts";
+import { notA } from "./impostors.ts";
 import {
   type ByteSource,
   bytesOf,
@@ -10,7 +12,6 @@ import {
   head,
   isSize,
   latin1,
-  notA,
   startsWith,
   viewOf,
 } from "./source.ts";

@@ -1,4 +1,5 @@
 // NumPy's `.npz` format: a zip archive of `.npy` files, each unpacked only when it is asked for.
+import { notA } from "./impostors.ts";
 import { readNpy } from "./npy.ts";
 import {
   type ByteSource,
@@ -8,7 +9,6 @@ import {
   ensureLength,
   head,
   latin1,
-  notA,
   sourceOf,
   viewOf,
 } from "./source.ts";

@@ -1,5 +1,7 @@
 // Opens a data file of any format, reading no more than its header unless it is compressed.
+
 import { readIdx, startsAsIdx } from "./idx.ts";
+import { notA } from "./impostors.ts";
 import { isNpy, readNpy } from "./npy.ts";
 import { readNpz } from "./npz.ts";
 import { readSafetensors, startsAsSafetensors } from "./safetensors.ts";
@@ -10,7 +12,6 @@ import {
   type Entry,
   head,
   isObject,
-  notA,
   sourceOf,
   startsWith,
 } from "./source.ts";

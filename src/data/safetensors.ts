@@ -1,6 +1,8 @@
 // The safetensors format: the length of a JSON header, the header, then the elements. Text goes in its metadata.
+
 import { elementCount, type HostTensor } from "../base/dtype.ts";
 import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./elements.ts";
+import { notA } from "./impostors.ts";
 import {
   type ByteSource,
   bytesOf,
@@ -11,7 +13,6 @@ import {
   head,
   isObject,
   isSize,
-  notA,
   showSizes,
   viewOf,
 } from "./source.ts";

@@ -40,7 +40,8 @@ export const sourceOf = (bytes: Uint8Array): ByteSource => ({
 
 export const head = (source: ByteSource, length: number): Uint8Array => source.read(0, Math.min(length, source.length));
 
-export const latin1 = (bytes: Uint8Array): string => new TextDecoder("latin1").decode(bytes);
+/** One character for each byte. To a `TextDecoder`, "latin1" means Windows-1252. */
+export const latin1 = (bytes: Uint8Array): string => Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
 
 export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 
@@ -62,24 +63,6 @@ export function ensureLength(source: ByteSource, end: number, what: string): voi
   throw new DataError(`it is truncated: ${what} needs ${end} bytes, and the file has ${source.length}`, [
     "help: if it was downloaded or copied, fetch it again",
   ]);
-}
-
-/** What people get in place of the file that they meant to fetch. */
-const impostors: readonly [RegExp, string][] = [
-  [/^$/, "it is empty"],
-  [/^version https:\/\/git-lfs/, "it is a Git LFS pointer, and `git lfs pull` fetches the data"],
-  [/^\s*<(!doctype html|html|head|body|\?xml)/i, "it is a web page, which a failed download leaves"],
-  [/^PK/, "it is a zip archive, as `.npz` files and PyTorch's `.pt` files are"],
-  [/^.NUMPY/, "it is an npy file"],
-  [/^.{8}\{"/s, "it looks like a safetensors file"],
-  [/^[\t\n\r -~]+$/, "it is text"],
-];
-
-/** The error for a file that does not start as its format does. */
-export function notA(format: string, source: ByteSource): DataError {
-  const start = latin1(head(source, 64));
-  const found = impostors.find(([pattern]) => pattern.test(start));
-  return new DataError(`it is not ${format}${found ? `: ${found[1]}` : ""}`);
 }
 
 export function showNames(names: readonly string[], limit = 6): string {

@@ -1,7 +1,8 @@
 // Values as `print` and `format` show them.
 import type { Layout } from "../abi/layout.ts";
 import { type DType, elementCount, type HostTensor, isFloat, isStoredOnly } from "../base/dtype.ts";
-import { decodeHalf, encodeHalf } from "../base/half.ts";
+import { decodeHalf } from "../base/half.ts";
+import { shortestDigits } from "../data/elements.ts";
 import { isList, isTensor, type Value } from "./value.ts";
 
 const maxShown = 1000;
@@ -9,15 +10,6 @@ const maxShown = 1000;
 const edge = 3;
 /** JavaScript rounds to no more decimals than this. */
 const maxDecimals = 100;
-
-function shortest(magnitude: number, dtype: DType): string {
-  if (dtype === "f64") return `${magnitude}`;
-  const round = isStoredOnly(dtype) ? (value: number) => decodeHalf(dtype, encodeHalf(dtype, value)) : Math.fround;
-  for (let digits = 1; ; digits++) {
-    const candidate = Number(magnitude.toPrecision(digits));
-    if (round(candidate) === magnitude) return `${candidate}`;
-  }
-}
 
 /** As C and Python round: an exact tie goes to the even digit, where `toFixed` would go up. */
 function fixed(magnitude: number, decimals: number): string {
@@ -38,7 +30,7 @@ function showElement(element: number | bigint, dtype: DType, precision: number |
   if (Number.isNaN(value)) return "nan";
   const [sign, magnitude] = [value < 0 || Object.is(value, -0) ? "-" : "", Math.abs(value)];
   if (magnitude === Infinity) return `${sign}inf`;
-  return sign + (precision === undefined ? shortest(magnitude, dtype) : fixed(magnitude, precision));
+  return sign + (precision === undefined ? shortestDigits(magnitude, dtype) : fixed(magnitude, precision));
 }
 
 function showItems(count: number, isElided: boolean, show: (position: number) => string): string {
