@@ -156,7 +156,7 @@ describe("threads", () => {
     let started = 0;
     const startWorker = () => {
       started++;
-      return () => {};
+      return { send() {} };
     };
     const stalled = wasmBackend({ threads: 4, startWorker });
     expect(run(launchUntilShared(300), stalled).slice(0, 4)).toEqual([0, 300, 300, 300]);
