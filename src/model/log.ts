@@ -1,0 +1,57 @@
+// Gathers what the stages find in a model file, so that one mistake does not hide the next.
+import type { Code, Diagnostic } from "../base/diagnostic.ts";
+import type { Span } from "../base/source.ts";
+import { closestName } from "../base/spelling.ts";
+import { CompileError } from "../driver/errors.ts";
+
+export const quoted = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
+
+export class Log {
+  constructor(
+    readonly found: Diagnostic[] = [],
+    private readonly tag = "",
+  ) {}
+
+  /** The same log, with messages that start as `[model Net]: ` does. */
+  within(...header: readonly string[]): Log {
+    return new Log(this.found, `[${header.join(" ")}]: `);
+  }
+
+  /** Gives `undefined`, which stands for what could not be made. */
+  report(code: Code, span: Span, message: string, ...notes: readonly string[]): undefined {
+    const severity = code.startsWith("W") ? "warning" : "error";
+    this.found.push({ code, severity, message: this.tag + message, span, notes });
+  }
+
+  unknown(what: string, name: string, span: Span, known: readonly string[], code: Code = "E1702"): undefined {
+    const near = closestName(name, known);
+    const message = `unknown ${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : ""}`;
+    this.report(
+      code,
+      span,
+      message,
+      known.length > 0 ? `note: the choices are ${quoted(known)}` : "note: there is none",
+    );
+  }
+
+  get failed(): boolean {
+    return this.found.some(({ severity }) => severity === "error");
+  }
+
+  /** In the order of the text, each once. */
+  sorted(): Diagnostic[] {
+    const files = [...new Set(this.found.map(({ span }) => span.file.path))];
+    const distinct = new Map(this.found.map((one) => [`${one.span.file.path}:${one.span.start}:${one.message}`, one]));
+    return [...distinct.values()].sort(
+      ({ span: a }, { span: b }) => files.indexOf(a.file.path) - files.indexOf(b.file.path) || a.start - b.start,
+    );
+  }
+}
+
+/** Runs a stage, and throws a `CompileError` if it finds an error. */
+export function orThrow<T>(stage: (log: Log) => T): T {
+  const log = new Log();
+  const result = stage(log);
+  if (log.failed) throw new CompileError(log.sorted());
+  return result;
+}

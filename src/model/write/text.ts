@@ -1,0 +1,17 @@
+// Laying out generated source. Python and Quoin agree on all of it.
+
+/** A literal that is read as a float. */
+export const float = (value: number): string => `${value}`.replace(/^-?\d+(?=e|$)/, "$&.0");
+
+export const indented = (lines: readonly string[], depth = 1): string =>
+  lines.map((line) => line && "    ".repeat(depth) + line).join("\n");
+
+/** The parts that are there, with an empty line between them. */
+export const paragraphs = (...parts: readonly (string | false)[]): string =>
+  `${parts
+    .filter((part) => part !== false)
+    .map((part) => part.trimEnd())
+    .join("\n\n")}\n`;
+
+/** A user's text as part of a comment, which nothing in it can end. */
+export const inComment = (text: string): string => text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?");
