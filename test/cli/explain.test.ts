@@ -3,11 +3,21 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { explain, pages } from "../../src/cli/explain/index.ts";
+import { modelFilePages } from "../../src/cli/explain/model-files.ts";
 import { check } from "../../src/index.ts";
+import { diagnose } from "../../src/model/index.ts";
 import { folderWith } from "../support/folder.ts";
 import { runSource } from "../support/programs.ts";
 
-test.each([...pages])("the examples for %s", async (code, { failing, mended }) => {
+const ofModelFiles = [...pages].filter(([code]) => code in modelFilePages);
+const ofPrograms = [...pages].filter(([, { language }]) => !language);
+
+test.each(ofModelFiles)("the model files for %s", (code, { failing, mended }) => {
+  expect(diagnose(failing).map((diagnostic) => diagnostic.code)).toEqual([code]);
+  expect(diagnose(mended)).toEqual([]);
+});
+
+test.each(ofPrograms)("the examples for %s", async (code, { failing, mended }) => {
   const file = join(folderWith(), "example.qn");
   const run = (text: string) => runSource({ path: file, text }, { backend: "interp" });
   const found = (await check(failing, { file })).map((diagnostic) => diagnostic.code);

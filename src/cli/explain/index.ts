@@ -1,11 +1,14 @@
 // The pages that `quoin explain` prints.
 import { languagePages } from "./language.ts";
+import { modelFilePages } from "./model-files.ts";
 import type { Page } from "./page.ts";
 import { shapePages } from "./shapes.ts";
 import { warningPages } from "./warnings.ts";
 
 export const pages: ReadonlyMap<string, Page> = new Map(
-  Object.entries({ ...languagePages, ...shapePages, ...warningPages }).sort(([a], [b]) => (a < b ? -1 : 1)),
+  Object.entries({ ...languagePages, ...shapePages, ...warningPages, ...modelFilePages }).sort(([a], [b]) =>
+    a < b ? -1 : 1,
+  ),
 );
 
 const indent = (program: string): string => program.replace(/^(?=.)/gm, "    ");
@@ -17,12 +20,13 @@ export function explain(given: string): string | undefined {
   const parts = [
     `${code}: ${page.title}`,
     page.text,
-    `This program gets ${code}:`,
+    `This ${page.language ? "model file" : "program"} gets ${code}:`,
     indent(page.failing),
     "Mended:",
     indent(page.mended),
   ];
-  if (code.startsWith("W")) parts.push(`If it is meant, put \`@allow(${code})\` before the statement or the function.`);
+  if (code.startsWith("W") && !page.language)
+    parts.push(`If it is meant, put \`@allow(${code})\` before the statement or the function.`);
   return parts.join("\n\n");
 }
 
