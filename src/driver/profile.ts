@@ -64,6 +64,7 @@ export class Profiler extends Effects {
     return {
       name: backend.name,
       description: backend.description,
+      place: backend.place,
       compiler: async () => (program) => ({
         executable: this.timed(compile({ ...program, isProfiled: true }, this).executable),
       }),

@@ -72,7 +72,7 @@ const handlers: Handlers = {
     return [];
   },
   exists: ({ folder }, { host, values: [path] }) =>
-    truth(host.fileKind(host.resolve(folder, asText(path))) !== undefined),
+    truth(asText(path) !== "" && host.fileKind(host.resolve(folder, asText(path))) !== undefined),
   hasTensor: ({ folder }, { host, effect, values: [path, name] }) => {
     const names = naming(`read "${asText(path)}"`, effect.place, () =>
       contentsOf(openData(host, host.resolve(folder, asText(path)), false)).names(),
