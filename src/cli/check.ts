@@ -1,13 +1,15 @@
 // `quoin check`.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { counted } from "../base/counted.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { toJson } from "../base/render.ts";
 import { checkSource } from "../driver/check.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
-import { counted, exitStatus, reportDiagnostics, reportFault } from "./report.ts";
+import { exitStatus, reportDiagnostics, reportFault } from "./report.ts";
 
 /** Links to folders are not followed, so the search always ends. */
 function sourcesIn(folder: string): string[] {

@@ -20,6 +20,8 @@ function addParameter(written: string, earlier: ReadonlyMap<string, string> = ne
   return new Map(earlier).set(written.slice(0, equals), written.slice(equals + 1));
 }
 
+const addName = (written: string, earlier: readonly string[] = []) => [...earlier, written];
+
 const quoin = new Command("quoin")
   .description("A tensor language that proves every shape before a program runs.")
   .version(version)
@@ -40,6 +42,9 @@ const checking = (name: string) =>
     .option("--max-rank <n>", "the highest rank that a tensor may have (default: 8)", natural)
     .option("--no-broadcast", "make operands of different shapes an error, unless one is a scalar")
     .option("--no-polymorphism", "accept only shapes that are fully known");
+
+const backend = () =>
+  new Option("--backend <name>", "where to run (default: QUOIN_BACKEND, or auto)").choices(backendChoices);
 
 const threads = () =>
   new Option("--threads <n>", "how many threads to use (default: QUOIN_THREADS, or one for each core)").argParser(
@@ -63,7 +68,7 @@ const running = (name: string) =>
     .option("--entry <function>", "call this function, and not the program")
     .option("--input <file>", "with --entry: the file that holds the arguments")
     .option("--output <file>", "with --entry: the file that takes the result")
-    .addOption(new Option("--backend <name>", "where to run (default: QUOIN_BACKEND, or auto)").choices(backendChoices))
+    .addOption(backend())
     .addOption(threads());
 
 running("run")
@@ -83,6 +88,52 @@ checking("shapes")
   .option("--entry <function>", "describe this function")
   .option("--param <name=value>", "with --entry: put a size into the formulas; may be repeated", addParameter)
   .action(exiting(async (file, options) => (await import("./shapes.ts")).shapesCommand(file, options)));
+
+const training = (name: string, folder: string) =>
+  quoin
+    .command(name)
+    .argument("<file>", "a .kyn model file")
+    .option("--out <folder>", `where to write (default: ${folder})`)
+    .option("--param <name=value>", "override a param; may be repeated", addParameter)
+    .option("--resume", "go on from the last checkpoint")
+    .option("--json", "print the result as JSON")
+    .addOption(backend())
+    .addOption(threads());
+
+training("train", "runs/NAME")
+  .description("train the model of a model file, and write its weights and a report")
+  .action(exiting(async (file, options) => (await import("./train.ts")).trainCommand(file, options)));
+
+quoin
+  .command("predict")
+  .description("answer the rows of a table with a trained model, as CSV")
+  .argument("<run>", "the folder that `quoin train` wrote")
+  .argument("<table>", "a CSV file with the model's features, in any order")
+  .option("-o, --output <file>", "write the answers here, and not to standard output")
+  .option("--keep <column>", "copy this column beside the answers; may be repeated", addName)
+  .option("--probabilities", "add a column for each class")
+  .addOption(
+    new Option("--missing <way>", "what to do with missing values (default: as in training)").choices([
+      "error",
+      "drop",
+      "mean",
+    ]),
+  )
+  .option("--csv <setting=value>", "how to read the table, as in csv(path, ...); may be repeated", addParameter)
+  .addOption(backend())
+  .addOption(threads())
+  .action(exiting(async (run, table, options) => (await import("./predict.ts")).predictCommand(run, table, options)));
+
+training("sweep", "runs/NAME-sweep")
+  .description("train once for each point of a model file's sweep, and rank the runs")
+  .action(exiting(async (file, options) => (await import("./sweep.ts")).sweepCommand(file, options)));
+
+quoin
+  .command("compare")
+  .description("set runs side by side, the best first")
+  .argument("<runs...>", "run folders, or folders that hold them")
+  .option("--json", "print their manifests as JSON")
+  .action(exiting(async (runs, options) => (await import("./compare.ts")).compareCommand(runs, options)));
 
 quoin
   .command("explain")

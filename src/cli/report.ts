@@ -13,15 +13,13 @@ const maxShown = 100;
 
 const style = () => ({ colour: !process.env.NO_COLOR && nodeHost.terminalWidth() !== undefined });
 
-function say(text: string): void {
+export function say(text: string): void {
   try {
     nodeHost.stderr(`${text}\n`);
   } catch {
     // There is nowhere left to say so.
   }
 }
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export function reportDiagnostics(diagnostics: readonly Diagnostic[]): void {
   for (const diagnostic of diagnostics.slice(0, maxShown)) say(`${render(diagnostic, style())}\n`);
@@ -30,6 +28,10 @@ export function reportDiagnostics(diagnostics: readonly Diagnostic[]): void {
 
 function reportError(message: string, details: Partial<Report> = {}): void {
   say(renderReport({ severity: "error", message, notes: [], ...details }, style()));
+}
+
+export function reportWarning(message: string, notes: readonly string[]): void {
+  say(renderReport({ severity: "warning", message, notes }, style()));
 }
 
 /** Gives the exit status. */

@@ -77,11 +77,16 @@ const openers: Record<BackendChoice, (threads: number) => Promise<Backend>> = {
   interp: async () => interpreter,
 };
 
-/** What the options leave out comes from `QUOIN_BACKEND` and `QUOIN_THREADS`. */
-export async function openBackend(options: BackendOptions): Promise<Backend> {
+export function chosenBackend(options: BackendOptions): BackendChoice {
   const asked = options.backend ?? (process.env.QUOIN_BACKEND || "auto");
   const choice = backendChoices.find((name) => name === asked);
   if (!choice) throw new UsageError(`there is no back end \`${asked}\`: choose from ${backendChoices.join(", ")}`);
+  return choice;
+}
+
+/** What the options leave out comes from `QUOIN_BACKEND` and `QUOIN_THREADS`. */
+export async function openBackend(options: BackendOptions): Promise<Backend> {
+  const choice = chosenBackend(options);
   const { usableCores } = await import("../backends/native/processor.ts");
   const written = options.threads ?? (process.env.QUOIN_THREADS || usableCores());
   const threads = Number(written);

@@ -28,7 +28,7 @@ const reasons: Readonly<Record<string, string | undefined>> = {
 };
 
 /** Puts the system's refusal in words. */
-function explaining<T>(ifAbsent: string, action: () => T): T {
+export function explaining<T>(ifAbsent: string, action: () => T): T {
   try {
     return action();
   } catch (error) {

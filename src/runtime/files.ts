@@ -64,7 +64,8 @@ export const loadUntyped = (files: FileSystem, path: string): Value =>
     return { dtype: "u8", shape: [file.source.length], data: file.source.read(0, file.source.length) };
   });
 
-function flatten(value: Value, name: string, found: Map<string, HostTensor | string>): typeof found {
+/** Every tensor and text, by its dotted name. */
+export function flatten(value: Value, name = "", found = new Map<string, HostTensor | string>()): typeof found {
   if (typeof value === "string" || isTensor(value)) {
     if (found.has(name)) throw new DataError(`two values would have the name \`${name}\``);
     return found.set(name || "value", value);
@@ -75,7 +76,7 @@ function flatten(value: Value, name: string, found: Map<string, HostTensor | str
 
 function encode(path: string, value: Value): Uint8Array[] {
   const extension = /\.\w+$/.exec(path)?.[0].toLowerCase() ?? "";
-  if (extension === ".safetensors") return writeSafetensors(flatten(value, "", new Map()));
+  if (extension === ".safetensors") return writeSafetensors(flatten(value));
   if (extension === ".npy") {
     if (isTensor(value)) return writeNpy(value);
     throw new DataError("an npy file holds one tensor", [

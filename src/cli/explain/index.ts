@@ -3,11 +3,12 @@ import { languagePages } from "./language.ts";
 import { modelFilePages } from "./model-files.ts";
 import type { Page } from "./page.ts";
 import { shapePages } from "./shapes.ts";
+import { trainingPages } from "./training.ts";
 import { warningPages } from "./warnings.ts";
 
 export const pages: ReadonlyMap<string, Page> = new Map(
-  Object.entries({ ...languagePages, ...shapePages, ...warningPages, ...modelFilePages }).sort(([a], [b]) =>
-    a < b ? -1 : 1,
+  Object.entries({ ...languagePages, ...shapePages, ...warningPages, ...modelFilePages, ...trainingPages }).sort(
+    ([a], [b]) => (a < b ? -1 : 1),
   ),
 );
 

@@ -1,0 +1,90 @@
+// `quoin predict`.
+import { DataError } from "../data/source.ts";
+import { tableSettings } from "../data/table/settings.ts";
+import type { TableSettings } from "../data/table/table.ts";
+import { writeCsv } from "../data/table/write.ts";
+import { UsageError } from "../driver/errors.ts";
+import type { BackendOptions } from "../driver/host.ts";
+import { chosenBackend } from "../driver/node-backends.ts";
+import { nodeHost } from "../driver/node-host.ts";
+import { encodeFeatures, totalWidth } from "../model/encode/encoding.ts";
+import type { Dataset } from "../model/ir.ts";
+import { jobOfRun, outputsOf } from "../model/run/network.ts";
+import { isSameFile, RunFolder, writeOut } from "../model/run/node-folder.ts";
+import { aligned, answersOf, checkOutputs, copied, readQuestions } from "../model/run/predict.ts";
+import { RuntimeError } from "../runtime/error.ts";
+import { naming } from "../runtime/files.ts";
+import { exitStatus, reportWarning } from "./report.ts";
+
+interface PredictFlags extends BackendOptions {
+  readonly output?: string;
+  readonly probabilities?: boolean;
+  readonly keep?: readonly string[];
+  readonly missing?: Dataset["missing"];
+  readonly csv?: ReadonlyMap<string, string>;
+}
+
+/** A value is JSON, or else the text itself: a shell may or may not have left the quotes. */
+function parseSettings(written: PredictFlags["csv"] = new Map()): TableSettings {
+  const parsed = (text: string): unknown => {
+    try {
+      return JSON.parse(text);
+    } catch {
+      return text;
+    }
+  };
+  try {
+    return tableSettings(Object.fromEntries(Array.from(written, ([name, text]) => [name, parsed(text)])));
+  } catch (fault) {
+    throw fault instanceof DataError
+      ? new UsageError([`\`--csv\`: ${fault.message}`, ...fault.notes].join("; "))
+      : fault;
+  }
+}
+
+export async function predictCommand(runPath: string, dataPath: string, flags: PredictFlags): Promise<number> {
+  const { output, keep = [], probabilities = false } = flags;
+  const where = { backend: chosenBackend(flags), threads: flags.threads };
+  const settings = parseSettings(flags.csv);
+  if (output !== undefined && isSameFile(output, dataPath)) {
+    throw new UsageError(`the answers would replace the table "${dataPath}": give \`-o\` another name`);
+  }
+  const folder = new RunFolder(runPath);
+  const manifest = folder.manifest();
+  const { features, target } = manifest.encoding;
+  if (probabilities && target.kind !== "classes") {
+    throw new UsageError("`--probabilities` is for a model that predicts classes, and this one predicts numbers");
+  }
+  const job = naming(`read "${folder.pathOf("manifest")}"`, undefined, () => jobOfRun(nodeHost, manifest));
+  const net = folder.weights();
+  const answering = <T>(action: () => T) => naming(`answer "${dataPath}"`, undefined, action);
+  const reading = { settings, keep, missing: flags.missing ?? manifest.recipe.missing };
+  const questions = answering(() => readQuestions(nodeHost, nodeHost.resolve(undefined, dataPath), manifest, reading));
+  const kept = answering(() => keep.map((name) => copied(questions.table, name)));
+  for (const [message, ...notes] of questions.warnings) reportWarning(`"${dataPath}": ${message}`, notes);
+
+  const { rows } = questions;
+  const inputs = (start: number, end: number) =>
+    encodeFeatures(features, questions.features, rows.subarray(start, end));
+  const outputs = await outputsOf(
+    nodeHost,
+    where,
+    { job, width: totalWidth(features), net },
+    rows.length,
+    inputs,
+  ).catch((fault) => {
+    throw fault instanceof DataError
+      ? new RuntimeError(`cannot use "${folder.pathOf("weights")}": ${fault.message}`)
+      : fault;
+  });
+  answering(() => checkOutputs(questions, outputs));
+  const answers = answersOf(job, target, outputs, probabilities).map((answer) => aligned(questions, answer));
+  const names = answers.map(({ name }) => (kept.some((column) => column.name === name) ? `predicted ${name}` : name));
+  const pieces = writeCsv(
+    [...kept.map(({ name }) => name), ...names],
+    [...kept, ...answers].map(({ cells }) => cells),
+  );
+  if (output === undefined) for (const piece of pieces) nodeHost.stdout(new TextDecoder().decode(piece));
+  else writeOut(output, Buffer.concat(pieces));
+  return exitStatus.success;
+}

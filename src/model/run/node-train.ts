@@ -1,0 +1,194 @@
+// One run from start to finish: the data, a checkpoint to go on from, the epochs, and the files that it leaves.
+
+import { createHash } from "node:crypto";
+import { counted } from "../../base/counted.ts";
+import type { Diagnostic } from "../../base/diagnostic.ts";
+import { bytesOf } from "../../data/source.ts";
+import { CompileError } from "../../driver/errors.ts";
+import { nodeHost as host } from "../../driver/node-host.ts";
+import { version } from "../../driver/version.generated.ts";
+import { RuntimeError } from "../../runtime/error.ts";
+import { saveValue } from "../../runtime/files.ts";
+import { targetNames } from "../encode/encoding.ts";
+import { type Prepared, prepare } from "../encode/prepare.ts";
+import type { Job } from "../job.ts";
+import { plotLibrary } from "../report/node-library.ts";
+import { reportPage } from "../report/page.ts";
+import { parameterCount, type Where } from "../train/compiled.ts";
+import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
+import { calmingAdvice, firstState, fitEpochs, hasEnded, type State } from "../train/fit.ts";
+import { outcomeOf, scorers } from "../train/metrics.ts";
+import { type Checkpoint, changesSince, type Origin, readCheckpoint, writeCheckpoint } from "./checkpoint.ts";
+import { formatVersion, type Manifest, type Recipe, recipeOf } from "./manifest.ts";
+import { outputsOf } from "./network.ts";
+import { planExports, usualExportNames, writeExports } from "./node-exports.ts";
+import { makeFolder, type RunFolder, runFiles, writeOut } from "./node-folder.ts";
+
+export interface TrainSettings extends Where {
+  readonly folder: RunFolder;
+  readonly resume: boolean;
+  /** Keeps exports in the run folder, whatever their paths, so that the runs of a sweep do not share them. */
+  readonly exportsInside: boolean;
+  warn(warnings: readonly Diagnostic[]): void;
+  /** Takes a line for the user. */
+  say(line: string): void;
+}
+
+function checkDevice({ train: { device, spans } }: Job): void {
+  if (device === "auto" || device === "cpu") return;
+  const message = `[train]: this Quoin has no \`${device}\` back end`;
+  const notes = ["help: write `device = auto`, or train with the script that `quoin compile` writes"];
+  throw new CompileError([{ code: "E1758", severity: "error", message, span: spans.device, notes }]);
+}
+
+function digestOf({ encoding }: Prepared, { x, y }: Examples): string {
+  return createHash("sha256")
+    .update(JSON.stringify(encoding))
+    .update(bytesOf(x.data))
+    .update(bytesOf(y.data))
+    .digest("hex");
+}
+
+function checkpointToResume({ folder, say }: TrainSettings, recipe: Recipe, sha256: string): Checkpoint | undefined {
+  const file = folder.has("checkpoint") ? "checkpoint" : "lastState";
+  if (file === "lastState" && folder.has("manifest")) folder.manifest();
+  if (!folder.has(file)) {
+    say(`"${folder.path}" has no checkpoint, so training starts from the beginning`);
+    return undefined;
+  }
+  const checkpoint = readCheckpoint(host, folder.pathOf(file));
+  const changes = changesSince(checkpoint, recipe, sha256);
+  if (changes.length === 0) return checkpoint;
+  throw new RuntimeError(`cannot resume the run in "${folder.path}": ${changes[0]}`, undefined, {
+    notes: [
+      ...changes.slice(1).map((change) => `note: ${change}`),
+      "help: undo the change, or leave out `--resume` to start a new run; the earlier one is kept",
+    ],
+  });
+}
+
+/** A resumed run stays on its back end where it can, since back ends differ in their last digits. */
+async function epochsFor(
+  prepared: Prepared,
+  examples: Examples,
+  settings: TrainSettings,
+  earlier?: Checkpoint,
+): Promise<Epochs> {
+  const open = (where: Where) => openEpochs(host, prepared, examples, where);
+  if (!earlier || settings.backend !== "auto") return open(settings);
+  return open({ ...settings, backend: earlier.backend }).catch((fault) =>
+    fault instanceof RuntimeError ? open(settings) : Promise.reject(fault),
+  );
+}
+
+/** A loss can rise a long way and stay finite. */
+function lastWarnings(job: Job, { history: { untrained, train, kept } }: State): Diagnostic[] {
+  if (train[kept - 1] <= 2 * Math.abs(untrained)) return [];
+  const losses = `its loss went from ${untrained.toPrecision(3)} to ${train[kept - 1].toPrecision(3)}`;
+  const message = `[train]: the model is worse than before training: ${losses}`;
+  return [{ code: "W2152", severity: "warning", message, span: job.train.spans.optimizer, notes: calmingAdvice(job) }];
+}
+
+async function conclude(prepared: Prepared, { x, firstJudged }: Examples, where: Where, origin: Origin, state: State) {
+  const { job, width, encoding, train, test, kept, table, findings } = prepared;
+  const { history, keptNet: net } = state;
+  const rows = test.length > 0 ? test : train;
+  const inputs = (start: number, end: number) =>
+    x.data.subarray((firstJudged + start) * width, (firstJudged + end) * width);
+  const outcome = outcomeOf(prepared, rows, await outputsOf(host, where, { job, width, net }, rows.length, inputs));
+  const manifest: Manifest = {
+    formatVersion,
+    quoinVersion: version,
+    file: job.module.file.path,
+    model: job.graph.name,
+    params: job.module.params,
+    data: { path: findings.path, settings: job.dataset.source.settings, sha256: origin.sha256 },
+    rows: { train: train.length, test: test.length },
+    rowsLeftOut: table.rowCount - kept.length,
+    features: encoding.features.map(({ name }) => name),
+    targets: targetNames(encoding.target),
+    metrics: {
+      loss: history.test[history.kept - 1],
+      ...Object.fromEntries(job.metrics.map((metric) => [metric, scorers[metric](outcome)])),
+    },
+    recipe: origin.recipe,
+    parameters: parameterCount(job, width),
+    backend: origin.backend,
+    seconds: origin.seconds,
+    history,
+    encoding,
+  };
+  return { manifest, outcome };
+}
+
+function describeData({ findings, train, test, table, kept, features, width }: Prepared): string {
+  const leftOut = table.rowCount - kept.length;
+  const rows = `${counted(train.length, "row")} to train on and ${test.length} to test on`;
+  const gaps = leftOut > 0 ? ` (${leftOut} left out for missing values)` : "";
+  return `${findings.path}: ${rows}${gaps}; ${counted(features.length, "feature makes", "features make")} ${counted(width, "input")}`;
+}
+
+export async function trainRun(job: Job, settings: TrainSettings): Promise<Manifest> {
+  const { folder, say, warn } = settings;
+  checkDevice(job);
+  const prepared = prepare(host, job);
+  warn(prepared.warnings);
+  say(describeData(prepared));
+  const examples = examplesOf(prepared);
+  const [recipe, sha256] = [recipeOf(job, prepared.width), digestOf(prepared, examples)];
+  const earlier = settings.resume ? checkpointToResume(settings, recipe, sha256) : undefined;
+  const wasFinished = earlier !== undefined && hasEnded(job, earlier.history) && !folder.has("checkpoint");
+  const exports = planExports(prepared, folder, settings.exportsInside);
+  const epochs = await epochsFor(prepared, examples, settings, earlier);
+  makeFolder(folder.path);
+  if (earlier) {
+    const done = counted(earlier.history.train.length, "epoch");
+    say(wasFinished ? `this run has finished already, after ${done}` : `resuming after ${done}`);
+    if (!wasFinished && earlier.backend !== epochs.backend) {
+      say(
+        `note: the run began on ${earlier.backend} and goes on on ${epochs.backend}, so its last digits will differ from an unbroken one's`,
+      );
+    }
+  } else {
+    const shelf = folder.setAside([runFiles.checkpoint]);
+    if (shelf)
+      say(`the checkpoint of an unfinished run is now in "${shelf}"; \`--resume --out ${shelf}\` would finish it`);
+  }
+
+  const startedAt = host.now() - (earlier?.seconds ?? 0);
+  const backend = wasFinished ? earlier.backend : epochs.backend;
+  const origin = (): Origin => ({ recipe, sha256, backend, seconds: Number((host.now() - startedAt).toFixed(3)) });
+  let state = earlier?.state(epochs.start) ?? firstState(epochs);
+  try {
+    state = fitEpochs(
+      job,
+      epochs,
+      state,
+      (now) => writeCheckpoint(host, folder.pathOf("checkpoint"), origin(), now),
+      host.now,
+    );
+  } finally {
+    epochs.finish();
+  }
+  const { kept, train: losses } = state.history;
+  if (kept < losses.length)
+    say(`stopped after ${counted(losses.length, "epoch")}; the model is that of epoch ${kept}, the best`);
+  const late = lastWarnings(job, state);
+  warn(late);
+
+  const ending = origin();
+  const { manifest, outcome } = await conclude(prepared, examples, settings, ending, state);
+  const warnings = [...job.module.warnings, ...prepared.warnings, ...late].map(({ message }) => message);
+  const report = reportPage(manifest, outcome, warnings, plotLibrary());
+  // The manifest leaves first and arrives last, so a folder that has one is whole.
+  const { checkpoint, ...finished } = runFiles;
+  const shelf = wasFinished ? undefined : folder.setAside([...Object.values(finished), ...usualExportNames]);
+  if (shelf) say(`the earlier run is now in "${shelf}"`);
+  saveValue(host, folder.pathOf("weights"), state.keptNet);
+  writeCheckpoint(host, folder.pathOf("lastState"), ending, state);
+  writeOut(folder.pathOf("report"), report);
+  writeOut(folder.pathOf("manifest"), `${JSON.stringify(manifest, null, 2)}\n`);
+  folder.removeCheckpoint();
+  await writeExports(exports, { job, manifest, width: prepared.width, net: state.keptNet }, say);
+  return manifest;
+}

@@ -1,0 +1,99 @@
+// The loop over epochs: the history of losses, early stopping, divergence, and when to keep a checkpoint.
+import { CompileError } from "../../driver/errors.ts";
+import { isTensor, type Value } from "../../runtime/value.ts";
+import type { Job } from "../job.ts";
+import type { Epochs, Learner } from "./epochs.ts";
+
+export interface History {
+  /** The test loss before the first step. */
+  readonly untrained: number;
+  /** The mean loss of each epoch's batches. */
+  readonly train: readonly number[];
+  /** The loss on the test rows after each epoch. */
+  readonly test: readonly number[];
+  /** The epoch, from 1, whose weights are the model: the last, or under early stopping the best. */
+  readonly kept: number;
+}
+
+/** All that the remaining epochs depend on. */
+export interface State extends Learner {
+  readonly history: History;
+  /** The weights after epoch `history.kept`. */
+  readonly keptNet: Value;
+}
+
+export const firstState = (epochs: Epochs): State => ({
+  ...epochs.start,
+  keptNet: epochs.start.net,
+  history: { untrained: epochs.judge(epochs.start), train: [], test: [], kept: 0 },
+});
+
+export const hasEnded = ({ train: { epochs, earlyStop } }: Job, { test, kept }: History): boolean =>
+  test.length >= epochs || (earlyStop !== null && test.length > kept && test.length - kept >= earlyStop.patience);
+
+export function isFiniteTree(value: Value): boolean {
+  if (typeof value === "string") return true;
+  if (!isTensor(value)) return Object.values(value).every(isFiniteTree);
+  return !(value.data instanceof Float32Array) || value.data.every(Number.isFinite);
+}
+
+/** A loss this many times the untrained one does not come back. */
+const hopelessGrowth = 1e6;
+
+/** What to try when a loss rises. */
+export function calmingAdvice({ train, dataset }: Job): string[] {
+  const { optimizer, scheduler } = train;
+  const lower = (rate: number) => Number(Math.min(rate / 10, 0.01).toPrecision(1));
+  const rate = scheduler?.kind === "onecycle" ? `max_lr=${lower(scheduler.maxLr)}` : `lr=${lower(optimizer.lr)}`;
+  return [
+    ...(dataset.normalize ? [] : [`help: write \`normalize = true\` in \`dataset ${dataset.name}\``]),
+    `help: lower the learning rate, say to \`${rate}\``,
+  ];
+}
+
+function divergence(job: Job, epoch: number, what: string): CompileError {
+  const message = `[train]: training diverged in epoch ${epoch + 1}: ${what}`;
+  const notes = ["note: no model has been written", ...calmingAdvice(job)];
+  return new CompileError([{ code: "E1757", severity: "error", message, span: job.train.spans.optimizer, notes }]);
+}
+
+const secondsPerCheckpoint = 0.2;
+/** Training runs at least this many times as long as writing its checkpoints takes. */
+const workPerWrite = 20;
+
+export function fitEpochs(
+  job: Job,
+  epochs: Epochs,
+  from: State,
+  keep: (state: State) => void,
+  now: () => number,
+): State {
+  const { earlyStop } = job.train;
+  const { untrained } = from.history;
+  const [train, test] = [[...from.history.train], [...from.history.test]];
+  let state = from;
+  let due = now();
+  while (!hasEnded(job, state.history)) {
+    const epoch = test.length;
+    const { learner, trainLoss, testLoss } = epochs.run(state, epoch);
+    if (!(Math.abs(trainLoss) < hopelessGrowth * Math.max(1, Math.abs(untrained)))) {
+      throw divergence(job, epoch, `the loss went from ${untrained.toPrecision(3)} to ${trainLoss.toPrecision(3)}`);
+    }
+    if (!Number.isFinite(testLoss)) throw divergence(job, epoch, `the test loss became ${testLoss}`);
+    if (!isFiniteTree(learner.net)) throw divergence(job, epoch, "a weight is no longer a finite number");
+    const { kept } = state.history;
+    const isKept = !earlyStop || kept === 0 || testLoss < test[kept - 1] - earlyStop.minDelta;
+    train.push(trainLoss);
+    test.push(testLoss);
+    state = {
+      ...learner,
+      keptNet: isKept ? learner.net : state.keptNet,
+      history: { untrained, train, test, kept: isKept ? epoch + 1 : kept },
+    };
+    const before = now();
+    if (before < due) continue;
+    keep(state);
+    due = now() + Math.max(secondsPerCheckpoint, workPerWrite * (now() - before));
+  }
+  return state;
+}
