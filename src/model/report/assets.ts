@@ -88,7 +88,7 @@ const wholeSteps = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2
 for (const element of document.querySelectorAll("[data-chart]")) {
   const { xLabel, yLabel, x, series, isLogarithmic, isCount } = JSON.parse(element.dataset.chart);
   const size = () => ({ width: element.clientWidth, height: element.clientWidth < 400 ? 240 : 290 });
-  const value = (_, number) => (number == null ? "" : short(Number(number.toPrecision(5))));
+  const value = (plot, number, place) => short(Number((number ?? plot.data[place]?.at(-1) ?? 0).toPrecision(place ? 4 : 7)));
   const widest = (_, texts) => 14 + 7 * Math.max(2, ...(texts ?? []).map((text) => text.length));
   const padded = (_, least, most) => uPlot.rangeNum(least, most, 0.03, true);
   const options = {

@@ -160,7 +160,7 @@ function showCall({ kind, ...settings }: { readonly kind?: string }): string {
 function settings({ recipe, parameters, params }: Manifest): Markup {
   const { layers, optimizer, scheduler, earlyStop } = recipe;
   const rows = [
-    ["layers", layers.join(" → ")],
+    ["layers", layers.map((layer) => layer.replaceAll(" ", "\u00a0")).join(" → ")],
     ["optimiser", showCall(optimizer)],
     ...(scheduler ? [["scheduler", showCall(scheduler)]] : []),
     ...(earlyStop ? [["stopping", showCall({ kind: "early_stop", ...earlyStop })]] : []),
