@@ -3,6 +3,7 @@ import type { Effect } from "../abi/effect.ts";
 import type { Place } from "../base/source.ts";
 import { Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
+import { storedTensor } from "../runtime/storage.ts";
 import { isTensor, type Leaf, type Value } from "../runtime/value.ts";
 import { UsageError } from "./errors.ts";
 import type { Backend, BackendOptions, Host } from "./host.ts";
@@ -74,15 +75,15 @@ export class Profiler extends Effects {
   private timed(executable: Executable): Executable {
     return {
       signature: executable.signature,
-      run: (...given) => {
+      run: (sizes, leaves, wrap) => {
         if (this.repeats) {
-          executable.run(...given);
+          executable.run(sizes, leaves, storedTensor);
           this.times.clear();
         }
         const began = this.plain.now();
         try {
-          for (let run = 1; run < (this.repeats ?? 1); run++) executable.run(...given);
-          return executable.run(...given);
+          for (let run = 1; run < (this.repeats ?? 1); run++) executable.run(sizes, leaves, storedTensor);
+          return executable.run(sizes, leaves, wrap);
         } finally {
           this.seconds += this.plain.now() - began;
           this.finish();
