@@ -15,3 +15,11 @@ export const paragraphs = (...parts: readonly (string | false)[]): string =>
 
 /** A user's text as part of a comment, which nothing in it can end. */
 export const inComment = (text: string): string => text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?");
+
+/** A literal of exactly this text. What an editor would not show, or would take for a line's end, is escaped. */
+export const quote = (text: string): string =>
+  `"${text.replace(/["\\]|[\p{C}\p{Zl}\p{Zp}]/gu, (character) => {
+    if (character === '"' || character === "\\") return `\\${character}`;
+    if (character === "\t") return "\\t";
+    return character.length > 1 ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  })}"`;
