@@ -6,6 +6,7 @@ import { counted } from "../base/counted.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { toJson } from "../base/render.ts";
 import { checkSource } from "../driver/check.ts";
+import { UsageError } from "../driver/errors.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
@@ -16,7 +17,7 @@ function sourcesIn(folder: string): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name);
     if (entry.name.startsWith(".") || entry.name === "node_modules") return [];
-    return entry.isDirectory() ? sourcesIn(path) : /\.(qn|vr|esq)$/.test(entry.name) ? [path] : [];
+    return entry.isDirectory() ? sourcesIn(path) : /\.(qn|vr|esq|kyn)$/.test(entry.name) ? [path] : [];
   });
 }
 
@@ -31,18 +32,34 @@ function entriesOf(folder: string) {
 function filesAt(path: string): string[] {
   if (nodeHost.fileKind(path) !== "folder") return [path];
   const files = sourcesIn(path);
-  if (files.length === 0) throw new RuntimeError(`there are no .qn files in "${path}"`);
+  if (files.length === 0) throw new RuntimeError(`there are no .qn or .kyn files in "${path}"`);
   return files;
 }
 
-export async function checkCommand(paths: readonly string[], flags: CheckFlags & { json?: boolean }): Promise<number> {
+interface Flags extends CheckFlags {
+  readonly json?: boolean;
+  readonly param?: ReadonlyMap<string, string>;
+}
+
+const isModelFile = (path: string) => /\.kyn$/i.test(path);
+
+async function diagnosticsOf(path: string, flags: Flags): Promise<readonly Diagnostic[]> {
+  const file = readSourceFile(path);
+  if (!isModelFile(path)) return (await checkSource(nodeHost, file, checkSettings(flags))).diagnostics;
+  const { diagnostics } = (await import("../model/pipeline.ts")).examine(nodeHost, file, flags.param ?? new Map());
+  const found = diagnostics;
+  return flags.denyWarnings ? found.map((one) => ({ ...one, severity: "error" })) : found;
+}
+
+export async function checkCommand(paths: readonly string[], flags: Flags): Promise<number> {
   const files = [...new Set(paths.flatMap(filesAt))];
+  if (flags.param && !files.some(isModelFile)) throw new UsageError("`check --param` is for model files (.kyn)");
   // By place and message, because a file that several others import is checked with each.
   const found = new Map<string, Diagnostic>();
   let status: number = exitStatus.success;
   for (const path of files) {
     try {
-      for (const diagnostic of (await checkSource(nodeHost, readSourceFile(path), checkSettings(flags))).diagnostics) {
+      for (const diagnostic of await diagnosticsOf(path, flags)) {
         const { span, message } = diagnostic;
         found.set(`${nodeHost.resolve(undefined, span.file.path)}:${span.start}:${message}`, diagnostic);
       }

@@ -52,7 +52,8 @@ const threads = () =>
   );
 
 checking("check")
-  .description("prove the shapes of programs")
+  .description("prove the shapes of programs and model files")
+  .option("--param <name=value>", "set a param of the model files; may be repeated", addParameter)
   .argument("<paths...>", "files, or folders to search")
   .option("--json", "print the diagnostics as JSON on standard output")
   .action(exiting(async (paths, options) => (await import("./check.ts")).checkCommand(paths, options)));
@@ -88,6 +89,28 @@ checking("shapes")
   .option("--entry <function>", "describe this function")
   .option("--param <name=value>", "with --entry: put a size into the formulas; may be repeated", addParameter)
   .action(exiting(async (file, options) => (await import("./shapes.ts")).shapesCommand(file, options)));
+
+const onModelFile = (name: string) =>
+  quoin
+    .command(name)
+    .argument("<file>", "a model file (.kyn)")
+    .option("--param <name=value>", "set one of the file's params; may be repeated", addParameter);
+
+onModelFile("validate")
+  .description("check the names and values of a model file, but not its shapes or its data")
+  .action(exiting(async (file, options) => (await import("./model-files.ts")).validateCommand(file, options)));
+
+onModelFile("compile")
+  .description("write a model file as a PyTorch script, or as a Quoin program")
+  .addOption(new Option("--target <language>", "what to write").choices(["pytorch", "quoin"]).default("pytorch"))
+  .option("-o, --output <file>", "write it here, and not to standard output")
+  .action(exiting(async (file, options) => (await import("./model-files.ts")).compileCommand(file, options)));
+
+quoin
+  .command("ast")
+  .description("print a model file as it is parsed, as JSON")
+  .argument("<file>", "a model file (.kyn)")
+  .action(exiting(async (file) => (await import("./model-files.ts")).astCommand(file)));
 
 const training = (name: string, folder: string) =>
   quoin

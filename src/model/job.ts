@@ -60,3 +60,7 @@ export function jobOf(module: Module): Job {
     leastBatch: graph.ops.some(({ kind }) => kind === "BatchNorm1dOp") ? 2 : 1,
   };
 }
+
+/** Whether `normalize` may scale the targets too. Any other last activation has a range that was chosen for their own units. */
+export const endsLinearly = ({ graph }: Job): boolean =>
+  graph.ops.findLast((op) => op.kind === "LinearOp")?.activation === "linear";

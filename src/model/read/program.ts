@@ -9,6 +9,7 @@ import {
   metrics,
   type ParamValue,
   type SweepAxis,
+  type Task,
   type Train,
   taskOf,
 } from "../ir.ts";
@@ -81,20 +82,18 @@ function readAxis({ key, value }: Entry, log: Log): SweepAxis[] {
   return values ? [{ name: key.text, span: key.span, values }] : [];
 }
 
-const measuresClasses: Readonly<Record<Metric, boolean>> = {
-  accuracy: true,
-  f1: true,
-  mae: false,
-  mse: false,
-  rmse: false,
-  r2: false,
+/** Under `bce` a prediction is both a class and a probability. */
+const fittingMetrics: Readonly<Record<Task, readonly Metric[]>> = {
+  regression: ["mae", "mse", "rmse", "r2"],
+  binary: metrics,
+  multiclass: ["accuracy", "f1"],
 };
 
 function readEvaluate(block: Block, train: Train | undefined, log: Log): Evaluate | undefined {
   const { values, at } = readBlock(block, { metrics: required(listOf(oneOf("metric", metrics))) }, log);
   if (values && train) {
     const ofClasses = taskOf[train.loss] !== "regression";
-    const fitting = metrics.filter((metric) => measuresClasses[metric] === ofClasses);
+    const fitting = fittingMetrics[taskOf[train.loss]];
     for (const metric of values.metrics.filter((metric) => !fitting.includes(metric))) {
       const message = `the metric \`${metric}\` does not fit loss '${train.loss}', which predicts ${ofClasses ? "classes" : "numbers"}`;
       log.report("E1708", at("metrics"), message, `help: choose from ${fitting.join(", ")}`);

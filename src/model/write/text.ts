@@ -23,3 +23,19 @@ export const quote = (text: string): string =>
     if (character === "\t") return "\\t";
     return character.length > 1 ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   })}"`;
+
+type Literal = boolean | number | string | readonly Literal[];
+
+function literalIn(truth: { readonly true: string; readonly false: string }): (value: Literal) => string {
+  return function literal(value): string {
+    if (typeof value === "object") return `[${value.map(literal).join(", ")}]`;
+    if (typeof value === "boolean") return truth[`${value}`];
+    return typeof value === "string" ? quote(value) : `${value}`;
+  };
+}
+
+export const quoinLiteral = literalIn({ true: "true", false: "false" });
+export const pythonLiteral = literalIn({ true: "True", false: "False" });
+
+/** These lines, or none. */
+export const when = (condition: unknown, ...lines: readonly string[]): readonly string[] => (condition ? lines : []);

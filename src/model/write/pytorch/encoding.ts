@@ -1,6 +1,6 @@
 // The part of the PyTorch script that turns columns into tensors, on the rows and by the rules of `model/encode`.
 import type { Task } from "../../ir.ts";
-import type { Job } from "../../job.ts";
+import { endsLinearly, type Job } from "../../job.ts";
 
 const common = String.raw`def is_text(column):
     return column.dtype == object
@@ -89,14 +89,11 @@ ${targetHeader}
         return {"name": name}, torch.tensor(column, dtype=torch.float32)[:, None]
     encoding, labels = encode_classes(name, column, 2)
     return encoding, labels.float()[:, None]`,
-  regression({ graph }) {
-    const isFree = graph.ops.findLast((op) => op.kind === "LinearOp")?.activation === "linear";
-    return `${targetHeader}
+  regression: (job) => `${targetHeader}
     if len(columns) != N_OUTPUTS or any(map(is_text, columns.values())):
         raise ValueError(f"the model needs {N_OUTPUTS} target columns of numbers, and has {list(columns)}")
-    encodings = [fit_numbers(name, column[train], ${isFree ? "NORMALIZE" : "False"}) for name, column in columns.items()]
-    return encodings, encode(encodings, columns)`;
-  },
+    encodings = [fit_numbers(name, column[train], ${endsLinearly(job) ? "NORMALIZE" : "False"}) for name, column in columns.items()]
+    return encodings, encode(encodings, columns)`,
 };
 
 const loading = `def load_data(path):

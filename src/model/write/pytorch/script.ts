@@ -2,11 +2,10 @@
 import type { Activation } from "../../graph.ts";
 import type { ExportFormat } from "../../ir.ts";
 import { type Job, type Layer, layersOf } from "../../job.ts";
-import { float, inComment, indented } from "../text.ts";
+import { float, inComment, indented, pythonLiteral as literal, when } from "../text.ts";
 import { encodingSource } from "./encoding.ts";
-import { literal } from "./literal.ts";
 import { missingWords, tableReader } from "./table.ts";
-import { trainingSource, when } from "./training.ts";
+import { trainingSource } from "./training.ts";
 
 const activations: Readonly<Record<Activation, (x: string) => string>> = {
   linear: (x) => x,
@@ -55,14 +54,14 @@ function settingsSource({ dataset, train, inputs, outputs }: Job, folder: string
     `TABLE_FOLDER = ${literal(folder)}  # the model file's, as seen from this script`,
     `CSV = {${csv.join(", ")}}  # how to read the table, where that cannot be told from the file`,
     `TARGETS = ${literal(dataset.targets)}`,
-    `FEATURES = ${literal(dataset.features)}${dataset.features ? "" : "  # all the other columns"}`,
+    `FEATURES = ${dataset.features ? literal(dataset.features) : "None  # all the other columns"}`,
     `SPLIT = ${float(dataset.split)}`,
     `NORMALIZE = ${literal(dataset.normalize)}`,
     `SHUFFLE = ${literal(dataset.shuffle)}`,
     `MISSING = ${literal(dataset.missing)}`,
     missingWords,
     "",
-    `N_FEATURES = ${literal(inputs)}${inputs === null ? "  # as many as the table gives" : ""}`,
+    `N_FEATURES = ${inputs ?? "None  # as many as the table gives"}`,
     train.nClasses === null ? `N_OUTPUTS = ${outputs}` : `N_CLASSES = ${train.nClasses}`,
     `EPOCHS = ${train.epochs}`,
     `BATCH = ${train.batch}`,
@@ -104,7 +103,8 @@ def prepare_export(path, encoding):
 
 function mainSource(job: Job, name: string): string {
   const { device, deterministic } = job.train;
-  const chosen = device === "cpu" || device === "cuda" ? `"${device}"` : '"cuda" if torch.cuda.is_available() else "cpu"';
+  const chosen =
+    device === "cpu" || device === "cuda" ? `"${device}"` : '"cuda" if torch.cuda.is_available() else "cpu"';
   const body = [
     `parser = argparse.ArgumentParser(description="Trains and evaluates ${name}.")`,
     'parser.add_argument("--data", help="the table, in place of TABLE")',

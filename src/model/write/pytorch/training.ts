@@ -1,8 +1,7 @@
 // The part of the PyTorch script that trains and scores.
 import type { Loss, Metric, Optimizer, Scheduler, Task } from "../../ir.ts";
 import type { Job } from "../../job.ts";
-import { float, indented } from "../text.ts";
-import { literal } from "./literal.ts";
+import { float, indented, pythonLiteral as literal, when } from "../text.ts";
 
 const criteria: Readonly<Record<Loss, string>> = {
   mse: "MSELoss",
@@ -28,7 +27,12 @@ function optimizerCall(optimizer: Optimizer): string {
       return call(optimizer.kind === "adam" ? "Adam" : "AdamW", betas, `eps=${optimizer.eps}`);
     }
     case "rmsprop":
-      return call("RMSprop", `alpha=${optimizer.alpha}`, `eps=${optimizer.eps}`, `momentum=${float(optimizer.momentum)}`);
+      return call(
+        "RMSprop",
+        `alpha=${optimizer.alpha}`,
+        `eps=${optimizer.eps}`,
+        `momentum=${float(optimizer.momentum)}`,
+      );
   }
 }
 
@@ -50,8 +54,6 @@ function schedulerCall(scheduler: Scheduler): string {
     )`;
   }
 }
-
-export const when = (condition: unknown, ...lines: readonly string[]): readonly string[] => (condition ? lines : []);
 
 function loaderSource({ dataset, leastBatch }: Job): string {
   const { numWorkers, pinMemory, prefetch } = dataset.loader;
