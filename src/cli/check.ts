@@ -46,8 +46,10 @@ const isModelFile = (path: string) => /\.kyn$/i.test(path);
 async function diagnosticsOf(path: string, flags: Flags): Promise<readonly Diagnostic[]> {
   const file = readSourceFile(path);
   if (!isModelFile(path)) return (await checkSource(nodeHost, file, checkSettings(flags))).diagnostics;
-  const { diagnostics } = (await import("../model/pipeline.ts")).examine(nodeHost, file, flags.param ?? new Map());
-  const found = diagnostics;
+  const { examine } = await import("../model/pipeline.ts");
+  const { checkAgainstData } = await import("../model/encode/check.ts");
+  const { diagnostics, module } = examine(nodeHost, file, flags.param ?? new Map());
+  const found = [...diagnostics, ...(module ? checkAgainstData(nodeHost, module) : [])];
   return flags.denyWarnings ? found.map((one) => ({ ...one, severity: "error" })) : found;
 }
 

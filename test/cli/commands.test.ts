@@ -151,7 +151,7 @@ test.each([
   ["explain E9", 2, "no code `E9`"],
   ["check absent.qn", 1, 'cannot read "absent.qn"'],
   ["check binary.qn", 1, "not UTF-8"],
-  ["check empty", 1, "no .qn files"],
+  ["check empty", 1, "no .qn or .kyn files"],
   ["run empty", 1, "it is a folder"],
   ["run syntax.qn", 1, "error[E1001]"],
   ["run data.qn --param path=absent.npy", 1, '"absent.npy"'],

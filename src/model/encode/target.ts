@@ -6,7 +6,7 @@ import type { Span } from "../../base/source.ts";
 import { showNames } from "../../data/source.ts";
 import { type ClearColumn, type NumberColumn, showCell } from "../../data/table/table.ts";
 import type { Task } from "../ir.ts";
-import type { Job } from "../job.ts";
+import { endsLinearly, type Job } from "../job.ts";
 import { type Target, writeScaled } from "./encoding.ts";
 import { fitScale, warnOfCase, wordsIn } from "./features.ts";
 import type { Split } from "./split.ts";
@@ -32,8 +32,7 @@ function fitNumbers(split: Split): Target {
     const help = `help: end with \`dense ${columns.length} linear\``;
     throw findings.error("E1755", outputSpan(job), `[model ${job.graph.name}]: it has ${counts}`, help);
   }
-  // Any other activation has a range that was chosen for the target's own units.
-  const normalize = job.dataset.normalize && job.task === "regression" && lastDense(job)?.activation === "linear";
+  const normalize = job.dataset.normalize && job.task === "regression" && endsLinearly(job);
   return { kind: "numbers", columns: columns.map((column) => fitScale(column, train, normalize).scaled) };
 }
 

@@ -5,7 +5,11 @@ export const showNumber = (value: number): string =>
   Math.abs(value) >= 1e4 && Math.abs(value) < 1e9 ? value.toFixed(0) : `${Number(value.toPrecision(4))}`;
 
 export const showMetric = (name: string, value: number): string =>
-  name === "accuracy" ? `${(100 * value).toFixed(1)}%` : name === "f1" || (name === "r2" && value > -1) ? value.toFixed(3) : showNumber(value);
+  name === "accuracy"
+    ? `${(100 * value).toFixed(1)}%`
+    : name === "f1" || (name === "r2" && value > -1)
+      ? value.toFixed(3)
+      : showNumber(value);
 
 export interface Run {
   readonly folder: string;

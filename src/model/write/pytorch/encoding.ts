@@ -2,7 +2,7 @@
 import type { Task } from "../../ir.ts";
 import { endsLinearly, type Job } from "../../job.ts";
 
-const common = String.raw`def is_text(column):
+const common = `def is_text(column):
     return column.dtype == object
 
 

@@ -174,8 +174,8 @@ const importsSource = ({ train }: Job) =>
 /** The model's own name, unless Python or the script has another use for it. */
 function className({ graph }: Job, code: string): string {
   const name = graph.name.replace(/^[a-z]/, (letter) => letter.toUpperCase());
-  const taken: readonly string[] = code.replace(/"""[^]*?"""|"(?:[^"\\]|\\.)*"|#.*/g, "").match(/(?<![.\w])\w+/g) ?? [];
-  return /^[A-Z]\w*$/.test(name) && ![...taken, "None", "True", "False"].includes(name) ? name : "Model";
+  const isFree = /^[A-Z]\w*$/.test(name) && !new RegExp(`(?<![.\\w])${name}\\b`).test(code);
+  return isFree ? name : "Model";
 }
 
 /** `folder` is that of the file that names the table: absolute, or as seen from the script's. */
@@ -185,6 +185,6 @@ export function pytorchScript(job: Job, folder: string): string {
   const head = `"""Trains a network on a table, evaluates it and exports it.\n\nNeeds torch, numpy and safetensors.\n"""\n${title}`;
   const opening = [head, importsSource(job), settingsSource(job, folder)].join("\n\n");
   const shared = [trainingSource(job), encodingSource(job), tableReader, helpers];
-  const name = className(job, [opening, ...shared, "OSError"].join("\n"));
+  const name = className(job, [importsSource(job), ...shared, mainSource(job, "")].join("\n"));
   return `${[opening, moduleSource(job, name), ...shared, mainSource(job, name)].join("\n\n\n")}\n`;
 }
