@@ -2,6 +2,7 @@
 import { fileURLToPath } from "node:url";
 import type { DiagnosticJson } from "./base/render.ts";
 import { nodeHost, readSourceFile } from "./driver/node-host.ts";
+import { nodeTiers } from "./driver/node-tiers.ts";
 import {
   type CheckOptions,
   type CompileOptions,
@@ -14,6 +15,7 @@ import {
   sourceFile,
   type Value,
 } from "./tensor/api.ts";
+import { useTiers } from "./tensor/index.ts";
 import type { Tensor } from "./tensor/tensor.ts";
 
 export type { DType } from "./base/dtype.ts";
@@ -25,6 +27,8 @@ export { ShapeVerifier, type Size } from "./shapes/verifier.ts";
 export { donate } from "./tensor/ownership.ts";
 export { Tensor, tensor } from "./tensor/tensor.ts";
 export type { CheckOptions, CompileOptions, DiagnosticJson as Diagnostic, Program, Value };
+
+useTiers(nodeTiers);
 
 const pathOf = (path: string | URL) => (typeof path === "string" ? path : fileURLToPath(path));
 

@@ -54,6 +54,7 @@ interface Chain {
 
 interface Knowledge {
   readonly oracle?: Oracle;
+  readonly grant?: (claim: Proposition) => boolean;
   readonly all?: Chain;
   readonly byName: Trie<Chain>;
   readonly keys: Trie<true>;
@@ -106,6 +107,11 @@ export class Facts {
     return new Facts({ oracle, byName: {}, keys: {}, isImpossible: false });
   }
 
+  /** `prove` accepts whatever `grant` does, which lets a caller learn what a program demands of its sizes. */
+  static granting(grant: (claim: Proposition) => boolean): Facts {
+    return new Facts({ grant, byName: {}, keys: {}, isImpossible: false });
+  }
+
   assume(...claims: readonly Proposition[]): Facts {
     let { all, byName, keys, isImpossible } = this.known;
     for (const claim of claims.flatMap(conjunctsOf)) {
@@ -121,6 +127,7 @@ export class Facts {
   }
 
   prove(claim: Proposition): Verdict {
+    if (this.known.grant?.(claim)) return proved;
     const verdict = this.decide(claim);
     return verdict.kind !== "proved" && this.isUnreachable() ? proved : verdict;
   }

@@ -9,8 +9,18 @@ export interface AddressSpace {
   release?(): void;
 }
 
+/** Lets recorded operations learn that the elements which they saw have since been written to. */
+export interface Watch {
+  /** How many pending backward passes need the elements, and the operation of the latest. */
+  readers: number;
+  operation: string;
+  isStale: boolean;
+}
+
 /** Elements with no shape, so that views can share them. */
 export class Storage {
+  watch: Watch | undefined = undefined;
+
   private constructor(
     readonly dtype: DType,
     /** In elements. */
@@ -70,6 +80,13 @@ export class Storage {
     const heir = new Storage(dtype, length, undefined, this.space, this.address, this.lease);
     this.space = this.lease = undefined;
     return heir;
+  }
+
+  /** `target` has the same type and length. Elements that are in a block stay there. */
+  copyInto(target: Elements): void {
+    const settable: { set(from: ArrayLike<unknown>): void } = target;
+    if (this.space && !this.elements) this.space.read(this.address, target);
+    else settable.set(this.data());
   }
 
   /** A copy of what is in the block. */

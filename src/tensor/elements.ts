@@ -25,7 +25,7 @@ const dtypesByName = new Map<string, DType>([
   ...Object.entries(longNames),
 ]);
 
-export function resolveDType(name: DTypeName): DType {
+export function resolveDType(name: string): DType {
   const dtype = dtypesByName.get(name);
   if (!dtype) throw new TypeError(`there is no element type \`${name}\`: choose from ${dtypes.join(", ")}`);
   return dtype;
@@ -34,7 +34,7 @@ export function resolveDType(name: DTypeName): DType {
 export const isArrayLike = (data: unknown): data is ArrayLike<Scalar> =>
   Array.isArray(data) || (ArrayBuffer.isView(data) && "length" in data);
 
-function asScalar(value: unknown): Scalar {
+export function asScalar(value: unknown): Scalar {
   if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") return value;
   throw new TypeError(`a tensor holds numbers, bigints or booleans, not ${value === null ? "null" : typeof value}`);
 }
@@ -56,6 +56,11 @@ export function elementsOf(dtype: DType, values: ArrayLike<Scalar>): Elements {
     bytesOf(copy).set(bytesOf(values));
     return copy;
   }
+  if (dtype === "f32" || dtype === "f64") {
+    const floats = new arrayTypes[dtype](values.length);
+    for (let i = 0; i < floats.length; i++) floats[i] = Number(asScalar(values[i]));
+    return floats;
+  }
   return elementsFrom(
     dtype,
     Array.from(values, (value) => converted(asScalar(value), dtype)),
@@ -67,12 +72,17 @@ function exactly(value: number | bigint): number {
   throw new RangeError(`${value} is past 2^53, where numbers lose digits: \`toVector("i64")\` gives bigints`);
 }
 
+function readEach<T>(values: ArrayLike<number | bigint>, read: (value: number | bigint) => T): T[] {
+  const result = new Array<T>(values.length);
+  for (let i = 0; i < values.length; i++) result[i] = read(values[i]);
+  return result;
+}
+
+export const readNumbers = (values: ArrayLike<number | bigint>): number[] => readEach(values, exactly);
+
 export function readAs(dtype: DType | undefined, values: ArrayLike<number | bigint>): Scalar[] {
   const data = dtype ? valuesOf({ dtype, shape: [values.length], data: elementsOf(dtype, values) }) : values;
-  const read = dtype === "i64" ? BigInt : dtype === "bool" ? Boolean : exactly;
-  const result = new Array<Scalar>(data.length);
-  for (let i = 0; i < data.length; i++) result[i] = read(data[i]);
-  return result;
+  return readEach<Scalar>(data, dtype === "i64" ? BigInt : dtype === "bool" ? Boolean : exactly);
 }
 
 export function nest<T>(values: readonly T[], shape: readonly number[], offset = 0): Nested<T> {
@@ -85,6 +95,7 @@ export function nest<T>(values: readonly T[], shape: readonly number[], offset =
 const maxNesting = 64;
 
 export function flatten(data: Nested<Scalar> | ArrayLike<Scalar>): { shape: number[]; values: ArrayLike<Scalar> } {
+  if (ArrayBuffer.isView(data) && isArrayLike(data)) return { shape: [data.length], values: data };
   const shape: number[] = [];
   for (let inner: unknown = data; isArrayLike(inner); inner = inner[0]) {
     if (shape.push(inner.length) > maxNesting) throw new ShapeError(`the data is nested more than ${maxNesting} deep`);

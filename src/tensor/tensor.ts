@@ -1,10 +1,20 @@
 // The tensor that TypeScript programs hold: a shape over the runtime's storage.
-import { arrayTypes, type DType, type Elements, elementCount } from "../base/dtype.ts";
+import {
+  arrayTypes,
+  type ComputeType,
+  computeTypes,
+  type DType,
+  type Elements,
+  elementCount,
+  type HostTensor,
+  isFloat,
+} from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { valuesOf } from "../data/elements.ts";
-import { bytesOf, isSize, showSizes } from "../data/source.ts";
+import { isObject, isSize, showSizes } from "../data/source.ts";
 import { showTensor } from "../runtime/format.ts";
 import { Storage, type StoredTensor, toHost } from "../runtime/storage.ts";
+import { type Device, type DeviceName, resolveDevice } from "./devices.ts";
 import {
   type DTypeName,
   elementsOf,
@@ -13,30 +23,38 @@ import {
   type Nested,
   nest,
   readAs,
+  readNumbers,
   resolveDType,
   type Scalar,
 } from "./elements.ts";
+import { type Kind, kindOf, showKind } from "./engine/form.ts";
+import { AutogradError } from "./errors.ts";
+import { gradientOf, type History, mode, newLeaf, setGradient } from "./history.ts";
 
-export type Device = "cpu";
-
+/** Its operations are put on the prototype by index.ts, so that what only passes tensors around loads no compiler. */
 export class Tensor implements StoredTensor {
-  // Declared and not defined, so that making a result costs two stores and nothing more.
+  // Declared and not defined, so that making a result costs four stores and nothing more.
   /** For Quoin's own use. */
   declare readonly storage: Storage;
   declare readonly shape: readonly number[];
+  /** @internal */
+  declare history: History | undefined;
+  /** @internal */
+  declare knownKind: Kind | undefined;
 
   /** Copies `data`, which is flat and row-major. */
-  constructor(data: ArrayLike<Scalar>, shape?: readonly number[], device?: Device | "CPU", dtype?: DTypeName);
+  constructor(data: ArrayLike<Scalar>, shape?: readonly number[], device?: DeviceName, dtype?: DTypeName);
   /** @internal */
   constructor(storage: Storage, shape: readonly number[]);
   constructor(data: ArrayLike<Scalar> | Storage, shape?: readonly number[], device = "cpu", dtype: DTypeName = "f64") {
     if (data instanceof Storage && shape) {
       this.storage = data;
       this.shape = shape;
+      this.history = this.knownKind = undefined;
       return;
     }
     if (!isArrayLike(data)) throw new TypeError("a tensor's data must be an array or a typed array");
-    if (device !== "cpu" && device !== "CPU") throw new TypeError(`there is no device \`${device}\`: use "cpu"`);
+    resolveDevice(device, "a tensor cannot be made on");
     const sizes = shape ?? [data.length];
     if (!Array.isArray(sizes) || !sizes.every(isSize))
       throw new ShapeError(`a shape is an array of whole numbers, and \`${sizes}\` is not`);
@@ -47,7 +65,15 @@ export class Tensor implements StoredTensor {
     }
     const resolved = resolveDType(dtype);
     this.storage = Storage.of(resolved, elementsOf(resolved, data));
-    this.shape = [...sizes];
+    this.shape = Object.freeze([...sizes]);
+    this.history = this.knownKind = undefined;
+    mode.trace?.made(this.storage);
+  }
+
+  /** @internal */
+  get kind(): Kind {
+    this.knownKind ??= kindOf(this.dtype, this.shape);
+    return this.knownKind;
   }
 
   get dtype(): DType {
@@ -71,9 +97,48 @@ export class Tensor implements StoredTensor {
     return this.shape.map((_, axis) => elementCount(this.shape.slice(axis + 1)));
   }
 
+  get requiresGrad(): boolean {
+    return this.history !== undefined;
+  }
+
+  set requiresGrad(wanted: boolean) {
+    if (wanted && !isFloat(this.dtype))
+      throw new AutogradError(`\`requiresGrad\` needs a tensor of floats, and this is ${showKind(this)}`);
+    this.history = wanted ? (this.history ?? newLeaf(this.kind)) : undefined;
+  }
+
+  /** What backward passes have accumulated in a leaf: null before the first, and zeros after `zeroGrad`. */
+  get grad(): Tensor | null {
+    const { history, kind } = this;
+    if (history?.origin !== "leaf") return null;
+    const gradient = gradientOf(history);
+    if (gradient) return gradient.kind === kind ? gradient : typed(gradient.storage, kind);
+    return history.isZeroed ? new Tensor(new Uint8Array(kind.count), kind.shape, this.device, kind.dtype) : null;
+  }
+
+  /** Whether a backward pass has reached it since the last `zeroGrad`. */
+  get hasGrad(): boolean {
+    return this.history?.origin === "leaf" && gradientOf(this.history) !== undefined;
+  }
+
+  zeroGrad(): void {
+    if (this.history?.origin === "leaf") setGradient(this.history, undefined);
+  }
+
+  /** A view through which no gradient passes. */
+  detach(): Tensor {
+    return typed(this.storage, this.kind);
+  }
+
   /** The elements themselves, not a copy. `f16` and `bf16` come as their bits. */
   data(): Elements {
+    mode.trace?.reads(this, "data");
     return this.storage.data();
+  }
+
+  /** As `data`, on any device. */
+  async read(): Promise<Elements> {
+    return this.data();
   }
 
   /** A flat copy, converted as `as` converts. Numbers throw past 2^53; `"i64"` gives bigints. */
@@ -81,18 +146,18 @@ export class Tensor implements StoredTensor {
   toVector(dtype: "bool" | "Bool"): boolean[];
   toVector(dtype?: DTypeName): number[];
   toVector(dtype?: DTypeName): Scalar[] {
-    return readAs(dtype && resolveDType(dtype), valuesOf(toHost(this)));
+    return readAs(dtype && resolveDType(dtype), valuesOf(contentsOf(this, "toVector")));
   }
 
   /** Nested arrays; a bare number at rank 0. */
   toArray(): Nested<number> {
-    return nest(this.toVector(), this.shape);
+    return nest(numbersOf(contentsOf(this, "toArray")), this.shape);
   }
 
   item(): number {
     if (this.numel !== 1)
       throw new ShapeError(`\`item\` needs one element, and shape ${showSizes(this.shape)} has ${this.numel}`);
-    return this.toVector()[0];
+    return numbersOf(contentsOf(this, "item"))[0];
   }
 
   /** One element. A negative position counts from the end. */
@@ -100,6 +165,7 @@ export class Tensor implements StoredTensor {
     const { shape, dtype } = this;
     const fits = (position: number, axis: number) =>
       Number.isInteger(position) && position >= -shape[axis] && position < shape[axis];
+    if (!Array.isArray(positions)) throw new TypeError("`index` needs an array with a position for each axis");
     if (positions.length !== shape.length || !positions.every(fits)) {
       throw new ShapeError(`\`index\`: ${showSizes(positions)} is not a position in shape ${showSizes(shape)}`);
     }
@@ -107,48 +173,60 @@ export class Tensor implements StoredTensor {
       (outer, position, axis) => outer * shape[axis] + ((position + shape[axis]) % shape[axis]),
       0,
     );
-    return fromStorage(Storage.of(dtype, this.data().subarray(offset, offset + 1)), []).item();
-  }
-
-  fill(value: Scalar): this {
-    const data = this.data();
-    const [element] = elementsOf(this.dtype, [value]);
-    if (data instanceof arrayTypes.i64) data.fill(BigInt(element));
-    else data.fill(Number(element));
-    return this;
-  }
-
-  /** Takes the elements of a tensor of the same shape, converted to this one's type. */
-  copy(from: Tensor): this {
-    if (showSizes(from.shape) !== showSizes(this.shape)) {
-      throw new ShapeError(`cannot copy shape ${showSizes(from.shape)} into shape ${showSizes(this.shape)}`);
-    }
-    const elements = from.dtype === this.dtype ? from.data() : elementsOf(this.dtype, valuesOf(toHost(from)));
-    bytesOf(this.data()).set(bytesOf(elements));
-    return this;
+    return numbersOf({ dtype, shape: [], data: contentsOf(this, "index").data.subarray(offset, offset + 1) })[0];
   }
 
   toString(): string {
-    return showTensor(toHost(this));
+    return showTensor(contentsOf(this, "toString"));
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): string {
-    return `Tensor ${this.dtype}${showSizes(this.shape)} ${this}`;
+    return `Tensor ${this.dtype}${showSizes(this.shape)} ${mode.trace ? "(traced)" : this}`;
   }
 }
+
+function contentsOf(x: Tensor, operation: string): HostTensor {
+  mode.trace?.reads(x, operation);
+  return toHost(x);
+}
+
+const numbersOf = (contents: HostTensor): number[] => readNumbers(valuesOf(contents));
 
 /** @internal */
 export const fromStorage = (storage: Storage, shape: readonly number[]): Tensor => new Tensor(storage, shape);
 
+/** @internal */
+export function typed(storage: Storage, kind: Kind): Tensor {
+  const made = new Tensor(storage, kind.shape);
+  made.knownKind = kind;
+  return made;
+}
+
+const scalarKinds = new Map(computeTypes.map((dtype) => [dtype, kindOf(dtype, [])]));
+
+/** @internal The value is one that the type can hold, or round to. */
+export function scalarOf(dtype: ComputeType, value: number | bigint): Tensor {
+  const elements = new arrayTypes[dtype](1);
+  elements[0] = dtype === "i64" ? BigInt(value) : Number(value);
+  return typed(Storage.of(dtype, elements), scalarKinds.get(dtype) ?? kindOf(dtype, []));
+}
+
 export interface TensorOptions {
   /** By default `f32`, or `bool` for booleans and `i64` for bigints. */
   readonly dtype?: DTypeName;
-  readonly device?: Device | "CPU";
+  readonly device?: DeviceName;
+  readonly requiresGrad?: boolean;
 }
 
 /** Takes its shape from the nesting of `data`. */
-export function tensor(data: Nested<Scalar> | ArrayLike<Scalar>, { dtype, device }: TensorOptions = {}): Tensor {
+export function tensor(data: Nested<Scalar> | ArrayLike<Scalar>, options: TensorOptions = {}): Tensor {
+  if (!isObject(options)) throw new TypeError('the options of `tensor` must be an object, such as `{ dtype: "f64" }`');
+  const { dtype, device, requiresGrad, ...others }: TensorOptions = options;
+  const [stray] = Object.keys(others);
+  if (stray) throw new TypeError(`\`tensor\` has no option \`${stray}\`: it takes dtype, device, requiresGrad`);
   const { shape, values } = flatten(data);
   const usual = typeof values[0] === "boolean" ? "bool" : typeof values[0] === "bigint" ? "i64" : "f32";
-  return new Tensor(values, shape, device, dtype ?? usual);
+  const made = new Tensor(values, shape, device, dtype ?? usual);
+  if (requiresGrad) made.requiresGrad = true;
+  return made;
 }

@@ -11,7 +11,7 @@ import { loadAddon, targetOf } from "./addon.ts";
 import { printFiles } from "./files.ts";
 import { NativeMachine, NativeMemory } from "./machine.ts";
 import { usableCores } from "./processor.ts";
-import { CompilerError, Toolchain } from "./toolchain.ts";
+import { type Build, CompilerError, Toolchain } from "./toolchain.ts";
 
 export { CompilerError, compilerStarts } from "./toolchain.ts";
 
@@ -33,9 +33,9 @@ export interface NativeArtifact {
 const memories = new Map<string, NativeMemory>();
 
 /** A file that does not load may need system libraries that have since changed, so it is built once more. */
-function buildAndLoad<Loaded>(toolchain: Toolchain, build: () => string, load: (name: string) => Loaded): Loaded {
+function buildAndLoad<Loaded>(toolchain: Toolchain, build: () => Build, load: (name: string) => Loaded): Loaded {
   for (let isRetry = false; ; isRetry = true) {
-    const name = build();
+    const name = toolchain.finish(build());
     try {
       return load(name);
     } catch (fault) {
@@ -76,16 +76,21 @@ export class NativeBackend {
 
   /** `target` is the one that the module was scheduled for. Any will run here, but only this processor's runs fast. */
   compile(module: LoopModule, target = this.target): NativeArtifact {
-    const { files, reusable } = printFiles(module, target, usableCores());
     const { toolchain } = this;
     return buildAndLoad(
       toolchain,
-      () => toolchain.library(files, reusable),
+      () => this.build(module, target),
       (library) => {
         this.memory.addon.open(toolchain.pathOf(library));
         return { library, manifest: module.manifest };
       },
     );
+  }
+
+  /** The steps of `compile`, for a caller that will not wait for them. */
+  build(module: LoopModule, target = this.target): Build {
+    const { files, reusable } = printFiles(module, target, usableCores());
+    return this.toolchain.library(files, reusable);
   }
 
   /** Undefined if the library has gone from the cache or is damaged: compile the module again. */

@@ -57,6 +57,18 @@ function concurrently(commands: readonly (readonly string[])[]): string[] {
   return ["/bin/sh", "-c", ["status=0", ...jobs, ...waits, "exit $status"].join("\n"), "sh", ...commands.flat()];
 }
 
+// A compiler that has just been stopped may still be writing there.
+const removeFolder = (path: string) => fs.rmSync(path, { recursive: true, force: true, maxRetries: 3, retryDelay: 5 });
+
+/** A command that has to succeed before a build goes on, and the folder that it works in. */
+export interface Step {
+  readonly command: readonly string[];
+  readonly scratch: string;
+}
+
+/** Gives a file's name in the cache. Whoever runs its steps decides whether to wait for them. */
+export type Build = Generator<Step, string, void>;
+
 export class Toolchain {
   /** Changes with the compiler, its flags, the processor and the C that we ship. */
   readonly key: string;
@@ -84,28 +96,33 @@ export class Toolchain {
     return join(this.folder, name);
   }
 
-  /** Gives the file's name in the cache, as `library` does. */
-  addon(): string {
-    const name = `${this.key}.node`;
+  get addonName(): string {
+    return `${this.key}.node`;
+  }
+
+  *addon(): Build {
+    const name = this.addonName;
     if (this.has(name)) return name;
     const sources = fs.readdirSync(sourceFolder).filter((source) => source.endsWith(".c"));
-    this.inScratch((scratch) => {
-      this.run([
-        ["-shared", "-o", join(scratch, name), ...sources.map((file) => join(sourceFolder, file)), ...addonFlags],
-      ]);
-      this.publish(scratch, name);
-    });
-    return name;
+    const scratch = this.newScratch();
+    try {
+      const paths = sources.map((file) => join(sourceFolder, file));
+      yield this.step(scratch, [["-shared", "-o", join(scratch, name), ...paths, ...addonFlags]]);
+      return this.publish(scratch, name);
+    } finally {
+      removeFolder(scratch);
+    }
   }
 
   /**
    * A shared library of the given C files, which are compiled at the same time. The objects of the `reusable` ones are
    * kept for other libraries.
    */
-  library(files: readonly string[], reusable: readonly string[]): string {
+  *library(files: readonly string[], reusable: readonly string[]): Build {
     const name = `${digest(this.key, ...files, ...reusable)}.so`;
     if (this.has(name)) return name;
-    this.inScratch((scratch) => {
+    const scratch = this.newScratch();
+    try {
       const objectOf = (text: string) => `${digest(this.key, text)}.o`;
       const sourceOf = (text: string) => {
         const path = join(scratch, `${objectOf(text)}.c`);
@@ -115,15 +132,32 @@ export class Toolchain {
       const missing = reusable.filter((text) => !this.has(objectOf(text)));
       const isOneStep = files.length + missing.length === 1;
       if (!isOneStep) {
-        this.run([...files, ...missing].map((text) => ["-c", "-o", join(scratch, objectOf(text)), sourceOf(text)]));
+        const jobs = [...files, ...missing].map((text) => ["-c", "-o", join(scratch, objectOf(text)), sourceOf(text)]);
+        yield this.step(scratch, jobs);
         for (const text of missing) this.publish(scratch, objectOf(text));
       }
       const own = files.map((text) => (isOneStep ? sourceOf(text) : join(scratch, objectOf(text))));
       const kept = reusable.map((text) => this.pathOf(objectOf(text)));
-      this.run([["-shared", "-o", join(scratch, name), ...own, ...kept, "-lm"]]);
-      this.publish(scratch, name);
+      yield this.step(scratch, [["-shared", "-o", join(scratch, name), ...own, ...kept, "-lm"]]);
+      return this.publish(scratch, name);
+    } finally {
+      removeFolder(scratch);
+    }
+  }
+
+  /** Waits for each step. */
+  finish(build: Build): string {
+    return this.writing(() => {
+      try {
+        for (;;) {
+          const { done, value } = build.next();
+          if (done) return value;
+          this.run(value);
+        }
+      } finally {
+        build.return("");
+      }
     });
-    return name;
   }
 
   /** Whether the file is there just as it was built. Loading or linking a damaged one could kill the process. */
@@ -145,27 +179,21 @@ export class Toolchain {
   }
 
   /** A rename is atomic, so no other process sees half a file. */
-  private publish(scratch: string, name: string): void {
+  private publish(scratch: string, name: string): string {
     const built = join(scratch, name);
     fs.writeFileSync(this.sealOf(name, built), "");
     fs.renameSync(built, this.pathOf(name));
+    return name;
   }
 
-  private inScratch(work: (scratch: string) => void): void {
-    this.writing(() => {
-      fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-      const scratch = fs.mkdtempSync(join(this.folder, "building-"));
-      try {
-        work(scratch);
-      } finally {
-        fs.rmSync(scratch, { recursive: true, force: true });
-      }
-    });
+  private newScratch(): string {
+    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    return fs.mkdtempSync(join(this.folder, "building-"));
   }
 
-  private writing(work: () => void): void {
+  private writing<T>(work: () => T): T {
     try {
-      work();
+      return work();
     } catch (fault) {
       if (!(fault instanceof Error && "syscall" in fault)) throw fault;
       const notes = [`note: ${fault.message}`, "help: set QUOIN_CACHE_DIR to a folder that can be written"];
@@ -173,10 +201,13 @@ export class Toolchain {
     }
   }
 
-  private run(jobs: readonly (readonly string[])[]): void {
+  private step(scratch: string, jobs: readonly (readonly string[])[]): Step {
     starts += jobs.length;
     const commands = jobs.map((words) => [...this.command, ...words]);
-    const [program, ...words] = commands.length === 1 ? commands[0] : concurrently(commands);
+    return { scratch, command: commands.length === 1 ? commands[0] : concurrently(commands) };
+  }
+
+  private run({ command: [program, ...words] }: Step): void {
     const { status, stderr, error } = spawnSync(program, words, {
       encoding: "utf8",
       stdio: ["ignore", "ignore", "pipe"],

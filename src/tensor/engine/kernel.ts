@@ -1,0 +1,60 @@
+// The code of each function that the engine has needed, compiled when it is first run.
+import { present } from "../../base/invariant.ts";
+import { TieredCode, type Tiers } from "../../driver/tiers.ts";
+import type { Program } from "../../ir/ops.ts";
+import { capturesOf } from "../../ir/traverse.ts";
+import { lowerSource } from "./source.ts";
+
+let openTiers: (() => Tiers) | undefined;
+let tiers: Tiers | undefined;
+
+const mostKernels = 1024;
+const kernels = new Map<string, Kernel>();
+
+/** `open` is called by the first operation. */
+export function useTiers(open: () => Tiers): void {
+  openTiers = open;
+}
+
+export class Kernel {
+  private lowered: Program | undefined;
+  private compiled: TieredCode | undefined;
+  private read: readonly boolean[] | undefined;
+
+  constructor(private readonly source: string) {}
+
+  get code(): TieredCode {
+    tiers ??= present(openTiers, "host for eager operations")();
+    this.compiled ??= new TieredCode(tiers, ["eager", this.source], () => this.lowered ?? lowerSource(this.source));
+    return this.compiled;
+  }
+
+  /** Where it runs now, if it has run. */
+  get tier(): TieredCode["tier"] | undefined {
+    return this.compiled?.tier;
+  }
+
+  /** Whether its results depend on the elements of each parameter. */
+  get reads(): readonly boolean[] {
+    if (!this.read) {
+      this.lowered = lowerSource(this.source);
+      const { body } = this.lowered.entry;
+      const { values } = capturesOf({ ...body, parameters: [] });
+      this.read = body.parameters.map((parameter) => values.has(parameter));
+    }
+    return this.read;
+  }
+}
+
+export function kernelOf(source: string): Kernel {
+  let kernel = kernels.get(source);
+  if (!kernel) {
+    if (kernels.size >= mostKernels) kernels.clear();
+    kernel = new Kernel(source);
+    kernels.set(source, kernel);
+  }
+  return kernel;
+}
+
+/** The back end of each kernel that has run. */
+export const tiersInUse = (): string[] => [...kernels.values()].flatMap(({ tier }) => tier ?? []);

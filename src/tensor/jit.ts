@@ -1,0 +1,157 @@
+// `jit` and `vmap`: functions of tensors that are traced, and then run as one program.
+import { ShapeError } from "../base/shape-error.ts";
+import { apply } from "./apply.ts";
+import { kindOf, operandName } from "./engine/form.ts";
+import { type Branch, Memo } from "./engine/memo.ts";
+import { Plan } from "./engine/plan.ts";
+import { showCall, TraceError } from "./errors.ts";
+import { mode, setGradient, within } from "./history.ts";
+import { asFunction, type Callback } from "./library/roles.ts";
+import { isPlainObject, mapNest, mostDepth, type Rebuild, rebuilderOf, tensorsIn, tooDeep } from "./nest.ts";
+import { Tensor } from "./tensor.ts";
+import { type GradientChange, type Source, Trace } from "./trace.ts";
+import { overwrite } from "./writes.ts";
+
+interface Traced {
+  readonly trace: Trace;
+  readonly result: unknown;
+  readonly gradients: readonly GradientChange[];
+}
+
+function traceOf(name: string, f: Callback, values: readonly unknown[], partOf = (x: Tensor) => x.kind): Traced {
+  const trace = new Trace(name);
+  let position = 0;
+  const standIns = values.map((value) => mapNest(name, value, (x) => trace.argument(position++, x, partOf(x))));
+  let result: unknown;
+  try {
+    result = within({ trace }, () => f(...standIns));
+  } catch (fault) {
+    trace.restoreGradients();
+    throw fault;
+  }
+  const gradients = trace.restoreGradients();
+  if (result instanceof Promise) throw new TraceError(`\`${name}\` cannot trace a function that returns a promise`);
+  return { trace, result, gradients };
+}
+
+/** A result whose backward pass has already run inside the function has nothing more to give. */
+const isOpen = ({ history }: Tensor): boolean => !!history && (history.origin === "leaf" || history.step.isPending);
+
+/** A function for arguments of one structure, and what has to be done after each run of it. */
+class Compiled {
+  readonly guards: readonly Source<boolean>[];
+  /** Absent if the function gives and changes no tensor. */
+  private readonly plan: Plan | undefined;
+  private readonly sources: readonly Source<Tensor>[];
+  private readonly rebuild: Rebuild;
+  private readonly areOpen: readonly boolean[];
+  private readonly isDifferentiable: boolean;
+  private readonly effects: readonly ((tensors: readonly Tensor[], results: readonly Tensor[]) => void)[];
+
+  constructor({ trace, result, gradients }: Traced) {
+    const results = tensorsIn(trace.name, result).map((x) => (isOpen(x) ? x : x.detach()));
+    const extra = (value: Tensor) => results.push(value.detach()) - 1;
+    this.effects = [
+      ...trace.writtenInputs.map(({ target, value }) => writing(target, extra(value))),
+      ...gradients.map(({ leaf, gradient }) => accumulating(leaf, gradient && extra(gradient))),
+    ];
+    const { form, sources } = trace.finish(results);
+    const kinds = results.map(({ kind }) => kind);
+    this.plan = results.length > 0 ? new Plan(trace.name, form, kinds, form, true) : undefined;
+    [this.guards, this.sources, this.rebuild] = [trace.guards, sources, rebuilderOf(result)];
+    this.areOpen = results.map(isOpen);
+    this.isDifferentiable = this.areOpen.includes(true);
+  }
+
+  run(tensors: readonly Tensor[]): unknown {
+    const { plan, areOpen, isDifferentiable } = this;
+    const operands = this.sources.map((source) => source(tensors));
+    const results = plan ? apply(plan, operands, isDifferentiable) : [];
+    if (isDifferentiable) for (const [position, x] of results.entries()) if (!areOpen[position]) x.history = undefined;
+    for (const effect of this.effects) effect(tensors, results);
+    return this.rebuild(results);
+  }
+}
+
+const writing =
+  (target: Source<Tensor>, position: number) => (tensors: readonly Tensor[], results: readonly Tensor[]) =>
+    overwrite(target(tensors), results[position]);
+
+const accumulating =
+  (leaf: GradientChange["leaf"], position: number | undefined) =>
+  (tensors: readonly Tensor[], results: readonly Tensor[]) =>
+    setGradient(leaf(tensors), position === undefined ? undefined : results[position]);
+
+const [anArray, anObject, theEnd] = [Symbol("array"), Symbol("object"), Symbol("end")];
+
+/** Follows the structure of a value through the cache, and collects its tensors. */
+function follow<T>(start: Branch<T>, value: unknown, tensors: Tensor[], depth: number): Branch<T> {
+  if (value instanceof Tensor) {
+    tensors.push(value);
+    const branch = start.next(value.kind);
+    return value.history ? branch.next(value.history.origin === "leaf" ? aLeaf : aResult) : branch;
+  }
+  if (depth > mostDepth) throw tooDeep("jit");
+  if (Array.isArray(value)) {
+    let branch = start.next(anArray);
+    for (let item = 0; item < value.length; item++) branch = follow(branch, value[item], tensors, depth + 1);
+    return branch.next(theEnd);
+  }
+  if (!isPlainObject(value)) return start.next(value);
+  let branch = start.next(anObject);
+  for (const name in value) branch = follow(branch.next(name), value[name], tensors, depth + 1);
+  return branch.next(theEnd);
+}
+
+const [aLeaf, aResult] = [Symbol("leaf"), Symbol("result")];
+
+const mostBranches = 20_000;
+/** For one structure of arguments. Guards tell them apart. */
+const mostTraces = 8;
+
+export function jit(given: unknown): Callback {
+  const f = asFunction("jit", given);
+  const memo = new Memo<Compiled[]>(mostBranches);
+  return (...values) => {
+    if (mode.trace) return f(...values);
+    const tensors: Tensor[] = [];
+    const branch = follow(memo.root.next(mode.isRecording), values, tensors, 0);
+    let compiled = branch.value?.find(({ guards }) => guards.every((guard) => guard(tensors)));
+    if (!compiled) {
+      compiled = new Compiled(traceOf("jit", f, values));
+      branch.value = [compiled, ...(branch.value ?? [])].slice(0, mostTraces);
+    }
+    return compiled.run(tensors);
+  };
+}
+
+/** `f` on the rows of every tensor among `values`, with its results stacked. */
+export function mapRows(name: string, f: Callback, values: readonly unknown[]): unknown {
+  const batched = tensorsIn(name, values);
+  const rows = batched.at(0)?.shape.at(0);
+  if (rows === undefined || batched.some(({ shape }) => shape[0] !== rows)) {
+    const kinds = batched.map(({ kind }) => kind);
+    throw new ShapeError(`${showCall(name, kinds)}: it needs tensors with one first axis`, { operation: name });
+  }
+  const { trace, result, gradients } = traceOf(name, f, values, ({ dtype, shape }) => kindOf(dtype, shape.slice(1)));
+  const results = tensorsIn(name, result);
+  if (results.length === 0) throw new TypeError(`the function of \`${name}\` must return a tensor`);
+  if (gradients.length > 0 || trace.writtenInputs.length > 0)
+    throw new TraceError(`the function of \`${name}\` must not write to tensors or gradients outside it`);
+  const { form, sources } = trace.finish(results);
+  const names = batched.map((_, position) => operandName(position)).join(", ");
+  const whole = {
+    body: `vmap(|${names}| ${form.body})(${names})`,
+    operands: form.operands.map((kind, position) => batched[position]?.kind ?? kind),
+    sizes: [],
+  };
+  const kinds = results.map(({ dtype, shape }) => kindOf(dtype, [rows, ...shape]));
+  const operands = sources.map((source) => source(batched));
+  const isDifferentiable = results.some((x) => x.history);
+  return rebuilderOf(result)(apply(new Plan(name, whole, kinds), operands, isDifferentiable));
+}
+
+export function vmap(given: unknown): Callback {
+  const f = asFunction("vmap", given);
+  return (...values) => mapRows("vmap", f, values);
+}
