@@ -41,6 +41,8 @@ export class Tensor implements StoredTensor {
   declare history: History | undefined;
   /** @internal */
   declare knownKind: Kind | undefined;
+  declare fill: (value: Scalar) => this;
+  declare copy: (from: Tensor) => this;
 
   /** Copies `data`, which is flat and row-major. */
   constructor(data: ArrayLike<Scalar>, shape?: readonly number[], device?: DeviceName, dtype?: DTypeName);
