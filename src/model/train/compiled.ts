@@ -36,7 +36,7 @@ export const parameterCount = ({ graph }: Job, width: number): number =>
   }, 0);
 
 /** About as much arithmetic as WebAssembly does in the time that a C compiler takes over a network. */
-const worthCompiling = 2e10;
+const worthCompiling = 4e10;
 
 /** The choice rests on sizes alone, never on a clock or a cache, because back ends differ in their last digits. */
 export function openFor(host: Host, { backend, threads }: Where, operations: number): Promise<Backend> {
