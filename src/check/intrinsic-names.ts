@@ -131,7 +131,7 @@ export const intrinsicOperands = {
   tree_map: ["f", "...trees"],
   /** For the library alone: `tree_map` that also leaves `@buffer` fields as the first tree has them. */
   tree_update: ["f", "...trees"],
-  /** For the library alone: the sum of the `f32` scalars that `f` gives, over the leaves that `tree_update` visits. */
+  /** For the library alone: the sum of the `f64` scalars that `f` gives, over the leaves that `tree_update` visits. */
   tree_sum: ["f", "tree"],
 
   /** In these `f` takes `x` alone; its other arguments are captured. A result that is no scalar is seeded with ones. */

@@ -154,7 +154,8 @@ export type Op =
   // ── Along axes
   /**
    * `(x)`: the axes, in rising order, stay with size 1. An empty `max` is the type's least value; NaN wins.
-   * `ties` says where the derivative of `max` and `min` goes: evenly to all winners, or to the first in row-major order.
+   * `ties` says where the derivative of `max` and `min` goes: evenly to all winners, or to the first in row-major order,
+   * which among NaNs is the last.
    */
   | {
       readonly kind: "reduce";

@@ -295,7 +295,7 @@ export const privateRules: Rules = {
     parameters: ["f", "..."],
     check(call) {
       const { trees, leaf } = treesOf(call);
-      const type = scalar("f32");
+      const type = scalar("f64");
       return call.node(
         "tree_sum",
         type,

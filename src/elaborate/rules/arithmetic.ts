@@ -1,5 +1,5 @@
 // Rules for operators and elementwise functions.
-import { isFloat } from "../../base/dtype.ts";
+import { computeTypeOf, isFloat } from "../../base/dtype.ts";
 import { product, subtract } from "../../dims/dim.ts";
 import type { Proposition, Relation } from "../../dims/proposition.ts";
 import { range } from "../../ir/builder.ts";
@@ -85,19 +85,31 @@ export const power: Rule = (use, b) => {
   const isSmall = Number.isInteger(known) && Math.abs(known) <= maxMultipliedExponent;
   if (isSmall && known > 0) return multiplied(b, base, known);
   if (isFloat(dtypeOf(base))) {
-    if (known === -1 || known === -2) return b.map("divide", 1, multiplied(b, base, -known));
+    if (known === -1 || known === -2) return multiplied(b, b.map("divide", 1, base), -known);
     if (Math.abs(known) === 0.5) return b.map(known > 0 ? "sqrt" : "rsqrt", base);
   }
   return b.map("power", base, exponent);
 };
 
-/** Unlike `maximum` and `minimum`, this gives `x` the whole derivative where it lies on a bound. */
+/** Unlike `maximum` and `minimum`, this gives `x` the whole derivative where it lies on a bound, and NaN none. */
 export const clamp: Rule = (use, b) => {
-  const limit = (x: Value, bound: Value, isBeyond: Value): Value => {
-    const mayBeNan = isFloat(dtypeOf(bound)) && Number.isNaN(b.knownNumber(bound) ?? Number.NaN);
-    return b.map("select", mayBeNan ? b.map("or", isBeyond, b.map("notEqual", bound, bound)) : isBeyond, bound, x);
-  };
   const [x, low, high] = [use.tensor("x"), use.tensor("low"), use.tensor("high")];
-  const raised = limit(x, low, b.map("less", x, low));
-  return limit(raised, high, b.map("less", high, raised));
+  const limited = b.map("minimum", b.map("maximum", x, low), high);
+  if (!isFloat(dtypeOf(x))) return limited;
+  const less = (left: Value, right: Value): Value => b.map("less", left, right);
+  // These say where the derivative goes. Each is equal to `limited`, except for `high` when another operand is NaN.
+  const sources = [
+    [low, b.map("and", less(x, low), less(low, high))],
+    [high, b.map("or", less(high, x), less(high, low))],
+    [x, b.map("and", b.map("lessEqual", low, x), b.map("lessEqual", x, high))],
+  ];
+  const varying = sources.filter(([source]) => b.knownNumber(source) === undefined);
+  const fixed = b.stopGradient(limited);
+  const chosen = varying.reduce((rest, [source, isChosen]) => b.map("select", isChosen, source, rest), fixed);
+  if (b.knownNumber(high) !== undefined) return chosen;
+  return b.map(
+    "add",
+    chosen,
+    b.map("select", b.map("equal", limited, limited), b.scalar(computeTypeOf(dtypeOf(x)), -0), Number.NaN),
+  );
 };

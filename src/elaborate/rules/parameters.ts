@@ -40,7 +40,7 @@ export const treeMap =
     );
 
 export const treeSum: Rule = (use, b) =>
-  sumTree(b, use.datum("tree"), b.scalar("f32", 0), (leaf) => leafOf(applyToLeaves(use, [leaf])));
+  sumTree(b, use.datum("tree"), b.scalar("f64", 0), (leaf) => leafOf(applyToLeaves(use, [leaf])));
 
 /**
  * An optimiser's step. The operands are the gradients, then one tree for each result, then the settings; the library's

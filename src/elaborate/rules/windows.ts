@@ -1,8 +1,9 @@
 // Rules for convolution and pooling.
-import { computeTypeOf, integerRanges } from "../../base/dtype.ts";
-import { type Dim, divide, one, type Shape, zero } from "../../dims/dim.ts";
+import { computeTypeOf, integerRanges, isFloat } from "../../base/dtype.ts";
+import { add, type Dim, divide, multiply, one, type Shape, subtract, zero } from "../../dims/dim.ts";
+import { range } from "../../ir/builder.ts";
 import { mean } from "../../ir/composites.ts";
-import type { Convolution, Value } from "../../ir/ops.ts";
+import type { Convolution, Range, Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import type { Emitter } from "../emitter.ts";
 import { lying, padded } from "./movement.ts";
@@ -16,6 +17,66 @@ const planeOf = (shape: Shape): Pair => (shape.length === 3 ? [one, shape[2]] : 
 function withBias(use: Use, b: Emitter, y: Value): Value {
   const bias = use.optionalTensor("bias");
   return bias ? b.map("add", y, lying(b, bias, shapeOf(y), 1)) : y;
+}
+
+/** The microkernels multiply floats, so integers are windows, products and a sum. `framed` has its padding already. */
+function correlateIntegers(b: Emitter, sizes: Convolution, framed: Value, weight: Value): Value {
+  const { batch, groups, inChannels, outChannels, kernel, output, stride, dilation } = sizes;
+  const grouped = b.reshape(framed, [batch, groups, one, inChannels, ...planeOf(shapeOf(framed))]);
+  const windows = [0, 1].reduce((y, k) => b.window(y, 4 + k, output[k], kernel[k], stride[k], dilation[k]), grouped);
+  const taps = b.reshape(weight, [one, groups, outChannels, inChannels, one, one, ...kernel]);
+  const sums = b.reduce("sum", b.map("multiply", windows, taps), [3, 6, 7]);
+  return b.reshape(sums, [batch, multiply(groups, outChannels), ...output]);
+}
+
+function solveForOutput(b: Emitter, sizes: Convolution, x: Value, weight: Value): Value {
+  if (isFloat(dtypeOf(x))) return b.convolve("output", sizes, x, weight);
+  const margins = (axis: number): Pair =>
+    axis < 2 ? [zero, zero] : [sizes.padding[axis - 2], sizes.padding[axis - 2]];
+  return correlateIntegers(b, sizes, padded(b, x, b.full(dtypeOf(x), [], 0), margins), weight);
+}
+
+function solveForInput(b: Emitter, sizes: Convolution, weight: Value, y: Value): Value {
+  if (isFloat(dtypeOf(y))) return b.convolve("input", sizes, weight, y);
+  // The elements are set `stride` apart in a frame of zeros, and meet the kernel turned round.
+  const { batch, inChannels, outChannels, input, kernel, output, stride, padding } = sizes;
+  const planes = (along: (k: number) => Range, x: Value): Range[] => [
+    ...shapeOf(x)
+      .slice(0, 2)
+      .map((size) => range(0, size)),
+    ...[0, 1].map(along),
+  ];
+  const reach = kernel.map((size) => subtract(size, 1));
+  const frame = b.full(
+    dtypeOf(y),
+    [batch, outChannels, ...input.map((size, k) => add(size, reach[k], padding[k], padding[k]))],
+    0,
+  );
+  const spread = b.update(
+    frame,
+    planes((k) => range(reach[k], output[k], stride[k]), y),
+    y,
+  );
+  const cropped = b.slice(
+    spread,
+    planes((k) => range(padding[k], add(input[k], reach[k])), y),
+  );
+  const turned = b.transpose(
+    b.slice(
+      weight,
+      planes((k) => range(reach[k], kernel[k], -1), weight),
+    ),
+    0,
+    1,
+  );
+  const reversed: Convolution = {
+    ...sizes,
+    inChannels: outChannels,
+    outChannels: inChannels,
+    output: input,
+    stride: [one, one],
+  };
+  return correlateIntegers(b, reversed, cropped, turned);
 }
 
 export const convolution: Rule = (use, b) => {
@@ -38,7 +99,7 @@ export const convolution: Rule = (use, b) => {
     dilation: setting("dilation", one),
   };
   const asImage = (t: Value): Value => b.reshape(t, [...shapeOf(t).slice(0, 2), ...planeOf(shapeOf(t))]);
-  return withBias(use, b, b.reshape(b.convolve("output", sizes, asImage(x), asImage(weight)), use.shape));
+  return withBias(use, b, b.reshape(solveForOutput(b, sizes, asImage(x), asImage(weight)), use.shape));
 };
 
 /** Solves for the input of the convolution whose output is `x`. */
@@ -57,7 +118,7 @@ export const transposedConvolution: Rule = (use, b) => {
     padding: [padding, padding],
     dilation: [one, one],
   };
-  return withBias(use, b, b.convolve("input", sizes, weight, x));
+  return withBias(use, b, solveForInput(b, sizes, weight, x));
 };
 
 /** The windows over the last two axes, with their taps on two new last axes. */

@@ -38,8 +38,9 @@ function productOfOthers(b: Builder, x: Value, axes: readonly number[]): Value {
 }
 
 function toWinners(b: Builder, { axes, ties }: OpOf<"reduce">, x: Value, extreme: Value, g: Value): Value {
-  const wins = b.map("or", b.map("equal", x, extreme), b.map("notEqual", x, x));
+  const [isExtreme, isNan] = [b.map("equal", x, extreme), b.map("notEqual", x, x)];
   if (ties === "share") {
+    const wins = b.map("or", isExtreme, isNan);
     return b.map("select", wins, b.map("divide", g, b.reduce("sum", b.convert(wins, dtypeOf(x)), axes)), 0);
   }
   const reduced = shapeOf(x).map((size, axis) => (axes.includes(axis) ? size : dims.one));
@@ -47,8 +48,9 @@ function toWinners(b: Builder, { axes, ties }: OpOf<"reduce">, x: Value, extreme
   // Narrow positions fill a vector as `f32` elements do.
   const dtype = (dims.asConstant(count) ?? Infinity) < 2 ** 31 ? "i32" : "i64";
   const position = b.convert(b.reshape(b.iota([count]), reduced), dtype);
-  const first = b.reduce("min", b.map("select", wins, position, b.convert(b.size(count), dtype)), axes);
-  return b.map("select", b.map("equal", position, first), g, 0);
+  const amongNumbers = b.map("select", isExtreme, position, b.convert(b.size(count), dtype));
+  const precedence = b.map("select", isNan, b.map("negate", position), amongNumbers);
+  return b.map("select", b.map("equal", precedence, b.reduce("min", precedence, axes)), g, 0);
 }
 
 export const reduce: Pullback<"reduce"> = (op, g, { b, operands: [x], result, cotangents }) =>

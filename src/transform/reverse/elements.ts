@@ -39,7 +39,10 @@ export const partials: Record<Elementwise, Partials> = {
   ],
   remainder: [
     passed,
-    ({ b, g, x, y, result }) => b.map("multiply", g, b.map("round", b.map("divide", b.map("subtract", result, x), y))),
+    ({ b, g, x, y, result }) => {
+      const rest = b.map("select", b.map("equal", result, result), result, 0);
+      return b.map("multiply", g, b.map("round", b.map("divide", b.map("subtract", rest, x), y)));
+    },
   ],
   power: [
     ({ b, g, x, y }) => {
