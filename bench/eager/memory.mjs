@@ -1,5 +1,7 @@
 // Resident memory along loops that never await and free nothing. Prints, for each loop, ten samples in megabytes.
-import { ones } from "quoin";
+import { quoin } from "./quoin.mjs";
+
+const { ones } = quoin;
 
 function samples(count, shape) {
   const step = ones(shape);

@@ -1,7 +1,8 @@
 // The jobs in Quoin: `eager`, under `jit`, or as the compiled programs of jobs.qn (`language`).
-import { compileFile, jit, noGrad, sgd, Tensor, valueAndGrad } from "quoin";
 import { inputsOf, labelsOf, rate, report } from "./jobs.mjs";
+import { quoin } from "./quoin.mjs";
 
+const { compileFile, jit, noGrad, sgd, Tensor, valueAndGrad } = quoin;
 const style = process.env.STYLE;
 
 const chain = (x, scale, shift) => x.mul(scale).add(shift).tanh().mul(x);
