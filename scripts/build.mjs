@@ -21,7 +21,9 @@ function install() {
 async function build() {
   await import("./embed-library.mjs");
   const { status } = spawnSync(process.execPath, [compiler], { stdio: "inherit" });
-  cpSync("src/backends/native/c", "dist/backends/native/c", { recursive: true });
+  for (const folder of ["backends/native/c", "build/c/runtime"]) {
+    cpSync(`src/${folder}`, `dist/${folder}`, { recursive: true });
+  }
   await import("./bundle.mjs");
   if (status !== 0) process.exit(status ?? 1);
   writeFileSync(stamp, "");

@@ -1,22 +1,26 @@
-// Makes what src/cli/quoin.cts loads, from the compiled modules in dist/.
+// Bundles the compiled modules in dist/: the command, the library as Node imports it, and the runtime of built modules.
+// Loading hundreds of files one by one would take longer than checking a model.
 import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 
 const launcher = resolve("dist/cli/quoin.cjs");
 
 /** Each module keeps its own address, since some find their files by it. */
-const ownAddresses = {
+const ownAddresses = (folder, addressOf) => ({
   name: "own-addresses",
   setup({ onLoad }) {
-    onLoad({ filter: /\.js$/ }, ({ path }) => {
-      const place = JSON.stringify(`/${relative("dist/cli", path)}`);
-      const address = `require("node:url").pathToFileURL(__folder + ${place}).href`;
-      return { contents: readFileSync(path, "utf8").replaceAll("import.meta.url", address) };
+    onLoad({ filter: /\.js$/ }, async ({ path }) => {
+      const text = readFileSync(path, "utf8");
+      if (!text.includes("import.meta.url")) return undefined;
+      // Parsing tells the expression from the same words in a string.
+      const { code } = await transform(text, { define: { "import.meta.url": "__ownAddress" } });
+      const address = addressOf(relative(folder, path).replaceAll("\\", "/"));
+      return { contents: code.replaceAll("__ownAddress", address) };
     });
   },
-};
+});
 
 /** Commander loads `child_process`, and with it all of `net`, for subcommands in other programs, of which we have none. */
 const leanCommander = {
@@ -29,8 +33,7 @@ const leanCommander = {
   },
 };
 
-rmSync("dist/cli/bundle.bytecode", { force: true });
-await build({
+const command = {
   entryPoints: ["dist/cli/main.js"],
   outfile: "dist/cli/bundle.cjs",
   bundle: true,
@@ -42,8 +45,57 @@ await build({
   lineLimit: 200,
   banner: { js: '(function (require, __folder) {"use strict";' },
   footer: { js: "})" },
-  plugins: [leanCommander, ownAddresses],
-});
+  plugins: [
+    leanCommander,
+    ownAddresses("dist/cli", (place) => `require("node:url").pathToFileURL(__folder + "/${place}").href`),
+  ],
+};
+
+/** The entries share their chunks, so that each class exists once. A browser's bundler takes the plain modules. */
+const library = {
+  entryPoints: Object.values(JSON.parse(readFileSync("package.json", "utf8")).exports).map((entry) => {
+    const out = /^\.\/dist\/node\/(\w+)\.js$/.exec(entry.default)?.[1];
+    if (!out) throw new Error(`package.json exports ${entry.default}, which would not share dist/node's classes`);
+    return { in: entry.types.replace(/\.d\.ts$/, ".js"), out };
+  }),
+  outdir: "dist/node",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  packages: "external",
+  plugins: [ownAddresses("dist/node", (place) => `new URL("${place}", import.meta.url).href`)],
+};
+
+/** The runtime must hold no import of Node's modules, which a bundler for the web would refuse. */
+const lateBuiltIns = {
+  name: "late-built-ins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:/ }, ({ path }) => ({ path, namespace: "built-in" }));
+    onLoad({ filter: /^/, namespace: "built-in" }, ({ path }) => ({
+      contents: `module.exports = require("./built-ins.js").builtIns.get("${path}");`,
+      resolveDir: resolve("dist/standalone"),
+    }));
+  },
+};
+
+const runtime = {
+  entryPoints: ["dist/standalone/index.js"],
+  outfile: "dist/standalone/runtime.bundle.js",
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  minify: true,
+  lineLimit: 200,
+  define: { "import.meta.url": "process.execPath" },
+  banner: { js: "// The runtime of modules built by Quoin (MIT). It includes parts of fflate (MIT, Arjun Barrett)." },
+  plugins: [lateBuiltIns],
+};
+
+rmSync("dist/cli/bundle.bytecode", { force: true });
+rmSync("dist/node", { recursive: true, force: true });
+await Promise.all([command, library, runtime].map((options) => build(options)));
 chmodSync(launcher, 0o755);
 
 const warmUp = `process.argv = [process.execPath, "quoin", "check", "examples/fashion.qn"];

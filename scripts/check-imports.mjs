@@ -26,13 +26,18 @@ const layers = {
   "backends/wasm": ["codegen", "runtime"],
   driver: ["elaborate", "transform", "backends/interp", "backends/native", "backends/wasm"],
   tensor: ["driver"],
-  model: ["driver"],
-  "index.ts": ["tensor"],
+  standalone: ["driver"],
+  build: ["standalone"],
+  model: ["build"],
+  "common.ts": ["tensor"],
+  "index.ts": ["common.ts"],
+  "browser.ts": ["common.ts"],
   cli: ["tensor", "model"],
 };
 
-/** The package's entries, the native back end, the command line, and files that say so in their name. */
-const mayUseNode = /^(model\/)?index\.ts$|^(backends\/native|cli)\/|^(driver|model|backends\/wasm)\/(.*\/)?node[-./]/;
+/** The package's entries, the native back end, builds, the command line, and files that say so in their name. */
+const mayUseNode =
+  /^(model\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/native|build|cli)\/|^(driver|model|standalone|backends\/wasm)\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

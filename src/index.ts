@@ -1,62 +1,59 @@
 // The package's public interface under Node. docs/api.md describes it.
-import { fileURLToPath } from "node:url";
-import type { DiagnosticJson } from "./base/render.ts";
+import type { CheckOptions, CompileOptions, Diagnostic, Program, Tensor, Value } from "./common.ts";
+import { localPath } from "./driver/node-effects.ts";
 import { nodeHost, readSourceFile } from "./driver/node-host.ts";
 import { nodeTiers } from "./driver/node-tiers.ts";
+import { describe } from "./runtime/coerce.ts";
+import type { WebSource } from "./runtime/web.ts";
 import {
-  type CheckOptions,
-  type CompileOptions,
   checkWith,
+  compileTextWith,
   compileWith,
   type Functions,
+  fromHostValue,
   loadWith,
-  type Program,
   saveWith,
-  sourceFile,
-  type Value,
 } from "./tensor/api.ts";
 import { useTiers } from "./tensor/index.ts";
-import type { Tensor } from "./tensor/tensor.ts";
 
-export type { DType } from "./base/dtype.ts";
-export { ShapeError } from "./base/shape-error.ts";
-export { CompileError, UsageError } from "./driver/errors.ts";
-export { RuntimeError } from "./runtime/error.ts";
-export type { ShapeConfig } from "./shapes/fault.ts";
-export { ShapeVerifier, type Size } from "./shapes/verifier.ts";
-export { donate } from "./tensor/ownership.ts";
-export { Tensor, tensor } from "./tensor/tensor.ts";
-export type { CheckOptions, CompileOptions, DiagnosticJson as Diagnostic, Program, Value };
+export * from "./common.ts";
 
 useTiers(nodeTiers);
 
-const pathOf = (path: string | URL) => (typeof path === "string" ? path : fileURLToPath(path));
+function pathOf(operation: string, given: string | URL): string {
+  const path = localPath(given);
+  if (path !== undefined) return path;
+  const shown = typeof given === "string" || given instanceof URL ? `"${given}"` : describe(given);
+  throw new TypeError(`\`${operation}\` takes a path or a \`file:\` URL, and was given ${shown}`);
+}
 
 /** Every error and warning, as `quoin check --json` gives them. */
-export async function check(source: string, options: CheckOptions = {}): Promise<DiagnosticJson[]> {
-  return checkWith(nodeHost, sourceFile(source, options), options);
+export function check(source: string, options?: CheckOptions): Promise<Diagnostic[]> {
+  return checkWith(nodeHost, source, options);
 }
 
 /** Rejects with a `CompileError` if the program has errors. */
-export async function compile<F = Functions>(source: string, options: CompileOptions = {}): Promise<Program<F>> {
-  return compileWith(nodeHost, sourceFile(source, options), options);
+export function compile<F = Functions>(source: string, options?: CompileOptions): Promise<Program<F>> {
+  return compileTextWith(nodeHost, source, options);
 }
 
 export async function compileFile<F = Functions>(
   path: string | URL,
-  options: Omit<CompileOptions, "file"> = {},
+  options?: Omit<CompileOptions, "file">,
 ): Promise<Program<F>> {
-  return compileWith(nodeHost, readSourceFile(pathOf(path)), options);
+  return compileWith(nodeHost, readSourceFile(pathOf("compileFile", path)), options);
 }
 
-/** Reads a data file whole. Dotted names become nested objects and arrays. */
-export function load(path: `${string}.npy`): Promise<Tensor>;
-export function load<T = Readonly<Record<string, Value>>>(path: string | URL): Promise<T>;
-export async function load(path: string | URL): Promise<Value> {
-  return loadWith(nodeHost, pathOf(path));
+/** Reads a data file whole, from a path, an address or a buffer. Dotted names become nested objects and arrays. */
+export function load(source: `${string}.npy`): Promise<Tensor>;
+export function load<T = Readonly<Record<string, Value>>>(source: WebSource): Promise<T>;
+export async function load(source: WebSource): Promise<Value> {
+  const path = localPath(source);
+  if (path !== undefined) return loadWith(nodeHost, path);
+  return fromHostValue(await (await import("./runtime/web.ts")).loadFromWeb(source));
 }
 
 /** Writes `.safetensors` or `.npy`, and replaces an existing file atomically. */
 export async function save(path: string | URL, value: unknown): Promise<void> {
-  saveWith(nodeHost, pathOf(path), value);
+  saveWith(nodeHost, pathOf("save", path), value);
 }

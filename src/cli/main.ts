@@ -1,5 +1,6 @@
 // The `quoin` command: its grammar. Each command's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from "commander";
+import { stages, targetNames } from "../build/targets.ts";
 import { backendChoices } from "../driver/host.ts";
 import { version } from "../driver/version.generated.ts";
 import { exitStatus, reportFault } from "./report.ts";
@@ -82,6 +83,17 @@ running("profile")
   .option("--top <n>", "how many kernels to list", positive, 20)
   .option("--json", "print every kernel as JSON")
   .action(exiting(async (file, options) => (await import("./profile.ts")).profileCommand(file, options)));
+
+checking("build")
+  .description("compile ahead of time: to a JavaScript module, to C, or to declarations for `compileFile`")
+  .argument("<file>")
+  .addOption(new Option("--target <name>", "what to build").choices(targetNames))
+  .option("-o, --output <folder>", "where to put it")
+  .option("--entry <function>", "build this function; may be repeated (default: all that can be)", addName)
+  .option("--param <name=value>", "fix a generic: a size, an element type or a shape; may be repeated", addParameter)
+  .option("--name <name>", "for c and dts: the files' name and the symbols' prefix (default: the source's name)")
+  .addOption(new Option("--emit <stage>", "print a stage of the compiler").choices(stages))
+  .action(exiting(async (file, options) => (await import("./build.ts")).buildCommand(file, options)));
 
 checking("shapes")
   .description("print the type of every binding, or what one function accepts and costs")

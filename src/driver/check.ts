@@ -24,6 +24,11 @@ export type Checked = CheckResult & {
 
 const isError = (diagnostic: Diagnostic) => diagnostic.severity === "error";
 
+function withoutSolver(diagnostic: Diagnostic): Diagnostic {
+  const note = "note: Z3 is not available here; `quoin check` under Node has it, and may decide this";
+  return diagnostic.code === "E1316" ? { ...diagnostic, notes: [note, ...diagnostic.notes] } : diagnostic;
+}
+
 /** `program` is absent if there is an error. */
 export async function checkSource(host: Host, file: SourceFile, settings: CheckSettings = {}): Promise<Checked> {
   const sources = new Map([[host.resolve(undefined, file.path), file]]);
@@ -51,9 +56,10 @@ export async function checkSource(host: Host, file: SourceFile, settings: CheckS
       return { diagnostics: [tooDeep({ file, start: 0, end: 0 })], bindings: [] };
     },
   );
+  const found = host.solver ? result.diagnostics : result.diagnostics.map(withoutSolver);
   const diagnostics = settings.denyWarnings
-    ? result.diagnostics.map((diagnostic): Diagnostic => ({ ...diagnostic, severity: "error" }))
-    : result.diagnostics;
+    ? found.map((diagnostic): Diagnostic => ({ ...diagnostic, severity: "error" }))
+    : found;
   const program = diagnostics.some(isError) ? undefined : result.program;
   return { ...result, diagnostics, program, sources: [...sources.values()], readsData };
 }

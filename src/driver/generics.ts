@@ -56,7 +56,7 @@ export const sameSightings = (a: readonly Sighting[], b: readonly Sighting[]): b
   a.length === b.length &&
   a.every(({ type, sort, rank }, i) => type === b[i].type && sort === b[i].sort && rank === b[i].rank);
 
-const families: Record<Family, (dtype: DType) => boolean> = {
+export const families: Record<Family, (dtype: DType) => boolean> = {
   any: () => true,
   Num: (dtype) => dtype !== "bool",
   Float: isFloat,

@@ -19,7 +19,8 @@ export interface Host extends EffectHost {
   readSource(path: string): SourceFile | undefined;
   /** The path that `path` means when the file `from` holds it. */
   beside(from: SourceFile, path: string): string;
-  readonly solver: Solver;
+  /** Without one, what the prover leaves open is reported as undecided. */
+  readonly solver?: Solver;
   /** A back end that is asked for by name and does not work is an error. */
   openBackend(options: BackendOptions): Promise<Backend>;
 }

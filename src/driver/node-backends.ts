@@ -6,20 +6,10 @@ import type { LoopModule } from "../codegen/loop/ir.ts";
 import type { Target } from "../codegen/target.ts";
 import type { Program } from "../ir/ops.ts";
 import { RuntimeError } from "../runtime/error.ts";
-import { Storage } from "../runtime/storage.ts";
-import { UsageError } from "./errors.ts";
-import {
-  type Artifact,
-  type Backend,
-  type BackendChoice,
-  type BackendOptions,
-  backendChoices,
-  type CodeCache,
-  type Compiler,
-} from "./host.ts";
+import { interpreter, wasmBackend } from "./backends.ts";
+import type { Artifact, Backend, BackendChoice, BackendOptions, CodeCache, Compiler } from "./host.ts";
 import { cacheFolder, diskCache } from "./node-cache.ts";
-
-const maxThreads = 1024;
+import { checkedBackend, checkedThreads } from "./options.ts";
 
 export const nativeOptions = (threads: number): NativeOptions => ({
   cacheFolder: cacheFolder(),
@@ -69,34 +59,12 @@ export function sharedWasm(threads: number, open: () => WasmBackend): WasmBacken
 }
 
 async function openWasm(threads: number): Promise<Backend> {
-  const { WasmBackend, wasmTarget } = await import("../backends/wasm/index.ts");
+  const { WasmBackend } = await import("../backends/wasm/index.ts");
   const { startNodeWorker } = await import("../backends/wasm/node-worker.ts");
   const wasm = sharedWasm(threads, () => new WasmBackend(threads, startNodeWorker));
-  return {
-    name: "wasm",
-    description: `${8 * wasmTarget.vectorBytes}-bit vectors, ${threads} thread${threads === 1 ? "" : "s"}`,
-    place: (storages) => wasm.place(storages),
-    async compiler() {
-      const { generate } = await import("../codegen/index.ts");
-      const { encodeModule } = await import("../backends/wasm/encode/module.ts");
-      return (program, effects) => {
-        const artifact = encodeModule(generate(program, wasmTarget));
-        return { executable: wasm.load(artifact, effects), artifact };
-      };
-    },
-    cache: { ...diskCache("wasm"), restore: (artifact, effects) => wasm.load(artifact, effects) },
-  };
+  const restore: CodeCache["restore"] = (artifact, effects) => wasm.load(artifact, effects);
+  return { ...wasmBackend(wasm, threads), cache: { ...diskCache("wasm"), restore } };
 }
-
-const interpreter: Backend = {
-  name: "interp",
-  description: "the reference interpreter, which is slow",
-  place: (storages) => storages.map((storage) => Storage.of(storage.dtype, storage.read().slice())),
-  async compiler() {
-    const { interpreted } = await import("../backends/interp/index.ts");
-    return (program, effects) => ({ executable: interpreted(program, effects) });
-  },
-};
 
 const openers: Record<BackendChoice, (threads: number) => Promise<Backend>> = {
   auto: (threads) =>
@@ -106,19 +74,11 @@ const openers: Record<BackendChoice, (threads: number) => Promise<Backend>> = {
   interp: async () => interpreter,
 };
 
-export function chosenBackend(options: BackendOptions): BackendChoice {
-  const asked = options.backend ?? (process.env.QUOIN_BACKEND || "auto");
-  const choice = backendChoices.find((name) => name === asked);
-  if (!choice) throw new UsageError(`there is no back end \`${asked}\`: choose from ${backendChoices.join(", ")}`);
-  return choice;
-}
+export const chosenBackend = (options: BackendOptions): BackendChoice =>
+  checkedBackend(options.backend ?? (process.env.QUOIN_BACKEND || "auto"));
 
-export function chosenThreads(options: BackendOptions, cores: () => number): number {
-  const written = options.threads ?? (process.env.QUOIN_THREADS || cores());
-  const threads = Number(written);
-  if (Number.isInteger(threads) && threads >= 1 && threads <= maxThreads) return threads;
-  throw new UsageError(`the number of threads must be from 1 to ${maxThreads}, not \`${written}\``);
-}
+export const chosenThreads = (options: BackendOptions, cores: () => number): number =>
+  checkedThreads(options.threads ?? (process.env.QUOIN_THREADS || cores()));
 
 /** What the options leave out comes from `QUOIN_BACKEND` and `QUOIN_THREADS`. */
 export async function openBackend(options: BackendOptions): Promise<Backend> {

@@ -2,6 +2,7 @@
 import * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type ByteSource, DataError, sourceOf } from "../data/source.ts";
 import type { EffectHost } from "../runtime/effects.ts";
 import { OutputClosed, RuntimeError } from "../runtime/error.ts";
@@ -109,6 +110,13 @@ function print(descriptor: number, text: string): void {
     const code = codeOf(error) ?? "";
     throw code === "EPIPE" ? new OutputClosed() : new RuntimeError(`cannot write the output: ${reasons[code] ?? code}`);
   }
+}
+
+/** The path that a caller names, unless it is a buffer or an address that has to be fetched. */
+export function localPath(source: unknown): string | undefined {
+  const written = source instanceof URL ? source.href : source;
+  if (typeof written !== "string" || /^(https?:\/\/|data:|blob:)/i.test(written)) return undefined;
+  return /^file:\/\//i.test(written) ? fileURLToPath(written) : written;
 }
 
 export const nodeEffectHost: EffectHost = {

@@ -7,14 +7,14 @@ import { blocksOf } from "./traverse.ts";
 
 const elementsShown = 8;
 
-class Printer {
+export class Printer {
   private readonly values = new Map<Value, string>();
   private readonly sizes = new Map<DimName, string>();
   private readonly namesakes = new Map<string, number>();
 
   constructor(private readonly marked?: Instruction) {}
 
-  private readonly value = (value: Value): string => {
+  protected readonly value = (value: Value): string => {
     const name = this.values.get(value) ?? `%${this.values.size}`;
     this.values.set(value, name);
     return name;
@@ -34,7 +34,7 @@ class Printer {
 
   private readonly dim = (dim: Dim): string => showDim(substitute(dim, (name) => variable(this.size(name))));
 
-  private dims(shape: readonly Dim[]): string {
+  protected dims(shape: readonly Dim[]): string {
     return `[${shape.map(this.dim).join(", ")}]`;
   }
 
@@ -46,11 +46,11 @@ class Printer {
     return type.kind === "sequence" ? `sequence<${this.type(type.element)}>` : type.kind;
   }
 
-  private declare(values: readonly Value[]): string {
+  protected declare(values: readonly Value[]): string {
     return values.map((value) => `${this.value(value)}: ${this.type(value.type)}`).join(", ");
   }
 
-  private op(op: Op): string {
+  protected op(op: Op): string {
     switch (op.kind) {
       case "constant":
         return `constant ${op.data.subarray(0, elementsShown).join(" ")}${op.data.length > elementsShown ? " …" : ""}`;

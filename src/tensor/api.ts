@@ -6,14 +6,15 @@ import { isObject, isSize } from "../data/source.ts";
 import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";
 import type { Backend, BackendOptions, Host } from "../driver/host.ts";
+import { checkedOptions } from "../driver/options.ts";
 import { coerceTensor, describe } from "../runtime/coerce.ts";
 import { Effects } from "../runtime/effects.ts";
 import type { Tree } from "../runtime/executable.ts";
 import { loadUntyped, saveValue } from "../runtime/files.ts";
+import { donateWith, placeWith } from "../runtime/ownership.ts";
 import { Storage, toHost } from "../runtime/storage.ts";
 import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
-import { placeWith } from "./ownership.ts";
 import { fromStorage, type Tensor, tensor } from "./tensor.ts";
 
 /** Records are objects; tuples, arrays and lists are arrays. */
@@ -41,16 +42,42 @@ export interface Program<F = Functions> {
   readonly warnings: readonly DiagnosticJson[];
 }
 
-export function sourceFile(text: string, { file = "<source>" }: CheckOptions): SourceFile {
+/**
+ * Marks an argument, or a part of one, as given up: the call may update its tensors in place. From that call on, any use
+ * of them or of their views throws.
+ */
+export const donate = <T>(value: T): T => donateWith(value, fromStorage);
+
+/** One object may serve both `check` and `compile`. */
+function optionsOf(operation: string, given: CompileOptions | null | undefined): CompileOptions {
+  const options = checkedOptions(operation, given, ["file", "shapes", "backend", "threads", "dims"]);
+  const { file, dims } = options;
+  if (file !== undefined && typeof file !== "string")
+    throw new UsageError(`\`file\` is ${describe(file)}, not a string`);
+  if (dims !== undefined && !isObject(dims)) throw new UsageError(`\`dims\` is ${describe(dims)}, not an object`);
+  const shapes = checkedOptions("shapes", options.shapes, ["enableBroadcast", "enablePolymorphism", "maxRank"]);
+  return { ...options, shapes };
+}
+
+function sourceFile(text: string, { file = "<source>" }: CheckOptions): SourceFile {
   if (typeof text !== "string") throw new TypeError(`the source must be a string, and is ${describe(text)}`);
   return { path: file, text };
 }
 
-export async function checkWith(host: Host, file: SourceFile, { shapes }: CheckOptions): Promise<DiagnosticJson[]> {
-  return (await checkSource(host, file, { shapes })).diagnostics.map(toJson);
+export async function checkWith(host: Host, source: string, given?: CheckOptions): Promise<DiagnosticJson[]> {
+  const options = optionsOf("check", given);
+  return (await checkSource(host, sourceFile(source, options), { shapes: options.shapes })).diagnostics.map(toJson);
 }
 
-export async function compileWith<F>(host: Host, file: SourceFile, options: CompileOptions): Promise<Program<F>> {
+export async function compileTextWith<F>(host: Host, source: string, given?: CompileOptions): Promise<Program<F>> {
+  const options = optionsOf("compile", given);
+  return programOf(host, sourceFile(source, options), options);
+}
+
+export const compileWith = <F>(host: Host, file: SourceFile, given?: CompileOptions): Promise<Program<F>> =>
+  programOf(host, file, optionsOf("compileFile", given));
+
+async function programOf<F>(host: Host, file: SourceFile, options: CompileOptions): Promise<Program<F>> {
   const dims = { ...options.dims };
   const wrong = Object.keys(dims).find((name) => !isSize(dims[name]));
   if (wrong) throw new UsageError(`\`dims.${wrong}\` is ${dims[wrong]}, which is not a size`);
@@ -69,7 +96,7 @@ const mapFields = <T, U>(record: Readonly<Record<string, T>>, map: (field: T) =>
 
 const fromHostTensor = ({ dtype, data, shape }: HostTensor) => fromStorage(Storage.of(dtype, data), shape);
 
-function fromHostValue(value: HostValue): Value {
+export function fromHostValue(value: HostValue): Value {
   if (typeof value === "string") return value;
   if (isTensor(value)) return fromHostTensor(value);
   return isList(value) ? value.map(fromHostValue) : mapFields(value, fromHostValue);

@@ -30,7 +30,7 @@ function floatLiteral(value: number, suffix: "f" | ""): string {
   return `${digits}${/[.e]/.test(digits) ? "" : ".0"}${suffix}`;
 }
 
-function literal({ scalar }: Type, value: number | bigint): string {
+export function literal({ scalar }: Type, value: number | bigint): string {
   switch (scalar) {
     case "f32":
     case "f64":
@@ -49,6 +49,12 @@ function literal({ scalar }: Type, value: number | bigint): string {
   }
 }
 
+export interface Spelling {
+  data(index: number): string;
+  /** Without `-fwrapv`, signed arithmetic wraps only if it is done on unsigned numbers. */
+  readonly spellsOutWrapping: boolean;
+}
+
 export class Expressions {
   /** The module's constants that were mentioned. */
   readonly dataUsed = new Set<number>();
@@ -56,6 +62,7 @@ export class Expressions {
   constructor(
     private readonly prelude: Prelude,
     private readonly target: Target,
+    private readonly spelling: Spelling,
     private readonly nameOf: (local: Local) => string,
   ) {}
 
@@ -116,7 +123,7 @@ export class Expressions {
         return this.load(expression.access, expression.type);
       case "data":
         this.dataUsed.add(expression.index);
-        return tight(`(pointer)data${expression.index}`);
+        return tight(`(pointer)${this.spelling.data(expression.index)}`);
     }
   }
 
@@ -155,6 +162,14 @@ export class Expressions {
     ([a, b]: readonly Printed[]): Printed =>
       loose(`${bracketed(a)} ${symbol} ${bracketed(b)}`);
 
+  private readonly wrapping =
+    (write: (operands: readonly Printed[]) => Printed) =>
+    (operands: readonly Printed[], { type }: Operation): Printed => {
+      if (!this.spelling.spellsOutWrapping || (type.scalar !== "i32" && type.scalar !== "i64")) return write(operands);
+      const unsigned = this.prelude.type(helpers.unsignedOf(this.vector(type)));
+      return cast(this.type(type), write(operands.map((operand) => cast(unsigned, operand))));
+    };
+
   private readonly comparison =
     (symbol: string) =>
     (operands: readonly Printed[], { type, operands: [first] }: Operation): Printed => {
@@ -182,12 +197,12 @@ export class Expressions {
       call(helpers.floatFunction(this.prelude, this.vector(type), name), ...operands);
 
   private readonly operators: Record<Operator, (operands: readonly Printed[], operation: Operation) => Printed> = {
-    add: this.infix("+"),
-    subtract: this.infix("-"),
-    multiply: this.infix("*"),
+    add: this.wrapping(this.infix("+")),
+    subtract: this.wrapping(this.infix("-")),
+    multiply: this.wrapping(this.infix("*")),
     divide: this.infix("/"),
     remainder: this.infix("%"),
-    negate: ([a]) => loose(`-${bracketed(a)}`),
+    negate: this.wrapping(([a]) => loose(`-${bracketed(a)}`)),
     min: this.extreme("min"),
     max: this.extreme("max"),
     multiplyAdd: ([a, b, c], operation) =>

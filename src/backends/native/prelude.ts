@@ -52,6 +52,9 @@ export class Prelude {
   private readonly types = new Map<string, string>();
   private readonly helpers = new Map<string, string>();
 
+  /** The helpers' names start with `prefix`. */
+  constructor(private readonly prefix = "") {}
+
   type({ element, lanes }: Vector): string {
     if (lanes === 1) return element;
     const name = `${element}x${lanes}`;
@@ -59,8 +62,9 @@ export class Prelude {
     return name;
   }
 
-  /** Gives the name back. Helpers that `write` asks for come before this one. */
-  helper(name: string, write: () => Helper): string {
+  /** Gives the name to call. Helpers that `write` asks for come before this one. */
+  helper(stem: string, write: () => Helper): string {
+    const name = this.prefix + stem;
     if (this.helpers.has(name)) return name;
     const { result, parameters, variants = [], body } = write();
     const branches = variants.map(({ when, body }, index) => `#${index ? "elif" : "if"} ${when}\n${indent(body)}\n`);
@@ -70,6 +74,6 @@ export class Prelude {
   }
 
   sections(): string[] {
-    return ['#include "module.h"', [...this.types.values()].join("\n"), ...this.helpers.values()];
+    return [[...this.types.values()].join("\n"), ...this.helpers.values()];
   }
 }

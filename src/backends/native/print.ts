@@ -4,29 +4,24 @@ import { known } from "../../codegen/loop/expression.ts";
 import type { Expression, Local, LoopFunction, LoopModule, Statement } from "../../codegen/loop/ir.ts";
 import type { Target } from "../../codegen/target.ts";
 import { CallGraph } from "./call-graph.ts";
-import { Expressions } from "./expressions.ts";
+import { Expressions, type Spelling } from "./expressions.ts";
 import { Prelude } from "./prelude.ts";
+import { alignedBytes } from "./strings.ts";
 
 const identifier = (name: string): string => name.replace(/\W/g, "_");
 
-/** The prefix keeps a routine called `exp` or `free` apart from the C library's. */
-const symbol = (name: string): string => `quoin_${name}`;
-
-const bytesPerLine = 32;
-
-/** A string is compiled many times faster than a list of numbers. */
-function dataDefinition(bytes: Uint8Array, index: number): string {
-  const lines = [`const char data${index}[] __attribute__((aligned(64))) = ""`];
-  for (let start = 0; start < bytes.length; start += bytesPerLine) {
-    lines.push(
-      `  "${Array.from(bytes.subarray(start, start + bytesPerLine), (byte) => `\\${byte.toString(8)}`).join("")}"`,
-    );
-  }
-  return `${lines.join("\n")};`;
+export interface Dialect extends Spelling {
+  symbol(fn: LoopFunction): string;
 }
 
-class FilePrinter {
-  private readonly prelude = new Prelude();
+/** For our own toolchain. The prefix keeps a routine called `exp` or `free` apart from the C library's. */
+const ownDialect: Dialect = {
+  symbol: ({ name }) => `quoin_${name}`,
+  data: (index) => `data${index}`,
+  spellsOutWrapping: false,
+};
+
+export class FilePrinter {
   private readonly expressions: Expressions;
   private readonly names = new Map<Local, string>();
   /** Kernels that are launched through the pool. */
@@ -37,24 +32,35 @@ class FilePrinter {
     target: Target,
     private readonly own: ReadonlySet<LoopFunction>,
     private readonly isExported: (fn: LoopFunction) => boolean,
+    private readonly prelude = new Prelude(),
+    private readonly dialect = ownDialect,
   ) {
-    this.expressions = new Expressions(this.prelude, target, (local) =>
+    this.expressions = new Expressions(prelude, target, dialect, (local) =>
       present(this.names.get(local), `declaration of ${local.name}`),
     );
   }
 
-  print(): string {
-    const { module } = this.graph;
-    const mentioned = this.graph.mentionedBy(this.own);
+  private symbol(name: string): string {
+    return this.dialect.symbol(this.graph.named(name));
+  }
+
+  /** The prototypes and the definitions. */
+  functions(isWanted: (fn: LoopFunction) => boolean = () => true): string[] {
+    const mentioned = this.graph.mentionedBy(this.own).filter(isWanted);
     const bodies = mentioned.filter((fn) => this.own.has(fn) || this.graph.isInlined(fn)).map((fn) => this.define(fn));
     const prototypes = mentioned.map((fn) => `${this.head(fn)};`).join("\n");
-    const tasks = [...this.forked].map((kernel) => this.task(kernel));
+    return [prototypes, ...[...this.forked].map((kernel) => this.task(kernel)), ...bodies];
+  }
+
+  print(): string {
+    const { module } = this.graph;
+    const functions = this.functions();
     const hasEntry = this.own.has(this.graph.entry);
     const data = hasEntry
-      ? module.data.map(dataDefinition)
-      : [...this.expressions.dataUsed].map((index) => `extern const char data${index}[];`);
-    const entry = `EXPORT i32 enter_module(Runtime *runtime, pointer frame) { return ${symbol(module.entry)}(runtime, frame); }`;
-    const sections = [...this.prelude.sections(), ...data, prototypes, ...tasks, ...bodies, hasEntry ? entry : ""];
+      ? module.data.map((bytes, index) => alignedBytes(this.dialect.data(index), bytes))
+      : [...this.expressions.dataUsed].map((index) => `extern const char ${this.dialect.data(index)}[];`);
+    const entry = `EXPORT i32 enter_module(Runtime *runtime, pointer frame) { return ${this.symbol(module.entry)}(runtime, frame); }`;
+    const sections = ['#include "module.h"', ...this.prelude.sections(), ...data, ...functions, hasEntry ? entry : ""];
     return `${sections.filter(Boolean).join("\n\n")}\n`;
   }
 
@@ -75,7 +81,7 @@ class FilePrinter {
       ? "INLINE "
       : `${isShared ? "" : "static "}${fn.role === "routine" ? "" : "NOINLINE "}`;
     const result = fn.result ? this.expressions.type(fn.result) : "void";
-    return `${linkage}${result} ${symbol(fn.name)}(${parameters.join(", ") || "void"})`;
+    return `${linkage}${result} ${this.symbol(fn.name)}(${parameters.join(", ") || "void"})`;
   }
 
   private define(fn: LoopFunction): string {
@@ -90,10 +96,10 @@ class FilePrinter {
     const fields = operands.map((local) => ` ${this.declare(local)};`).join("");
     const passed = operands.map((local) => `, operands->${this.names.get(local)}`).join("");
     return [
-      `struct ${symbol(kernel.name)} {${fields} };`,
-      `static void task_${kernel.name}_call(const void *packed, size task, size worker) {`,
-      `  const struct ${symbol(kernel.name)} *operands = packed;`,
-      `  ${symbol(kernel.name)}(task, worker${passed});`,
+      `struct ${this.symbol(kernel.name)} {${fields} };`,
+      `static void task_${this.symbol(kernel.name)}(const void *packed, size task, size worker) {`,
+      `  const struct ${this.symbol(kernel.name)} *operands = packed;`,
+      `  ${this.symbol(kernel.name)}(task, worker${passed});`,
       "}",
     ].join("\n");
   }
@@ -140,7 +146,7 @@ class FilePrinter {
       case "call": {
         const context = this.graph.named(statement.callee).role === "host" ? ["runtime"] : [];
         const operands = [...context, ...texts(statement.operands)].join(", ");
-        return yielding(statement.result, `${symbol(statement.callee)}(${operands})`);
+        return yielding(statement.result, `${this.symbol(statement.callee)}(${operands})`);
       }
       case "service": {
         const operands = statement.service === "workers" ? "" : `(runtime, ${texts(statement.operands).join(", ")})`;
@@ -149,10 +155,10 @@ class FilePrinter {
       case "launch": {
         const { kernel, tasks } = statement;
         const operands = texts(statement.operands);
-        if (known(tasks) === 1) return `${symbol(kernel)}(${["0", "0", ...operands].join(", ")});`;
+        if (known(tasks) === 1) return `${this.symbol(kernel)}(${["0", "0", ...operands].join(", ")});`;
         this.forked.add(this.graph.named(kernel));
-        const packed = `&(struct ${symbol(kernel)}){${operands.join(", ")}}`;
-        return `runtime->launch(runtime->workers, task_${kernel}_call, ${packed}, ${expressions.text(tasks)});`;
+        const packed = `&(struct ${this.symbol(kernel)}){${operands.join(", ")}}`;
+        return `runtime->launch(runtime->workers, task_${this.symbol(kernel)}, ${packed}, ${expressions.text(tasks)});`;
       }
     }
   }

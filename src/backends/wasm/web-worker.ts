@@ -33,3 +33,6 @@ export const startWebWorker: StartWorker = (source, setup) => {
   worker.postMessage(setup);
   return { send: (message) => worker.postMessage(message), started: started.then(() => URL.revokeObjectURL(address)) };
 };
+
+/** A page shares its machine, and every worker costs it time to start. */
+export const usualWebThreads = (): number => Math.min(globalThis.navigator?.hardwareConcurrency || 1, 8);

@@ -1,7 +1,6 @@
 // The bridge between Node and generated modules. ../addon.ts says what each export does. Addresses cross as doubles.
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "heap.h"
 #include "napi.h"
 #include "pool.h"
+#include "stack.h"
 
 // Blocks that stay in use for as long as a JavaScript object is alive.
 typedef struct Lease {
@@ -40,24 +40,6 @@ static void service_free(Runtime *runtime, pointer block) { heap_free(&((Host *)
 
 // Nothing needs unwinding: the call's blocks are on its list.
 static void service_overflow(Runtime *runtime) { _longjmp(((Host *)runtime)->call_start, 1); }
-
-// Leaves room for the functions that the deepest level of a recursion calls.
-static pointer stack_limit(void) {
-  enum { MARGIN = 256 << 10 };
-#ifdef __APPLE__
-  return (pointer)pthread_get_stackaddr_np(pthread_self()) - pthread_get_stacksize_np(pthread_self()) + MARGIN;
-#else
-  pthread_attr_t attributes;
-  void *lowest;
-  size_t bytes;
-  if (pthread_getattr_np(pthread_self(), &attributes)) return 0;
-  pthread_attr_getstack(&attributes, &lowest, &bytes);
-  pthread_attr_destroy(&attributes);
-  // With no limit set, the stack would grow until memory ran out.
-  enum { MOST = 256 << 20 };
-  return (pointer)lowest + (bytes > MOST ? bytes - MOST : MARGIN);
-#endif
-}
 
 static napi_value from_number(const Host *host, double number) {
   napi_value value = 0;

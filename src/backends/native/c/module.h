@@ -1,15 +1,18 @@
 // What every generated module starts with: its types, and the services that it is given.
 #pragma once
 
+// Memory is reused for elements of any type, also where no flag tells the compiler so.
+#define ALIASING __attribute__((may_alias))
+
 typedef unsigned char u8;
-typedef short i16;
-typedef unsigned short u16;
-typedef int i32;
-typedef unsigned u32;
-typedef long long i64;
+typedef short i16 ALIASING;
+typedef unsigned short u16 ALIASING;
+typedef int i32 ALIASING;
+typedef unsigned u32 ALIASING;
+typedef long long i64 ALIASING;
 typedef unsigned long long u64;
-typedef float f32;
-typedef double f64;
+typedef float f32 ALIASING;
+typedef double f64 ALIASING;
 typedef long size;
 typedef char *pointer;
 

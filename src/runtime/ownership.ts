@@ -1,9 +1,8 @@
 // `donate` and `place`: what a caller says about the memory of a call's arguments.
 import { isObject } from "../data/source.ts";
-import { coerceTensor, isStoredTensor } from "../runtime/coerce.ts";
-import type { Wrap } from "../runtime/executable.ts";
-import type { Storage, StoredTensor } from "../runtime/storage.ts";
-import { fromStorage } from "./tensor.ts";
+import { coerceTensor, isStoredTensor } from "./coerce.ts";
+import type { Wrap } from "./executable.ts";
+import type { Storage, StoredTensor } from "./storage.ts";
 
 /** A copy of a nest of objects and arrays, in which `change` has replaced each part for which it gives something. */
 function replaceParts<T>(value: T, change: (part: unknown) => object | undefined, outer: unknown[] = []): T {
@@ -16,13 +15,10 @@ function replaceParts<T>(value: T, change: (part: unknown) => object | undefined
   return (changed ?? (Array.isArray(value) ? value.map(inside) : Object.fromEntries(fields()))) as T;
 }
 
-/**
- * Marks an argument, or a part of one, as given up: the call may update its tensors in place. From that call on, any use
- * of them or of their views throws.
- */
-export const donate = <T>(value: T): T =>
+/** Marks the stored tensors of a nest as given up. */
+export const donateWith = <T>(value: T, wrap: Wrap<object>): T =>
   replaceParts(value, (part) =>
-    isStoredTensor(part) ? Object.assign(fromStorage(part.storage, part.shape), { isDonated: true }) : undefined,
+    isStoredTensor(part) ? Object.assign(wrap(part.storage, part.shape), { isDonated: true }) : undefined,
   );
 
 /** Copies the tensors of a nest with a back end's `place`. Those that share memory still do, and the donated are spent. */

@@ -1,0 +1,31 @@
+// The package's public interface in a browser, where everything runs on Wasm. docs/api.md describes it.
+import type { CheckOptions, CompileOptions, Diagnostic, Program, Tensor, Value } from "./common.ts";
+import { wasmTier } from "./driver/tiers.ts";
+import { webHost, webWasm } from "./driver/web-host.ts";
+import { Effects } from "./runtime/effects.ts";
+import { loadFromWeb, type WebSource } from "./runtime/web.ts";
+import { checkWith, compileTextWith, type Functions, fromHostValue } from "./tensor/api.ts";
+import { useTiers } from "./tensor/index.ts";
+
+export * from "./common.ts";
+
+const host = webHost();
+
+useTiers(() => ({ first: wasmTier(webWasm(1)), effects: new Effects(host) }));
+
+/** Every error and warning, as `quoin check --json` gives them. A claim that only Z3 could decide is E1316. */
+export function check(source: string, options?: CheckOptions): Promise<Diagnostic[]> {
+  return checkWith(host, source, options);
+}
+
+/** Rejects with a `CompileError` if the program has errors. */
+export function compile<F = Functions>(source: string, options?: CompileOptions): Promise<Program<F>> {
+  return compileTextWith(host, source, options);
+}
+
+/** Reads a data file whole, from an address or a buffer. Dotted names become nested objects and arrays. */
+export function load(source: `${string}.npy`): Promise<Tensor>;
+export function load<T = Readonly<Record<string, Value>>>(source: WebSource): Promise<T>;
+export async function load(source: WebSource): Promise<Value> {
+  return fromHostValue(await loadFromWeb(source));
+}

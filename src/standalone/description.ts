@@ -1,0 +1,29 @@
+// What the `index.js` of a build tells the runtime about its program.
+import type { Signature } from "../abi/signature.ts";
+
+export type Literal = number | bigint | boolean | string;
+
+export interface VariantDescription {
+  /** The parameters whose defaults this code computes for itself. */
+  readonly omits: readonly string[];
+  /** What callers are held to, if that is stricter than the signature inside the Wasm. */
+  readonly signature?: Signature;
+  /** In Base64. */
+  readonly wasm: string;
+}
+
+export interface FunctionDescription {
+  readonly name: string;
+  readonly parameters: readonly { readonly name: string; readonly default?: Literal }[];
+  readonly variants: readonly VariantDescription[];
+}
+
+/** The functions are those that a bundler has to see in order to follow them, or not to. */
+export interface Description {
+  readonly functions: readonly FunctionDescription[];
+  /** By their paths in the build's folder. */
+  files(): readonly (readonly [path: string, address: URL])[];
+  /** That of `index.js`. */
+  address(): string;
+  importModule(name: string): Promise<unknown>;
+}
