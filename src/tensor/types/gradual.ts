@@ -18,8 +18,11 @@ export interface ShapeFault<Message> {
   readonly fault: Message;
 }
 
-/** Asks nothing of an argument unless the outcome is certainly a fault. */
-export type Check<Outcome> = Table<unknown, { fault: ShapeFault<Outcome> }>[[Outcome] extends [string]
+/**
+ * Asks nothing of an argument unless the outcome is certainly a fault. The pair keeps inference from mistaking the
+ * `Known` of an unevaluated argument for `Outcome`.
+ */
+export type Check<Outcome> = Table<unknown, { fault: ShapeFault<Outcome> }>[[0, Outcome] extends [0, string]
   ? "fault"
   : string];
 

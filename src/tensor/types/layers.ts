@@ -21,9 +21,11 @@ type Padded<Size, W extends Window> = Sum<Size, Product<W["padding"], 2>>;
 /** Moves a window along one axis. */
 type Slide<S, Axis, Kernel, W extends Window, Input> = S extends string
   ? S
-  : Exceeds<Reach<Kernel, W>, Padded<SizeAt<S, Axis>, W>> extends true
-    ? `a window of ${ShowSize<Reach<Kernel, W>>} must fit in the input ${Show<Input>}`
-    : WithSize<S, Axis, Sum<Quotient<Difference<Padded<SizeAt<S, Axis>, W>, Reach<Kernel, W>>, W["stride"]>, 1>>;
+  : [Reach<Kernel, W>, Padded<SizeAt<S, Axis>, W>] extends [infer Span, infer Room]
+    ? Exceeds<Span, Room> extends true
+      ? `a window of ${ShowSize<Span>} must fit in the input ${Show<Input>}`
+      : WithSize<S, Axis, Sum<Quotient<Difference<Room, Span>, W["stride"]>, 1>>
+    : never;
 
 export type Pool<S, Kernel, W extends Window> = Slide<Slide<S, -2, Kernel, W, S>, -1, Kernel, W, S>;
 

@@ -1,5 +1,5 @@
 // The shape rules of the basic operations, as types. They follow shapes/rules.ts, and a test holds them to it.
-import type { Count, Exceeds, IsNoSize, LeavesRemainder, Product, Quotient, Sum } from "./arithmetic.ts";
+import type { Count, Difference, Exceeds, IsNoSize, LeavesRemainder, Product, Quotient, Sum } from "./arithmetic.ts";
 import type {
   Along,
   Around,
@@ -271,3 +271,10 @@ export type TakeAlong<S, Ids, Axis> =
 
 /** Both operands of a loss, or of `copy`. */
 export type Equal<A, B, Then> = Conflicts<A, B> extends true ? `shapes differ: ${Show<A>} and ${Show<B>}` : Then;
+
+type Bound<Place, Size> = `${Place & number}` extends `-${infer Back extends number}` ? Difference<Size, Back> : Place;
+
+export type Slice<S, Axis, Start, End> = [Bound<Start, SizeAt<S, Axis>>, Bound<End, SizeAt<S, Axis>>] extends [infer From, infer To]
+  ? true extends Exceeds<From, To> | Exceeds<To, SizeAt<S, Axis>>
+  ? `cannot take ${ShowSize<Start>}..${ShowSize<End>} from axis ${ShowSize<Axis>} of ${Show<S>}`
+  : WithSize<S, Axis, Difference<To, From>> : never;
