@@ -7,4 +7,4 @@ export { RuntimeError } from "./runtime/error.ts";
 export type { ShapeConfig } from "./shapes/fault.ts";
 export { ShapeVerifier, type Size } from "./shapes/verifier.ts";
 export { type CheckOptions, type CompileOptions, donate, type Program, type Value } from "./tensor/api.ts";
-export { Tensor, tensor } from "./tensor/tensor.ts";
+export * from "./tensor/types/index.ts";

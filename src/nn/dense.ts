@@ -34,7 +34,9 @@ interface EmbeddingRule<Width> extends Rule {
 }
 
 /** A table with a row for each id. It takes an integer tensor. */
-export class Embedding<Count extends number = number, Width extends number = number> extends Layer<EmbeddingRule<Width>> {
+export class Embedding<Count extends number = number, Width extends number = number> extends Layer<
+  EmbeddingRule<Width>
+> {
   weight: Tensor<[Count, Width]>;
 
   constructor(count: Count, width: Width, options?: { dtype?: DTypeName }) {

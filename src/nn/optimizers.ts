@@ -12,7 +12,8 @@ import { copyOfState, type LoadReport, loadState, type Named, type StateDict } f
 export type Parameters = Iterable<Tensor> | Module<unknown>;
 
 function parametersIn(owner: string, given: Parameters): Tensor[] {
-  const refuse = (found: string) => new TypeError(`\`${owner}\` needs tensors that require a gradient, and got ${found}`);
+  const refuse = (found: string) =>
+    new TypeError(`\`${owner}\` needs tensors that require a gradient, and got ${found}`);
   const list: unknown = given instanceof Module ? given.parameters() : given;
   if (typeof list !== "object" || list === null || !(Symbol.iterator in list)) throw refuse(describe(list));
   // The test above is what makes an iterable.
@@ -103,7 +104,9 @@ export class SGD extends Optimizer<{ momentum_buffer?: Tensor }> {
 
   constructor(parameters: Parameters, ...given: Optional<[lr: number, momentum: number], Partial<SGDSettings>>) {
     const settings = settingsOf("SGD", given, { lr: [amount, 0.001], momentum: [amount, 0], weightDecay: [amount, 0] });
-    super(parameters, settings.lr, (parameter) => (settings.momentum > 0 ? { momentum_buffer: zerosFor(parameter) } : {}));
+    super(parameters, settings.lr, (parameter) =>
+      settings.momentum > 0 ? { momentum_buffer: zerosFor(parameter) } : {},
+    );
     this.settings = settings;
   }
 

@@ -49,7 +49,9 @@ const mostListed = 8;
 const listed = (what: string, names: readonly string[]): string[] =>
   names.length === 0
     ? []
-    : [`${what} ${names.slice(0, mostListed).join(", ")}${names.length > mostListed ? `, … (${names.length} in all)` : ""}`];
+    : [
+        `${what} ${names.slice(0, mostListed).join(", ")}${names.length > mostListed ? `, … (${names.length} in all)` : ""}`,
+      ];
 
 /** Changes nothing unless everything fits. `source` is flat, or nested as `load` gives it. */
 export function loadState(state: readonly Named<Tensor>[], source: unknown, options: LoadOptions = {}): LoadReport {

@@ -58,7 +58,9 @@ abstract class Convolution<R extends Rule> extends Layer<R> {
     const { bias, dtype, ...sliding } = settingsOf(owner, given, table);
     const channels = [checked(owner, "inputs", positive, inputs), checked(owner, "outputs", positive, outputs)];
     if (channels.some((count) => count % sliding.groups !== 0))
-      throw new RangeError(`\`${owner}\`: ${sliding.groups} groups must divide both ${channels.join(" and ")} channels`);
+      throw new RangeError(
+        `\`${owner}\`: ${sliding.groups} groups must divide both ${channels.join(" and ")} channels`,
+      );
     const filter = [inputs / sliding.groups, ...kernel];
     this.weight = initial([outputs, ...filter], elementCount(filter), dtype);
     this.bias = bias ? initial([outputs], elementCount(filter), dtype) : undefined;
@@ -67,7 +69,13 @@ abstract class Convolution<R extends Rule> extends Layer<R> {
 }
 
 interface Conv1dRule<In, Out, K, Given> extends Rule {
-  readonly output: rules.Conv1d<this["input"], [Out, Quotient<In, GroupsIn<Given>>, K], [Out], WindowIn<Given>, GroupsIn<Given>>;
+  readonly output: rules.Conv1d<
+    this["input"],
+    [Out, Quotient<In, GroupsIn<Given>>, K],
+    [Out],
+    WindowIn<Given>,
+    GroupsIn<Given>
+  >;
 }
 
 /** Takes `[B, C, L]`. */

@@ -15,7 +15,8 @@ import { donateWith, placeWith } from "../runtime/ownership.ts";
 import { Storage, toHost } from "../runtime/storage.ts";
 import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
-import { fromStorage, type Tensor, tensor } from "./tensor.ts";
+import { fromStorage, tensor } from "./tensor.ts";
+import type { Tensor } from "./types/tensor.ts";
 
 /** Records are objects; tuples, arrays and lists are arrays. */
 export type Value = Tree<Tensor>;
@@ -94,7 +95,9 @@ async function programOf<F>(host: Host, file: SourceFile, options: CompileOption
 const mapFields = <T, U>(record: Readonly<Record<string, T>>, map: (field: T) => U) =>
   Object.fromEntries(Object.entries(record).map(([name, field]) => [name, map(field)]));
 
-const fromHostTensor = ({ dtype, data, shape }: HostTensor) => fromStorage(Storage.of(dtype, data), shape);
+// One class has both types: the public one also has the methods that it gets from a table.
+const fromHostTensor = ({ dtype, data, shape }: HostTensor) =>
+  fromStorage(Storage.of(dtype, data), shape) as unknown as Tensor;
 
 export function fromHostValue(value: HostValue): Value {
   if (typeof value === "string") return value;

@@ -59,12 +59,17 @@ test("writing", () => {
 });
 
 test.each([
+  // @ts-expect-error
   [() => tensor([[1, 2], [3]]), "at [1] it has a row of 1, not a row of 2"],
+  // @ts-expect-error
   [() => tensor([1, [2]]), "ragged"],
+  // @ts-expect-error
   [() => new Tensor([1, 2, 3], [2, 2]), "[2, 2] has 4 elements, but the data has 3"],
+  // @ts-expect-error
   [() => new Tensor([], [-1, 0]), "whole numbers"],
   [() => matrix().item(), "[2, 3] has 6"],
   [() => matrix().index([2, 0]), "not a position"],
+  // @ts-expect-error
   [() => matrix().copy(tensor([1])), "cannot copy shape [1]"],
 ])("a wrong shape is a ShapeError: %#", (action, message) => {
   expect(action).toThrow(ShapeError);

@@ -61,13 +61,15 @@ type WithRows<Length, Rows> = [Extract<Rows, string>] extends [never]
   : Extract<Rows, string>;
 
 /** The shape of nested arrays. The depth is limited because their type may be recursive. */
-export type ShapeOfData<Data, Depth extends 0[] = []> = 0 extends 1 & Data ? Shape : Data extends Scalar
-  ? []
-  : Data extends readonly []
-    ? [0]
-    : [Data, Depth["length"]] extends [ArrayLike<infer Row>, 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7]
-      ? WithRows<(Data & ArrayLike<unknown>)["length"], ShapeOfData<Row, [...Depth, 0]>>
-      : Shape;
+export type ShapeOfData<Data, Depth extends 0[] = []> = 0 extends 1 & Data
+  ? Shape
+  : Data extends Scalar
+    ? []
+    : Data extends readonly []
+      ? [0]
+      : [Data, Depth["length"]] extends [ArrayLike<infer Row>, 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7]
+        ? WithRows<(Data & ArrayLike<unknown>)["length"], ShapeOfData<Row, [...Depth, 0]>>
+        : Shape;
 
 export type DTypeOfData<Data, Depth extends 0[] = []> = Data extends Scalar
   ? Usual<Data>
@@ -77,7 +79,11 @@ export type DTypeOfData<Data, Depth extends 0[] = []> = Data extends Scalar
       ? DTypeOfData<Row, [...Depth, 0]>
       : never;
 
-export type ShapeOfIndices<T> = [T] extends [Tensor] ? ShapeOf<T> : [T] extends [Nested<number>] ? Settled<ShapeOfData<T>> : Shape;
+export type ShapeOfIndices<T> = [T] extends [Tensor]
+  ? ShapeOf<T>
+  : [T] extends [Nested<number>]
+    ? Settled<ShapeOfData<T>>
+    : Shape;
 
 /** Optional parameters in order. After any of them an object may give the others by name. */
 export type Optional<Parameters extends readonly unknown[], Options> = readonly [

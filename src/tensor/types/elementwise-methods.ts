@@ -126,7 +126,10 @@ export interface ElementwiseMethods {
   ): Tensor<ShapeOf<T>, "i64">;
 
   /** `f` is traced once, on a scalar, and applied to every element. */
-  map<T extends Tensor, U extends Operand>(this: T, f: (element: Tensor<[], DTypeOf<T>>) => U): Tensor<ShapeOf<T>, DTypeOf<U>>;
+  map<T extends Tensor, U extends Operand>(
+    this: T,
+    f: (element: Tensor<[], DTypeOf<T>>) => U,
+  ): Tensor<ShapeOf<T>, DTypeOf<U>>;
   /** Visits the elements in row-major order. */
   each<T extends Tensor>(this: T, f: (element: Tensor<[], DTypeOf<T>>) => unknown): void;
   /** Starts from this tensor, and takes in the rows of `rows` one by one. */

@@ -121,14 +121,16 @@ export interface Functions {
   ): Tensor<[N], Chosen<Options, "i64">>;
   zerosLike<P>(tree: P): P;
 
-  concat<const Parts extends readonly Tensor[], const Given extends AxisGiven, Outcome = Concat<ShapesOf<Parts>, AxisIn<Given>>>(
-    parts: Parts & Check<Outcome>,
-    ...given: Given
-  ): Tensor<Settled<Outcome>, Joined<Parts>>;
-  stack<const Parts extends readonly Tensor[], const Given extends AxisGiven, Outcome = Stack<ShapesOf<Parts>, AxisIn<Given>>>(
-    parts: Parts & Check<Outcome>,
-    ...given: Given
-  ): Tensor<Settled<Outcome>, Joined<Parts>>;
+  concat<
+    const Parts extends readonly Tensor[],
+    const Given extends AxisGiven,
+    Outcome = Concat<ShapesOf<Parts>, AxisIn<Given>>,
+  >(parts: Parts & Check<Outcome>, ...given: Given): Tensor<Settled<Outcome>, Joined<Parts>>;
+  stack<
+    const Parts extends readonly Tensor[],
+    const Given extends AxisGiven,
+    Outcome = Stack<ShapesOf<Parts>, AxisIn<Given>>,
+  >(parts: Parts & Check<Outcome>, ...given: Given): Tensor<Settled<Outcome>, Joined<Parts>>;
   einsum<Pattern extends string, Operands extends readonly Tensor[], Outcome = Einsum<Pattern, ShapesOf<Operands>>>(
     pattern: Pattern & Check<Outcome>,
     ...operands: Operands
@@ -175,8 +177,17 @@ export interface Functions {
     options?: Options,
   ): Tensor<Settled<Created<S>>, Chosen<Options>>;
   /** Whole numbers from 0 up to `n`. */
-  randint<const S extends Shape, const Options extends TensorOptions = NoOptions>(key: Key, shape: S & Check<Created<S>>, n: number, options?: Options): Tensor<Settled<Created<S>>, Chosen<Options, "i64">>;
-  permutation<N extends number, const Options extends TensorOptions = NoOptions>(key: Key, n: N, options?: Options): Tensor<[N], Chosen<Options, "i64">>;
+  randint<const S extends Shape, const Options extends TensorOptions = NoOptions>(
+    key: Key,
+    shape: S & Check<Created<S>>,
+    n: number,
+    options?: Options,
+  ): Tensor<Settled<Created<S>>, Chosen<Options, "i64">>;
+  permutation<N extends number, const Options extends TensorOptions = NoOptions>(
+    key: Key,
+    n: N,
+    options?: Options,
+  ): Tensor<[N], Chosen<Options, "i64">>;
   /** One choice from each row, with the probabilities `softmax(logits)`. */
   categorical<T extends Tensor, Outcome = Without<ShapeOf<T>, -1>>(
     key: Key,

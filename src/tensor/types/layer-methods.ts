@@ -140,7 +140,13 @@ export interface LayerMethods {
   /** With the statistics of this batch. Channels are axis 1. */
   batchNorm: Norm<1>;
   /** `batchNorm`, and the running statistics moved towards those of this batch. */
-  batchNormTrain<T extends Tensor, Mean extends Tensor, Variance extends Tensor, Weight extends Tensor, Bias extends Tensor>(
+  batchNormTrain<
+    T extends Tensor,
+    Mean extends Tensor,
+    Variance extends Tensor,
+    Weight extends Tensor,
+    Bias extends Tensor,
+  >(
     this: T,
     mean: PerAxis<T, 1, Mean>,
     variance: PerAxis<T, 1, Variance>,
@@ -149,7 +155,13 @@ export interface LayerMethods {
     ...given: Optional<[momentum: Amount, eps: Amount], { momentum?: Amount; eps?: Amount }>
   ): [y: Tensor<ShapeOf<T>, Floating<Promoted<T, Weight>>>, mean: Mean, variance: Variance];
   /** `batchNorm` with given statistics. */
-  batchNormWith<T extends Tensor, Mean extends Tensor, Variance extends Tensor, Weight extends Tensor, Bias extends Tensor>(
+  batchNormWith<
+    T extends Tensor,
+    Mean extends Tensor,
+    Variance extends Tensor,
+    Weight extends Tensor,
+    Bias extends Tensor,
+  >(
     this: T,
     mean: PerAxis<T, 1, Mean>,
     variance: PerAxis<T, 1, Variance>,

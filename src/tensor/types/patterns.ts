@@ -57,7 +57,12 @@ export type Einsum<Pattern extends string, Shapes extends readonly unknown[]> = 
 type Flush<Names extends string[], Word extends string> = Word extends "" | "1" ? Names : [...Names, Word];
 
 /** The names of each axis. `Open` holds those since an opening parenthesis. */
-type Groups<Text, Word extends string = "", Open = undefined, Done extends unknown[] = []> = Text extends `${infer First}${infer Rest}`
+type Groups<
+  Text,
+  Word extends string = "",
+  Open = undefined,
+  Done extends unknown[] = [],
+> = Text extends `${infer First}${infer Rest}`
   ? First extends " " | "(" | ")"
     ? Open extends string[]
       ? First extends ")"

@@ -1,13 +1,5 @@
 // The types of the methods that reduce, move or multiply, and so give another shape.
-import type {
-  DTypeOf,
-  Indices,
-  Optional,
-  Promoted,
-  Setting,
-  ShapeOf,
-  ShapeOfIndices,
-} from "./arguments.ts";
+import type { DTypeOf, Indices, Optional, Promoted, Setting, ShapeOf, ShapeOfIndices } from "./arguments.ts";
 import type { Along, Expect, SizeAt, WithNewAxis, Without, WithSize } from "./axes.ts";
 import type { Computed, Copied, Floating, Total } from "./elements.ts";
 import type { Check, Settled, Shape } from "./gradual.ts";
@@ -141,11 +133,12 @@ export interface ShapeMethods {
     Outcome = rules.Stack<[ShapeOf<T>, ShapeOf<U>], AxisIn<Given>>,
   >(this: T, other: U & Check<Outcome>, ...given: Given): Tensor<Settled<Outcome>, Copied<DTypeOf<T>, DTypeOf<U>>>;
   /** `n` equal parts. */
-  chunk<T extends Tensor, N extends number, const Given extends AxisGiven, Outcome = rules.Chunk<ShapeOf<T>, N, AxisIn<Given>>>(
-    this: T,
-    n: N & Check<Outcome>,
-    ...given: Given
-  ): rules.Several<Tensor<Settled<Outcome>, DTypeOf<T>>, N>;
+  chunk<
+    T extends Tensor,
+    N extends number,
+    const Given extends AxisGiven,
+    Outcome = rules.Chunk<ShapeOf<T>, N, AxisIn<Given>>,
+  >(this: T, n: N & Check<Outcome>, ...given: Given): rules.Several<Tensor<Settled<Outcome>, DTypeOf<T>>, N>;
   pad<
     T extends Tensor,
     Axis extends number,

@@ -98,9 +98,10 @@ export type Outer<A, B> = true extends Conflicts<A, [number]> | Conflicts<B, [nu
   ? `outer takes two vectors, not ${Show<A>} and ${Show<B>}`
   : [SizeAt<A, 0>, SizeAt<B, 0>];
 
-export type Dot<A, B> = Outer<A, B> extends string
-  ? `dot takes two vectors, not ${Show<A>} and ${Show<B>}`
-  : Matmul<[SizeAt<A, 0>], [SizeAt<B, 0>]>;
+export type Dot<A, B> =
+  Outer<A, B> extends string
+    ? `dot takes two vectors, not ${Show<A>} and ${Show<B>}`
+    : Matmul<[SizeAt<A, 0>], [SizeAt<B, 0>]>;
 
 export type BatchMatmul<A, B> = true extends
   | Conflicts<A, [number, number, number]>
@@ -274,7 +275,11 @@ export type Equal<A, B, Then> = Conflicts<A, B> extends true ? `shapes differ: $
 
 type Bound<Place, Size> = `${Place & number}` extends `-${infer Back extends number}` ? Difference<Size, Back> : Place;
 
-export type Slice<S, Axis, Start, End> = [Bound<Start, SizeAt<S, Axis>>, Bound<End, SizeAt<S, Axis>>] extends [infer From, infer To]
+export type Slice<S, Axis, Start, End> = [Bound<Start, SizeAt<S, Axis>>, Bound<End, SizeAt<S, Axis>>] extends [
+  infer From,
+  infer To,
+]
   ? true extends Exceeds<From, To> | Exceeds<To, SizeAt<S, Axis>>
-  ? `cannot take ${ShowSize<Start>}..${ShowSize<End>} from axis ${ShowSize<Axis>} of ${Show<S>}`
-  : WithSize<S, Axis, Difference<To, From>> : never;
+    ? `cannot take ${ShowSize<Start>}..${ShowSize<End>} from axis ${ShowSize<Axis>} of ${Show<S>}`
+    : WithSize<S, Axis, Difference<To, From>>
+  : never;

@@ -1,7 +1,9 @@
 // `Tensor<Shape, DType>`: the type under which TypeScript programs see a tensor.
 import type { DType } from "../../base/dtype.ts";
+import type { Storage } from "../../runtime/storage.ts";
 import type { Device, DeviceName } from "../devices.ts";
 import type { DTypeName, Scalar } from "../elements.ts";
+import * as untyped from "../index.ts";
 import type { NestedOf, ShapeOf } from "./arguments.ts";
 import type { Count } from "./arithmetic.ts";
 import type { Blurred, Conflicts, Differs } from "./axes.ts";
@@ -22,6 +24,8 @@ type Position<S, Place> =
  * comparing two tensor types is cheap, and they can be called on a union, such as an item of `[weight, bias]`.
  */
 interface Basics {
+  /** @internal */
+  readonly storage: Storage;
   /** In elements. Every tensor is contiguous and row-major. */
   readonly strides: number[];
   readonly rank: number;
@@ -41,7 +45,10 @@ interface Basics {
   /** The only element. */
   item(): number;
   /** One element. A negative position counts from the end. */
-  index<T extends Tensor, const Place extends Shape>(this: T, position: Place & Check<Position<ShapeOf<T>, Place>>): number;
+  index<T extends Tensor, const Place extends Shape>(
+    this: T,
+    position: Place & Check<Position<ShapeOf<T>, Place>>,
+  ): number;
   toString(): string;
 
   /** Sets every element, in place. */
@@ -55,7 +62,10 @@ interface Basics {
   ): Tensor<ShapeOf<T>, Gradual<Target extends DeviceName ? T["dtype"] : Named<Target>, DType>>;
 
   /** Adds this tensor's derivatives to the `grad` of each tensor that requires one. The seed is ones by default. */
-  backward<T extends Tensor, U extends Tensor | number = Tensor>(this: T, seed?: U & Check<Equal<ShapeOf<T>, ShapeOf<U>, []>>): void;
+  backward<T extends Tensor, U extends Tensor | number = Tensor>(
+    this: T,
+    seed?: U & Check<Equal<ShapeOf<T>, ShapeOf<U>, []>>,
+  ): void;
   zeroGrad(): void;
   /** The same memory, with no record of how it was computed. */
   detach<T extends Tensor>(this: T): T;
@@ -87,7 +97,7 @@ type Filled<S, Length> =
     ? `shape ${Show<S>} has ${ShowSize<Count<S>>} elements, but the data has ${ShowSize<Length>}`
     : Created<S>;
 
-export interface TensorConstructor {
+interface TensorConstructor {
   /** Copies `data`, which is flat and row-major. The device is `"cpu"` and the element type `"f64"` by default. */
   new <const Data extends ArrayLike<Scalar>, const S extends Shape = [Data["length"]], Name extends DTypeName = "f64">(
     data: Data,
@@ -97,3 +107,6 @@ export interface TensorConstructor {
   ): Tensor<Settled<Filled<S, Data["length"]>>, Named<Name>>;
   readonly prototype: Tensor;
 }
+
+// The class gets its methods from a table as it loads, and agreement.ts holds that table's names to the ones here.
+export const Tensor = untyped.Tensor as unknown as TensorConstructor;
