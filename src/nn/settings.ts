@@ -52,7 +52,8 @@ export function settingsOf<Settings>(
 ): Settings {
   const names = Object.keys(table);
   const last = given.at(-1);
-  const [placed, named] = isPlainObject(last) ? [given.slice(0, -1), last] : [given, {}];
+  const named: Readonly<Record<string, unknown>> = isPlainObject(last) ? last : {};
+  const placed = named === last ? given.slice(0, -1) : given;
   const takes = names.length > 0 ? `it takes ${names.join(", ")}` : "it takes none";
   const stray = Object.keys(named).find((name) => !names.includes(name));
   if (stray !== undefined) throw new TypeError(`\`${owner}\` has no option \`${stray}\`: ${takes}`);
