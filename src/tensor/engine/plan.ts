@@ -5,7 +5,7 @@ import { showName } from "../../dims/show.ts";
 import type { TieredCode } from "../../driver/tiers.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import type { Tree, Wrap } from "../../runtime/executable.ts";
-import type { StoredTensor } from "../../runtime/storage.ts";
+import { type StoredTensor, storedTensor } from "../../runtime/storage.ts";
 import { failure } from "../errors.ts";
 import { type Form, type Kind, pullback, sizesOf } from "./form.ts";
 import { type Kernel, kernelOf } from "./kernel.ts";
@@ -46,10 +46,15 @@ export class Plan {
   run<Result>(operands: readonly StoredTensor[], wrap: Wrap<Result>): Tree<Result> {
     const code = this.code ?? this.prepare();
     try {
-      return code.run(this.sizes, operands, wrap);
+      return code.run(this.sizes, code.tier === "interp" ? this.compacted(operands) : operands, wrap);
     } catch (fault) {
       throw fault instanceof RuntimeError ? failure(this.name, fault, this.form.operands) : fault;
     }
+  }
+
+  /** Compiled code goes by its sizes alone, but the interpreter also checks the shapes. */
+  private compacted(operands: readonly StoredTensor[]): StoredTensor[] {
+    return operands.map(({ storage }, position) => storedTensor(storage, this.compact.operands[position].shape));
   }
 
   private prepare(): TieredCode {
