@@ -80,15 +80,15 @@ class BackgroundNative implements BackgroundTier {
       jobs.push({ build: new BackgroundBuild(this.toolchain.addon()), finish: () => this.open() });
     const request = native && jobs.length < this.mostJobs && this.waiting.shift();
     if (!request) return;
-    const module = generate(request.lower(), native.target);
+    const { manifest, start } = native.build(generate(request.lower(), native.target));
     const finish = (library: string) => {
-      const artifact: NativeArtifact = { library, manifest: module.manifest };
+      const artifact: NativeArtifact = { library, manifest };
       const executable = native.load(artifact, this.effects);
       if (!executable) return;
       nativeCache(native).write(request.key, bytesOfArtifact(artifact));
       request.deliver(executable);
     };
-    jobs.push({ build: new BackgroundBuild(native.build(module)), finish });
+    jobs.push({ build: new BackgroundBuild(start()), finish });
   }
 
   private isRunning({ build, finish }: Job): boolean {

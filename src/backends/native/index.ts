@@ -77,20 +77,17 @@ export class NativeBackend {
   /** `target` is the one that the module was scheduled for. Any will run here, but only this processor's runs fast. */
   compile(module: LoopModule, target = this.target): NativeArtifact {
     const { toolchain } = this;
-    return buildAndLoad(
-      toolchain,
-      () => this.build(module, target),
-      (library) => {
-        this.memory.addon.open(toolchain.pathOf(library));
-        return { library, manifest: module.manifest };
-      },
-    );
+    const { manifest, start } = this.build(module, target);
+    return buildAndLoad(toolchain, start, (library) => {
+      this.memory.addon.open(toolchain.pathOf(library));
+      return { library, manifest };
+    });
   }
 
   /** The steps of `compile`, for a caller that will not wait for them. */
-  build(module: LoopModule, target = this.target): Build {
-    const { files, reusable } = printFiles(module, target, usableCores());
-    return this.toolchain.library(files, reusable);
+  build(module: LoopModule, target = this.target): { manifest: Manifest; start(): Build } {
+    const { manifest, files, reusable } = printFiles(module, target, usableCores());
+    return { manifest, start: () => this.toolchain.library(files, reusable) };
   }
 
   /** Undefined if the library has gone from the cache or is damaged: compile the module again. */

@@ -12,6 +12,11 @@ export class CompilerError extends RuntimeError {
   override readonly name = "CompilerError";
 }
 
+export interface CFile {
+  readonly text: string;
+  readonly isOptimised: boolean;
+}
+
 const advice =
   "help: install GCC or Clang (`apt install gcc`, `xcode-select --install`), name one in CC, or use `--backend wasm`";
 
@@ -118,8 +123,8 @@ export class Toolchain {
    * A shared library of the given C files, which are compiled at the same time. The objects of the `reusable` ones are
    * kept for other libraries.
    */
-  *library(files: readonly string[], reusable: readonly string[]): Build {
-    const name = `${digest(this.key, ...files, ...reusable)}.so`;
+  *library(files: readonly CFile[], reusable: readonly string[]): Build {
+    const name = `${digest(this.key, ...files.map(({ text }) => text), ...reusable)}.so`;
     if (this.has(name)) return name;
     const scratch = this.newScratch();
     try {
@@ -132,11 +137,16 @@ export class Toolchain {
       const missing = reusable.filter((text) => !this.has(objectOf(text)));
       const isOneStep = files.length + missing.length === 1;
       if (!isOneStep) {
-        const jobs = [...files, ...missing].map((text) => ["-c", "-o", join(scratch, objectOf(text)), sourceOf(text)]);
+        const jobs = [...files, ...missing.map((text) => ({ text, isOptimised: true }))].map(
+          ({ text, isOptimised }) => [
+            ...(isOptimised ? [] : ["-O0"]),
+            ...["-c", "-o", join(scratch, objectOf(text)), sourceOf(text)],
+          ],
+        );
         yield this.step(scratch, jobs);
         for (const text of missing) this.publish(scratch, objectOf(text));
       }
-      const own = files.map((text) => (isOneStep ? sourceOf(text) : join(scratch, objectOf(text))));
+      const own = files.map(({ text }) => (isOneStep ? sourceOf(text) : join(scratch, objectOf(text))));
       const kept = reusable.map((text) => this.pathOf(objectOf(text)));
       yield this.step(scratch, [["-shared", "-o", join(scratch, name), ...own, ...kept, "-lm"]]);
       return this.publish(scratch, name);

@@ -45,6 +45,15 @@ export function bodiesOf(statement: Statement): readonly (readonly Statement[])[
   return "body" in statement ? [statement.body] : [];
 }
 
+export const everyStatement = (statements: readonly Statement[]): Statement[] =>
+  statements.flatMap((statement) => [statement, ...bodiesOf(statement).flatMap(everyStatement)]);
+
+export function mapBodies(statement: Statement, change: (inner: Statement) => Statement[]): Statement {
+  if ("body" in statement) return { ...statement, body: statement.body.flatMap(change) };
+  if (statement.kind !== "if") return statement;
+  return { ...statement, whenTrue: statement.whenTrue.flatMap(change), whenFalse: statement.whenFalse.flatMap(change) };
+}
+
 export function declaredBy(statement: Statement): Local | undefined {
   if (statement.kind === "declare") return statement.local;
   if (statement.kind === "for") return statement.counter;

@@ -3,11 +3,10 @@
 // its own, which runs for some turns and is called again for twice as many.
 import { Code } from "../../../codegen/loop/code.ts";
 import * as e from "../../../codegen/loop/expression.ts";
-import type { Expression, Local, LoopFunction, Statement, Stored, Type } from "../../../codegen/loop/ir.ts";
-import { bodiesOf, outline } from "../../../codegen/loop/outline.ts";
-import { operandAddress, wasmTarget } from "../layout.ts";
-
-type Loop = Extract<Statement, { kind: "for" | "loop" }>;
+import { handBack, handedBack, isLoop, type Loop, localsOf } from "../../../codegen/loop/extract.ts";
+import type { Local, LoopFunction, Statement } from "../../../codegen/loop/ir.ts";
+import { everyStatement, mapBodies } from "../../../codegen/loop/outline.ts";
+import { addresses, wasmTarget } from "../layout.ts";
 
 /** Why a loop's function came back. */
 const outcomes = { paused: 0, finished: 1, returned: 2 } as const;
@@ -19,30 +18,8 @@ const mostTurns = 2 ** 29;
 /** A loop that uses more than this spends its time in kernels. */
 const mostCaptured = 100;
 
-const isLoop = (statement: Statement): statement is Loop => statement.kind === "for" || statement.kind === "loop";
-
-const everyStatement = (statements: readonly Statement[]): Statement[] =>
-  statements.flatMap((statement) => [statement, ...bodiesOf(statement).flatMap(everyStatement)]);
-
-function mapBodies(statement: Statement, change: (inner: Statement) => Statement[]): Statement {
-  if (isLoop(statement)) return { ...statement, body: statement.body.flatMap(change) };
-  if (statement.kind !== "if") return statement;
-  return { ...statement, whenTrue: statement.whenTrue.flatMap(change), whenFalse: statement.whenFalse.flatMap(change) };
-}
-
 // Values go back to the caller through the slots of a launch's operands, which are free between launches.
-const slots = e.constant(e.pointerType, 0);
-const storedAs = ({ scalar }: Type): Stored => (scalar === "f32" || scalar === "f64" ? scalar : "i64");
-
-function handBack(code: Code, position: number, value: Expression): void {
-  const stored = storedAs(value.type);
-  code.store(stored, e.offset(slots, operandAddress(position)), 0, e.convert(value, e.loadedAs(stored)));
-}
-
-function handedBack(position: number, type: Type): Expression {
-  const value = e.load(storedAs(type), e.offset(slots, operandAddress(position)), 0);
-  return type.scalar === "bool" ? e.notEqual(value, 0) : e.convert(value, type.scalar);
-}
+const slots = e.constant(e.pointerType, addresses.operands);
 
 /** One turn of a loop, which ends in a `break` if it is the last. */
 function turnOf(code: Code, loop: Loop): Statement[] {
@@ -59,7 +36,7 @@ function writeTurns(code: Code, turn: readonly Statement[], turns: Local, assign
   const handingBack = (statement: Statement): Statement[] =>
     code.collect(() => {
       if (statement.kind !== "return") return code.emit(mapBodies(statement, handingBack));
-      if (statement.value) handBack(code, 0, statement.value);
+      if (statement.value) handBack(code, slots, 0, statement.value);
       code.return(e.size(outcomes.returned));
     });
   const left = code.variable(turns, "left");
@@ -68,7 +45,7 @@ function writeTurns(code: Code, turn: readonly Statement[], turns: Local, assign
     code.set(left, e.subtract(left, 1));
     code.breakIf(e.equal(left, 0));
   });
-  for (const [position, local] of assigned.entries()) handBack(code, position, local);
+  for (const [position, local] of assigned.entries()) handBack(code, slots, position, local);
   code.return(e.select(e.equal(left, 0), outcomes.paused, outcomes.finished));
 }
 
@@ -77,9 +54,7 @@ function resumable(code: Code, owner: LoopFunction, loop: Loop): Statement[] {
   const inside = everyStatement(turn);
   const isFlat = !inside.some((statement) => isLoop(statement) || statement.kind === "call");
   if (isFlat && loop.kind === "for" && (e.known(loop.to) ?? Infinity) <= fewTurns) return [loop];
-  const { captured } = outline(turn, []);
-  const targets = new Set(inside.flatMap((statement) => (statement.kind === "assign" ? [statement.local] : [])));
-  const assigned = captured.filter((local) => targets.has(local));
+  const { captured, assigned } = localsOf(turn);
   if (captured.length > mostCaptured || assigned.some(({ type }) => type.lanes > 1)) return [loop];
 
   return code.collect(() => {
@@ -91,8 +66,10 @@ function resumable(code: Code, owner: LoopFunction, loop: Loop): Statement[] {
     code.loop(() => {
       if (loop.kind === "for") code.breakIf(e.lessEqual(loop.to, loop.counter));
       const outcome = code.call(name, [turns, ...captured], e.sizeType);
-      code.if(e.equal(outcome, outcomes.returned), () => code.return(owner.result && handedBack(0, owner.result)));
-      for (const [position, local] of assigned.entries()) code.set(local, handedBack(position, local.type));
+      code.if(e.equal(outcome, outcomes.returned), () =>
+        code.return(owner.result && handedBack(slots, 0, owner.result)),
+      );
+      for (const [position, local] of assigned.entries()) code.set(local, handedBack(slots, position, local.type));
       code.breakIf(e.equal(outcome, outcomes.finished));
       code.set(turns, e.min(e.multiply(turns, 2), mostTurns));
     });
