@@ -11,7 +11,7 @@ const root = process.argv[2] ?? fileURLToPath(new URL("../src", import.meta.url)
 const layers = {
   base: [],
   dims: ["base"],
-  abi: ["dims"],
+  abi: ["dims", "data"],
   shapes: ["dims"],
   syntax: ["base"],
   check: ["syntax", "shapes", "abi"],

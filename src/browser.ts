@@ -1,5 +1,5 @@
 // The package's public interface in a browser, where everything runs on Wasm. docs/api.md describes it.
-import type { CheckOptions, CompileOptions, Diagnostic, Program, Tensor, Value } from "./common.ts";
+import type { CheckOptions, CompileOptions, Diagnostic, LoadSettings, Program, Tensor, Value } from "./common.ts";
 import { wasmTier } from "./driver/tiers.ts";
 import { webHost, webWasm } from "./driver/web-host.ts";
 import { Effects } from "./runtime/effects.ts";
@@ -25,7 +25,7 @@ export function compile<F = Functions>(source: string, options?: CompileOptions)
 
 /** Reads a data file whole, from an address or a buffer. Dotted names become nested objects and arrays. */
 export function load(source: `${string}.npy`): Promise<Tensor>;
-export function load<T = Readonly<Record<string, Value>>>(source: WebSource): Promise<T>;
-export async function load(source: WebSource): Promise<Value> {
-  return fromHostValue(await loadFromWeb(source));
+export function load<T = Readonly<Record<string, Value>>>(source: WebSource, table?: LoadSettings): Promise<T>;
+export async function load(source: WebSource, table?: LoadSettings): Promise<Value> {
+  return fromHostValue(await loadFromWeb(source, table));
 }

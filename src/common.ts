@@ -2,6 +2,7 @@
 export type { DType } from "./base/dtype.ts";
 export type { DiagnosticJson as Diagnostic } from "./base/render.ts";
 export { ShapeError } from "./base/shape-error.ts";
+export type { LoadSettings } from "./data/table/settings.ts";
 export { CompileError, UsageError } from "./driver/errors.ts";
 export { RuntimeError } from "./runtime/error.ts";
 export type { ShapeConfig } from "./shapes/fault.ts";

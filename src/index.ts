@@ -1,5 +1,5 @@
 // The package's public interface under Node. docs/api.md describes it.
-import type { CheckOptions, CompileOptions, Diagnostic, Program, Tensor, Value } from "./common.ts";
+import type { CheckOptions, CompileOptions, Diagnostic, LoadSettings, Program, Tensor, Value } from "./common.ts";
 import { localPath } from "./driver/node-effects.ts";
 import { nodeHost, readSourceFile } from "./driver/node-host.ts";
 import { nodeTiers } from "./driver/node-tiers.ts";
@@ -46,14 +46,14 @@ export async function compileFile<F = Functions>(
 
 /** Reads a data file whole, from a path, an address or a buffer. Dotted names become nested objects and arrays. */
 export function load(source: `${string}.npy`): Promise<Tensor>;
-export function load<T = Readonly<Record<string, Value>>>(source: WebSource): Promise<T>;
-export async function load(source: WebSource): Promise<Value> {
+export function load<T = Readonly<Record<string, Value>>>(source: WebSource, table?: LoadSettings): Promise<T>;
+export async function load(source: WebSource, table?: LoadSettings): Promise<Value> {
   const path = localPath(source);
-  if (path !== undefined) return loadWith(nodeHost, path);
-  return fromHostValue(await (await import("./runtime/web.ts")).loadFromWeb(source));
+  if (path !== undefined) return loadWith(nodeHost, path, table);
+  return fromHostValue(await (await import("./runtime/web.ts")).loadFromWeb(source, table));
 }
 
-/** Writes `.safetensors` or `.npy`, and replaces an existing file atomically. */
+/** Writes the format that the name gives, and replaces an existing file atomically. */
 export async function save(path: string | URL, value: unknown): Promise<void> {
   saveWith(nodeHost, pathOf("save", path), value);
 }

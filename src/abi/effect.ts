@@ -1,5 +1,6 @@
 // What compiled code can ask of its host. An effect's operands and results are the leaves of its layouts, in order.
 import type { Place } from "../base/source.ts";
+import type { LoadSettings } from "../data/table/settings.ts";
 import { type DimName, variablesOf } from "../dims/dim.ts";
 import type { Layout } from "./layout.ts";
 
@@ -28,7 +29,7 @@ export type Action =
   /** `(done: i64, total: i64, note: text)`. */
   | { readonly kind: "progress" }
   /** `(path: text)`, returning the result's layout. */
-  | ({ readonly kind: "load" } & PathOrigin)
+  | ({ readonly kind: "load"; readonly table?: LoadSettings } & PathOrigin)
   /** `(path: text, value)`. */
   | ({ readonly kind: "save" } & PathOrigin)
   /** `(path: text) -> bool`. */

@@ -148,7 +148,7 @@ export const intrinsicOperands = {
   /** `pattern` is a text node with as many `{}` and `{:.3}` as there are values; `{{` and `}}` are braces. */
   format: ["pattern", "...values"],
   /** Of the node's type, which may be sized. */
-  load: ["path"],
+  load: ["path", "settings?"],
 } as const satisfies Record<string, readonly string[]>;
 
 export type IntrinsicName = keyof typeof intrinsicOperands;

@@ -1,6 +1,8 @@
 // The state of one run of the checker: its diagnostics, its fresh names, and what it has resolved so far.
+
 import type { Diagnostic } from "../base/diagnostic.ts";
 import type { SourceFile, Span } from "../base/source.ts";
+import type { LoadSettings } from "../data/table/settings.ts";
 import type { DimName } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
@@ -16,7 +18,7 @@ export interface Host {
   /** The same file must always come back under the same path. */
   readImport(from: SourceFile, path: string): SourceFile | undefined;
   /** A message and its notes, if the file exists and cannot be loaded as this type. */
-  inspectData?(from: SourceFile, path: string, type: Type): readonly string[] | undefined;
+  inspectData?(from: SourceFile, path: string, type: Type, table?: LoadSettings): readonly string[] | undefined;
 }
 
 /** Ends the checking of one expression, whose error has been reported. No `Error`: it needs no stack trace. */

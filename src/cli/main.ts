@@ -171,6 +171,13 @@ quoin
   .action(exiting(async (runs, options) => (await import("./compare.ts")).compareCommand(runs, options)));
 
 quoin
+  .command("inspect")
+  .description("print the Quoin type of a data file, ready to paste")
+  .argument("<data>", "a data file, a checkpoint's folder, or a run folder")
+  .option("--param <name=value>", "a setting of a table, such as decimal=, or skip=[2]; may be repeated", addParameter)
+  .action(exiting(async (path, options) => (await import("./inspect.ts")).inspectCommand(path, options)));
+
+quoin
   .command("explain")
   .description("print the page of an error or a warning")
   .argument("[code]", "such as E1311; without one, all are listed")

@@ -1,49 +1,104 @@
-// Elements as files store them, and their conversion to and among Quoin's element types.
+// Conversion among Quoin's element types, of whole tensors and of those that arrive in pieces.
 import { arrayTypes, type DType, type Elements, elementCount, type HostTensor, isStoredOnly } from "../base/dtype.ts";
-import { decodeHalf, encodeHalf } from "../base/half.ts";
-import { type ByteSource, DataError, type Entry, ensureLength, showSizes } from "./source.ts";
-
-const storedArrays = { ...arrayTypes, i8: Int8Array, u16: Uint16Array, u32: Uint32Array, u64: BigUint64Array };
-
-export type StoredType = keyof typeof storedArrays;
-
-export const isStoredType = (name: string): name is StoredType => Object.hasOwn(storedArrays, name);
-
-export const storedBytes = (stored: StoredType): number => storedArrays[stored].BYTES_PER_ELEMENT;
-
-function holderOf(stored: StoredType): DType {
-  if (stored === "i8") return "i16";
-  if (stored === "u16") return "i32";
-  return stored === "u32" || stored === "u64" ? "i64" : stored;
-}
-
-export interface Encoding {
-  readonly stored: StoredType;
-  readonly shape: readonly number[];
-  readonly isBigEndian?: boolean;
-  /** The first axis varies fastest, as in Fortran. */
-  readonly isColumnMajor?: boolean;
-}
+import { decodeHalf, encodeHalf, type HalfType } from "../base/half.ts";
+import type { Entry, Pour } from "./source.ts";
 
 /** Values must be in the type's range, and whole unless it is a float. */
 export function elementsFrom(dtype: DType, values: ArrayLike<number | bigint>): Elements {
-  const data = new arrayTypes[dtype](values.length);
+  return fill(new arrayTypes[dtype](values.length), dtype, values);
+}
+
+/** As `elementsFrom`, into an array of the same length. */
+export function fill(data: Elements, dtype: DType, values: ArrayLike<number | bigint>): Elements {
   if (data instanceof BigInt64Array) for (let i = 0; i < data.length; i++) data[i] = BigInt(values[i]);
   else if (isStoredOnly(dtype)) for (let i = 0; i < data.length; i++) data[i] = encodeHalf(dtype, Number(values[i]));
   else for (let i = 0; i < data.length; i++) data[i] = Number(values[i]);
   return data;
 }
 
-/** The elements as the numbers that they stand for. */
-export function valuesOf({ dtype, data }: HostTensor): ArrayLike<number | bigint> {
-  if (!isStoredOnly(dtype)) return data;
-  const values = new Float32Array(data.length);
-  for (let i = 0; i < data.length; i++) values[i] = decodeHalf(dtype, Number(data[i]));
-  return values;
+const halfValues: Partial<Record<HalfType, Float32Array>> = {};
+
+/** Below this many elements, the table of every value would cost more than it saves. */
+const leastForTable = 2 ** 12;
+
+function widen(dtype: HalfType, bits: Uint16Array, into: Float32Array | Float64Array): void {
+  if (bits.length < leastForTable) {
+    for (let i = 0; i < bits.length; i++) into[i] = decodeHalf(dtype, bits[i]);
+    return;
+  }
+  halfValues[dtype] ??= Float32Array.from({ length: 2 ** 16 }, (_, half) => decodeHalf(dtype, half));
+  const values = halfValues[dtype];
+  for (let i = 0; i < bits.length; i++) into[i] = values[bits[i]];
 }
 
-export const convert = (tensor: HostTensor, dtype: DType): HostTensor =>
-  tensor.dtype === dtype ? tensor : { dtype, shape: tensor.shape, data: elementsFrom(dtype, valuesOf(tensor)) };
+/** The bits of the least and of the first too large `f32` whose half is a normal number, and the bits that go. */
+const narrowing = {
+  f16: { least: 0x38800000, limit: 0x47800000, rebias: 0x38000000, dropped: 13 },
+  bf16: { least: 0, limit: 0x7f800000, rebias: 0, dropped: 16 },
+} satisfies Record<HalfType, unknown>;
+
+/** Rounds on the bits, to the nearest and at a tie to the even, and leaves the rare cases to `encodeHalf`. */
+function narrow(dtype: HalfType, values: Float32Array, into: Uint16Array): void {
+  const { least, limit, rebias, dropped } = narrowing[dtype];
+  const bits = new Int32Array(values.buffer, values.byteOffset, values.length);
+  for (let i = 0; i < bits.length; i++) {
+    const magnitude = bits[i] & 0x7fffffff;
+    const rounded = (magnitude - rebias + (1 << (dropped - 1)) - 1 + ((magnitude >> dropped) & 1)) >> dropped;
+    const isUsual = magnitude >= least && magnitude < limit;
+    into[i] = isUsual ? ((bits[i] >>> 16) & 0x8000) | rounded : encodeHalf(dtype, values[i]);
+  }
+}
+
+/** The elements as the numbers that they stand for. */
+export const valuesOf = (tensor: HostTensor): ArrayLike<number | bigint> =>
+  (isStoredOnly(tensor.dtype) ? convert(tensor, "f32") : tensor).data;
+
+function convertInto(from: DType, data: Elements, to: DType, into: Elements): Elements {
+  const isWide = into instanceof Float32Array || into instanceof Float64Array;
+  if (isStoredOnly(from) && data instanceof Uint16Array) {
+    if (isWide) widen(from, data, into);
+    else convertInto("f32", convertInto(from, data, "f32", new Float32Array(data.length)), to, into);
+  } else if (isStoredOnly(to) && data instanceof Float32Array && into instanceof Uint16Array) narrow(to, data, into);
+  else if (isStoredOnly(to) || data instanceof BigInt64Array || into instanceof BigInt64Array) fill(into, to, data);
+  else into.set(data);
+  return into;
+}
+
+export function convert(tensor: HostTensor, dtype: DType): HostTensor {
+  if (tensor.dtype === dtype) return tensor;
+  const { shape, data } = tensor;
+  return { dtype, shape, data: convertInto(tensor.dtype, data, dtype, new arrayTypes[dtype](data.length)) };
+}
+
+export function converting(pour: Pour, from: DType, to: DType): Pour {
+  if (from === to) return pour;
+  return (take) => {
+    let room: Elements = new arrayTypes[to](0);
+    pour((piece) => {
+      if (room.length < piece.length) room = new arrayTypes[to](piece.length);
+      take(convertInto(from, piece, to, room.subarray(0, piece.length)));
+    });
+  };
+}
+
+export function collect(dtype: DType, shape: readonly number[], pour: Pour): HostTensor {
+  const data = new arrayTypes[dtype](shape.includes(0) ? 0 : elementCount(shape));
+  const target: { set(from: ArrayLike<unknown>, at: number): void } = data;
+  let filled = 0;
+  pour((piece) => {
+    target.set(piece, filled);
+    filled += piece.length;
+  });
+  return { dtype, shape, data };
+}
+
+export const pouredEntry = (dtype: DType, shape: readonly number[], pour: Pour): Entry => ({
+  dtype,
+  stored: dtype,
+  shape,
+  pour,
+  read: () => collect(dtype, shape, pour),
+});
 
 /** The fewest digits that give this finite value back, once rounded to its type. */
 export function shortestDigits(value: number, dtype: DType): string {
@@ -55,61 +110,3 @@ export function shortestDigits(value: number, dtype: DType): string {
     if (round(candidate) === value) return `${candidate}`;
   }
 }
-
-function swapBytes(bytes: Uint8Array, width: number): void {
-  for (let start = 0; start < bytes.length; start += width) {
-    for (let low = start, high = start + width - 1; low < high; low++, high--) {
-      const byte = bytes[low];
-      bytes[low] = bytes[high];
-      bytes[high] = byte;
-    }
-  }
-}
-
-function toRowMajor(bytes: Uint8Array, shape: readonly number[], width: number): Uint8Array {
-  const result = new Uint8Array(bytes.length);
-  const strides = shape.map((_, axis) => elementCount(shape.slice(0, axis)) * width);
-  const index = shape.map(() => 0);
-  for (let to = 0, from = 0; to < result.length; to += width) {
-    for (let byte = 0; byte < width; byte++) result[to + byte] = bytes[from + byte];
-    for (let axis = shape.length - 1; axis >= 0; axis--) {
-      from += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      from -= strides[axis] * shape[axis];
-      index[axis] = 0;
-    }
-  }
-  return result;
-}
-
-function decode(raw: Uint8Array, { stored, shape, isBigEndian, isColumnMajor }: Encoding): HostTensor {
-  const [dtype, width] = [holderOf(stored), storedBytes(stored)];
-  if (isBigEndian && width > 1) swapBytes(raw, width);
-  const bytes = isColumnMajor ? toRowMajor(raw, shape, width) : raw;
-  // A source gives fresh arrays, so the buffer is never a shared one.
-  const buffer = bytes.buffer as ArrayBuffer;
-  if (dtype === "bool") return { dtype, shape, data: bytes.map((byte) => (byte ? 1 : 0)) };
-  if (dtype === stored) return { dtype, shape, data: new arrayTypes[dtype](buffer) };
-  const values = new storedArrays[stored](buffer);
-  const tooLarge = values instanceof BigUint64Array && values.find((value) => value >= 2n ** 63n);
-  if (tooLarge) throw new DataError(`it holds ${tooLarge}, which is too large for i64`);
-  return { dtype, shape, data: elementsFrom(dtype, values) };
-}
-
-/** The tensor whose elements start at `offset`. `name` is how an error speaks of it. */
-export function entryAt(source: ByteSource, offset: number, encoding: Encoding, name = "its tensor"): Entry {
-  const { stored, shape } = encoding;
-  const length = shape.includes(0) ? 0 : elementCount(shape) * storedBytes(stored);
-  ensureLength(source, offset + length, `${name}, ${stored}${showSizes(shape)},`);
-  return { dtype: holderOf(stored), stored, shape, read: () => decode(source.read(offset, length), encoding) };
-}
-
-/** A tensor that is an error only if a program asks for it. */
-export const unreadableEntry = (stored: string, shape: readonly number[]): Entry => ({
-  dtype: undefined,
-  stored,
-  shape,
-  read: () => {
-    throw new DataError(`it holds elements of type ${stored}, which Quoin does not have`);
-  },
-});

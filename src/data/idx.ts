@@ -1,9 +1,9 @@
 // IDX, the format of MNIST: two zero bytes, the element type, the rank, the sizes, then the elements, all big-endian.
 
 import { elementCount } from "../base/dtype.ts";
-import { entryAt, type StoredType, storedBytes } from "./elements.ts";
 import { notA } from "./impostors.ts";
 import { type ByteSource, DataError, type Entry, ensureLength, head, showSizes, viewOf } from "./source.ts";
+import { entryAt, type StoredType, storedBytes } from "./stored.ts";
 
 const types: Readonly<Record<number, StoredType | undefined>> = {
   8: "u8",

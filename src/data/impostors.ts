@@ -10,10 +10,16 @@ interface Impostor {
 
 const fetchAgain = "fetch it again, from the address of the raw file, and signed in if the site asks for that";
 
+const lfsPointer: Impostor = {
+  sign: /^version https:\/\/git-lfs\S*\s+(oid |$)/,
+  what: "it is a Git LFS pointer, and `git lfs pull` fetches the data",
+};
+
 /** What people get in place of the file that they meant to fetch. */
 const failedDownloads: readonly Impostor[] = [
   { sign: /^$/, what: "it is empty" },
-  { sign: /^version https:\/\/git-lfs/, what: "it is a Git LFS pointer, and `git lfs pull` fetches the data" },
+  lfsPointer,
+  { sign: /^\0{256}/, what: "it starts with zeros, which an unfinished download leaves", help: "fetch it again" },
   {
     sign: /^(ï»¿)?\s*(<!--.*?-->\s*)*<(!doctype html|html|head|body|title|\?xml|error>)/is,
     what: "it is a web page, which a failed download leaves",
@@ -37,7 +43,7 @@ const otherFormats: readonly Impostor[] = [
   { sign: /^PK.{28}(\[Content_Types\]|_rels\/|xl\/|docProps\/)/s, what: "it is an Excel workbook", help: saveAsTable },
   { sign: /^PK.{28}mimetypeapplication\/vnd\.oasis/s, what: "it is an OpenDocument file", help: saveAsTable },
   { sign: /^\xd0\xcf.\xe0\xa1\xb1/s, what: "it is an Excel workbook", help: saveAsTable },
-  { sign: /^PK[^ -~\t\r\n]{2}/, what: "it is a zip archive, as `.npz` files are" },
+  { sign: /^PK[^ -~\t\r\n]{2}/, what: "it is a zip archive" },
   { sign: /^\x93NUMPY/, what: "it is an npy file" },
   { sign: /^.{4}\0{4}\{/s, what: "it looks like a safetensors file" },
   { sign: /^\x80[^\0 -\xff]/, what: "it is a Python pickle", help: "save its arrays from Python with `numpy.savez`" },
@@ -55,6 +61,9 @@ function recognise(source: ByteSource, impostors: readonly Impostor[], prefix: s
   const found = impostors.find(({ sign }) => sign.test(start));
   return found && new DataError(prefix + found.what, found.help ? [`help: ${found.help}`] : []);
 }
+
+/** Plain bytes or text may be anything, even empty or a web page, except this. */
+export const pointerFault = (source: ByteSource): DataError | undefined => recognise(source, [lfsPointer], "");
 
 /** For a format with no signature of its own: the error, if the file is plainly something else. */
 export const impostorOf = (format: string, source: ByteSource): DataError | undefined =>

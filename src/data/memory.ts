@@ -1,5 +1,5 @@
 // Files that lie in memory, for where there is no disk.
-import { gunzipSync, inflateSync } from "fflate/browser";
+import { gunzipSync } from "fflate/browser";
 import type { FileSystem } from "./open.ts";
 import { type ByteSource, DataError, sourceOf } from "./source.ts";
 
@@ -19,9 +19,9 @@ export class NoSuchFile extends DataError {
   }
 }
 
-function inflate(bytes: Uint8Array, format: "gzip" | "raw"): Uint8Array {
+function inflate(bytes: Uint8Array): Uint8Array {
   try {
-    return format === "gzip" ? gunzipSync(bytes) : inflateSync(bytes);
+    return gunzipSync(bytes);
   } catch {
     throw new DataError("its compressed data are damaged or end too early");
   }

@@ -1,11 +1,11 @@
 // NumPy's `.npy` format.
 
 import type { HostTensor } from "../base/dtype.ts";
-import { convert, entryAt, isStoredType, storedBytes, unreadableEntry } from "./elements.ts";
+import { convert } from "./elements.ts";
 import { notA } from "./impostors.ts";
 import {
   type ByteSource,
-  bytesOf,
+  bytePieces,
   DataError,
   type Entry,
   ensureLength,
@@ -15,6 +15,7 @@ import {
   startsWith,
   viewOf,
 } from "./source.ts";
+import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./stored.ts";
 
 const magic = [0x93, ...new TextEncoder().encode("NUMPY")];
 const alignment = 64;
@@ -41,6 +42,7 @@ export function readNpy(source: ByteSource): Entry {
 
   const [, endianness, letter, width] = type;
   const stored = letter === "b" && width === "1" ? "bool" : `${letter}${Number(width) * 8}`;
+  if (letter === "O") return unreadableEntry("object (a Python pickle)", shape);
   if (!isStoredType(stored)) return unreadableEntry(`'${endianness}${letter}${width}'`, shape);
   const encoding = { stored, shape, isBigEndian: endianness === ">", isColumnMajor: order[1] === "True" };
   return entryAt(source, offset + length, encoding);
@@ -54,5 +56,5 @@ export function writeNpy(tensor: HostTensor): Uint8Array[] {
   const fields = `{'descr': '${width === 1 ? "|" : "<"}${dtype[0]}${width}', 'fortran_order': False, 'shape': (${sizes}), }`;
   const length = Math.ceil((fields.length + 11) / alignment) * alignment - 10;
   const start = Uint8Array.of(...magic, 1, 0, length % 256, length >> 8);
-  return [start, new TextEncoder().encode(`${fields.padEnd(length - 1)}\n`), bytesOf(data)];
+  return [start, new TextEncoder().encode(`${fields.padEnd(length - 1)}\n`), ...bytePieces(data)];
 }

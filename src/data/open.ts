@@ -1,9 +1,9 @@
 // Opens a data file of any format, reading no more than its header unless it is compressed.
 
 import { readIdx, startsAsIdx } from "./idx.ts";
-import { notA } from "./impostors.ts";
+import { impostorOf, notA, pointerFault } from "./impostors.ts";
 import { isNpy, readNpy } from "./npy.ts";
-import { readNpz } from "./npz.ts";
+import { readNpz, startsAsNpz } from "./npz.ts";
 import { readSafetensors, startsAsSafetensors } from "./safetensors.ts";
 import {
   type ByteSource,
@@ -14,6 +14,8 @@ import {
   isObject,
   sourceOf,
   startsWith,
+  truncated,
+  within,
 } from "./source.ts";
 
 /** The methods throw a `DataError` that says why, when the system refuses. */
@@ -24,13 +26,15 @@ export interface FileSystem {
   open(path: string): ByteSource;
   /** Replaces the file at one stroke, or leaves it as it was. */
   writeFile(path: string, pieces: readonly Uint8Array[]): void;
-  inflate(bytes: Uint8Array, format: "gzip" | "raw"): Uint8Array;
+  /** Unpacks a gzip file. */
+  inflate(bytes: Uint8Array): Uint8Array;
 }
 
 export type DataFile =
   | { readonly kind: "tensor"; readonly entry: Entry }
   | { readonly kind: "named"; readonly entries: Entries }
   | { readonly kind: "json"; readonly value: unknown }
+  | { readonly kind: "table"; readonly source: ByteSource }
   | { readonly kind: "bytes"; readonly source: ByteSource };
 
 const gzipMagic = [0x1f, 0x8b, 8];
@@ -39,7 +43,7 @@ const gzipMagic = [0x1f, 0x8b, 8];
 export function openBytes(files: FileSystem, path: string): ByteSource {
   const source = files.open(path);
   if (startsWith(head(source, gzipMagic.length), gzipMagic)) {
-    return sourceOf(files.inflate(source.read(0, source.length), "gzip"));
+    return sourceOf(files.inflate(source.read(0, source.length)));
   }
   if (/\.gz$/i.test(path)) throw notA("a gzip file", source);
   return source;
@@ -47,58 +51,83 @@ export function openBytes(files: FileSystem, path: string): ByteSource {
 
 export const textOf = (source: ByteSource): string => new TextDecoder().decode(source.read(0, source.length));
 
+/** The bytes of a file that has no format. */
+export function plainBytes(source: ByteSource): ByteSource {
+  const fault = pointerFault(source);
+  if (fault) throw fault;
+  return source;
+}
+
 function readJson(source: ByteSource): unknown {
+  const text = textOf(source).trimEnd();
   try {
-    return JSON.parse(textOf(source));
+    return JSON.parse(text);
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
-    throw new DataError(`it is not valid JSON: ${error.message}`);
+    const position = Number(/position (\d+)/.exec(error.message)?.[1]);
+    const endsEarly = position >= text.length || /end of/.test(error.message);
+    const line = position >= 0 ? ` (line ${text.slice(0, position).split("\n").length})` : "";
+    const fault = new DataError(`it is not valid JSON${line}: ${error.message.replace(/\s+/g, " ")}`);
+    throw impostorOf("JSON", source) ?? (endsEarly ? truncated("its JSON ends too early") : fault);
   }
 }
 
 /** A checkpoint in several files, whose index says which file holds each tensor. */
 function readShards(files: FileSystem, path: string, index: unknown): Entries {
-  const places = isObject(index) && isObject(index.weight_map) ? Object.values(index.weight_map) : undefined;
+  const places = isObject(index) && isObject(index.weight_map) ? Object.entries(index.weight_map) : undefined;
   if (!places) throw new DataError("it has no `weight_map`, which the index of a sharded checkpoint must have");
-  const shards = [...new Set(places.map(String))].flatMap((shard) => {
-    try {
-      return [...readSafetensors(openBytes(files, files.resolve(files.resolve(path, ".."), shard)))];
-    } catch (error) {
-      throw error instanceof DataError
-        ? new DataError(`in its shard "${shard}": ${error.message}`, error.notes)
-        : error;
-    }
+  const folder = files.resolve(path, "..");
+  const shards = new Map<string, Entries>();
+  const tensors = places.map(([name, place]): [string, Entry] => {
+    const shard = String(place);
+    return within(`its shard "${shard}"`, () => {
+      const entries = shards.get(shard) ?? readSafetensors(openBytes(files, files.resolve(folder, shard)));
+      shards.set(shard, entries);
+      const entry = entries.get(name);
+      if (typeof entry !== "object") throw new DataError(`there is no \`${name}\`, which the index puts there`);
+      return [name, { ...entry, shard }];
+    });
   });
-  return new Map(shards);
+  // What the index leaves out is still there to load, and where two shards have a name, the index decides.
+  return new Map([...[...shards.values()].flatMap((entries) => [...entries]), ...tensors]);
 }
 
 const checkpointNames = ["model.safetensors.index.json", "model.safetensors"];
+/** These are looked for so that the error can say what they are. */
+const pickleNames = ["pytorch_model.bin.index.json", "pytorch_model.bin"];
+
+function openFolder(files: FileSystem, path: string): DataFile {
+  const inner = [...checkpointNames, ...pickleNames].find(
+    (name) => files.fileKind(files.resolve(path, name)) === "file",
+  );
+  if (!inner) throw new DataError(`it is a folder, with no ${checkpointNames.join(" or ")} in it`);
+  return within(`its file "${inner}"`, () => openData(files, files.resolve(path, inner), false));
+}
 
 /** With `mayBeBytes`, a file whose name does not give its format is taken as it is. */
 export function openData(files: FileSystem, path: string, mayBeBytes: boolean): DataFile {
-  if (files.fileKind(path) === "folder") {
-    const inner = checkpointNames
-      .map((name) => files.resolve(path, name))
-      .find((name) => files.fileKind(name) === "file");
-    if (!inner) throw new DataError(`it is a folder, with no ${checkpointNames.join(" or ")} in it`);
-    return openData(files, inner, mayBeBytes);
-  }
+  if (files.fileKind(path) === "folder") return openFolder(files, path);
   const source = openBytes(files, path);
   const name = path.toLowerCase().replace(/\.gz$/, "");
   if (name.endsWith(".npy")) return { kind: "tensor", entry: readNpy(source) };
-  if (name.endsWith(".npz")) return { kind: "named", entries: readNpz(source, (bytes) => files.inflate(bytes, "raw")) };
+  if (name.endsWith(".npz")) return { kind: "named", entries: readNpz(source) };
   if (name.endsWith(".safetensors")) return { kind: "named", entries: readSafetensors(source) };
   if (name.endsWith(".index.json")) return { kind: "named", entries: readShards(files, path, readJson(source)) };
   if (name.endsWith(".json")) return { kind: "json", value: readJson(source) };
+  if (/\.[ct]sv$/.test(name)) return { kind: "table", source };
   if (/([.-]idx\d*([.-]\w?byte)?|[.-]ubyte)$/.test(name) || isWholeIdx(source)) {
     return { kind: "tensor", entry: readIdx(source) };
   }
-  if (mayBeBytes) return { kind: "bytes", source };
+  if (mayBeBytes) return { kind: "bytes", source: plainBytes(source) };
   if (isNpy(source)) return { kind: "tensor", entry: readNpy(source) };
   if (startsAsIdx(source)) return { kind: "tensor", entry: readIdx(source) };
   if (startsAsSafetensors(source)) return { kind: "named", entries: readSafetensors(source) };
-  const { message } = notA("an npy, npz, safetensors, IDX or JSON file", source);
-  throw new DataError(message, ["help: a file of any other kind loads as `u8[?]` or `str`"], "E1601");
+  if (startsAsNpz(source)) return { kind: "named", entries: readNpz(source) };
+  if (/\.(txt|tab|dat|data)$/.test(name)) return { kind: "table", source };
+  const format = "in a format that Quoin reads";
+  const help =
+    "help: npy, npz, safetensors, IDX, JSON and CSV load as their contents, and any other file as `u8[?]` or `str`";
+  throw impostorOf(format, source) ?? new DataError(notA(format, source).message, [help], "E1601");
 }
 
 /** IDX has no name of its own and hardly a signature, but its header gives its exact length. */

@@ -1,11 +1,10 @@
 // The safetensors format: the length of a JSON header, the header, then the elements. Text goes in its metadata.
 
 import { elementCount, type HostTensor } from "../base/dtype.ts";
-import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./elements.ts";
 import { notA } from "./impostors.ts";
 import {
   type ByteSource,
-  bytesOf,
+  bytePieces,
   DataError,
   type Entries,
   type Entry,
@@ -16,6 +15,7 @@ import {
   showSizes,
   viewOf,
 } from "./source.ts";
+import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./stored.ts";
 
 const metadataKey = "__metadata__";
 /** The limit of the format's own reader. */
@@ -69,6 +69,7 @@ export function readSafetensors(source: ByteSource): Entries {
 
 /** The file, in pieces. */
 export function writeSafetensors(values: ReadonlyMap<string, HostTensor | string>): Uint8Array[] {
+  if (values.has(metadataKey)) throw new DataError(`the format keeps the name \`${metadataKey}\` for itself`);
   const texts = [...values].filter(([, value]) => typeof value === "string");
   const tensors = [...values].flatMap(([name, value]) => (typeof value === "string" ? [] : [{ name, ...value }]));
   // With the widest elements first, every tensor is aligned and there are no gaps, which the format forbids.
@@ -83,5 +84,5 @@ export function writeSafetensors(values: ReadonlyMap<string, HostTensor | string
   const header = new Uint8Array(8 + Math.ceil(json.length / 8) * 8).fill(" ".charCodeAt(0));
   viewOf(header).setBigUint64(0, BigInt(header.length - 8), true);
   header.set(json, 8);
-  return [header, ...tensors.map(({ data }) => bytesOf(data))];
+  return [header, ...tensors.flatMap(({ data }) => bytePieces(data))];
 }

@@ -1,21 +1,29 @@
 // What every file format reads from, what it yields, and how it refuses.
 import type { Code } from "../base/diagnostic.ts";
-import type { DType, HostTensor } from "../base/dtype.ts";
+import type { DType, Elements, HostTensor } from "../base/dtype.ts";
 
 /** Bytes that can be read in pieces, so that a header costs little and a file may be larger than any one array. */
 export interface ByteSource {
   readonly length: number;
-  /** A fresh array, which the caller may keep and change. The range lies within `length`. */
-  read(offset: number, length: number): Uint8Array;
+  /** A fresh array, or else `room`, which has that length, filled. The range lies within the source. */
+  read(offset: number, length: number, room?: Uint8Array): Uint8Array;
 }
+
+/** Hands over a tensor's elements in order, a piece at a time. A piece lasts only until `take` returns. */
+export type Pour = (take: (piece: Elements) => void) => void;
 
 /** A tensor whose header has been read, and whose elements have not. */
 export interface Entry {
-  /** What `read` gives. Absent if Quoin has no type that holds these elements. */
+  /** Of the pieces. Absent if Quoin has no type that holds these elements. */
   readonly dtype: DType | undefined;
   /** The element type as it is stored. */
   readonly stored: string;
   readonly shape: readonly number[];
+  /** The file of a sharded checkpoint that holds it. */
+  readonly shard?: string;
+  /** Where an element lies, if there is a better way to say so than its position. */
+  placeOf?(position: number): string;
+  readonly pour: Pour;
   read(): HostTensor;
 }
 
@@ -34,8 +42,10 @@ export class DataError extends Error {
 
 export const sourceOf = (bytes: Uint8Array): ByteSource => ({
   length: bytes.length,
-  // `slice` would not copy a Node `Buffer`.
-  read: (offset, length) => new Uint8Array(bytes.subarray(offset, offset + length)),
+  read(offset, length, room = new Uint8Array(length)) {
+    room.set(bytes.subarray(offset, offset + length));
+    return room;
+  },
 });
 
 export const head = (source: ByteSource, length: number): Uint8Array => source.read(0, Math.min(length, source.length));
@@ -48,6 +58,15 @@ export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer
 export const bytesOf = (array: ArrayBufferView): Uint8Array =>
   new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 
+/** An array of wide elements may have more bytes than one array of bytes can. */
+export function bytePieces({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array[] {
+  const most = 2 ** 30;
+  return Array.from(
+    { length: Math.ceil(byteLength / most) },
+    (_, piece) => new Uint8Array(buffer, byteOffset + piece * most, Math.min(most, byteLength - piece * most)),
+  );
+}
+
 export const startsWith = (bytes: Uint8Array, magic: readonly number[]): boolean =>
   magic.every((byte, position) => bytes[position] === byte);
 
@@ -58,11 +77,20 @@ export const isObject = (value: unknown): value is Readonly<Record<string, unkno
 
 export const showSizes = (shape: readonly number[]): string => `[${shape.join(", ")}]`;
 
+export const truncated = (how: string): DataError =>
+  new DataError(`it is truncated: ${how}`, ["help: if it was downloaded or copied, fetch it again"]);
+
 export function ensureLength(source: ByteSource, end: number, what: string): void {
-  if (end <= source.length) return;
-  throw new DataError(`it is truncated: ${what} needs ${end} bytes, and the file has ${source.length}`, [
-    "help: if it was downloaded or copied, fetch it again",
-  ]);
+  if (end > source.length) throw truncated(`${what} needs ${end} bytes, and the file has ${source.length}`);
+}
+
+/** Runs `action`, and says which part of a file its complaint is about. */
+export function within<T>(part: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    throw error instanceof DataError ? new DataError(`in ${part}: ${error.message}`, error.notes, error.code) : error;
+  }
 }
 
 export function showNames(names: readonly string[], limit = 6): string {

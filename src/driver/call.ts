@@ -2,12 +2,17 @@
 import { ShapeError } from "../base/shape-error.ts";
 import type { SourceFile } from "../base/source.ts";
 import { closestName } from "../base/spelling.ts";
+import { fieldsOf, partsOf } from "../check/substitute.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
+import { dtypeOf, type Type } from "../check/types.ts";
+import { collect, pouredEntry } from "../data/elements.ts";
 import { showName } from "../dims/show.ts";
 import { entryDefinition } from "../elaborate/index.ts";
-import { Effects } from "../runtime/effects.ts";
-import { loadUntyped, saveValue } from "../runtime/files.ts";
+import { joinNames } from "../runtime/contents.ts";
+import { Effects, remarking } from "../runtime/effects.ts";
+import { loadUntyped, naming, saveValue } from "../runtime/files.ts";
 import { showValue } from "../runtime/format.ts";
+import { family, pourAs } from "../runtime/load.ts";
 import { toHost } from "../runtime/storage.ts";
 import { isList, isTensor, type Value } from "../runtime/value.ts";
 import { UsageError } from "./errors.ts";
@@ -51,6 +56,34 @@ function byName(contents: Value, first: string | undefined): ReadonlyMap<string 
   return new Map(isNamed ? Object.entries(contents) : [[first, contents]]);
 }
 
+/** With its elements converted as `load` would. What does not fit the type is left for the call to refuse. */
+function converted(value: Value, type: Type | undefined, name: string): Value {
+  if (typeof value === "string" || !type) return value;
+  if (type.kind === "sized") return converted(value, type.inner, name);
+  if (isTensor(value)) {
+    const { dtype: from, shape, data } = value;
+    const dtype = type.kind === "tensor" ? dtypeOf(type.element) : undefined;
+    if (!dtype || dtype === from || family(dtype) !== family(from)) return value;
+    return collect(
+      dtype,
+      shape,
+      pourAs(
+        pouredEntry(from, shape, (take) => take(data)),
+        name,
+        dtype,
+      ),
+    );
+  }
+  const typeOf = (key: string | number) =>
+    type.kind === "record"
+      ? fieldsOf(type).find((field) => field.name === key)?.type
+      : partsOf(type)[type.kind === "tuple" ? Number(key) : 0];
+  const inner = (part: Value, key: string | number) => converted(part, typeOf(key), joinNames(name, key));
+  return isList(value)
+    ? value.map(inner)
+    : Object.fromEntries(Object.entries(value).map(([key, part]) => [key, inner(part, key)]));
+}
+
 export async function callEntry(host: Host, file: SourceFile, request: CallRequest): Promise<void> {
   const { entry, input, output, parameters: given = new Map<string, string>() } = request;
   const effects = new Effects(host);
@@ -62,13 +95,15 @@ export async function callEntry(host: Host, file: SourceFile, request: CallReque
     input === undefined
       ? undefined
       : byName(
-          loadUntyped(host, input),
+          loadUntyped(host, input, { remark: remarking(host, input) }),
           names.find((name) => !given.has(name)),
         );
   const values = definition.parameters.map(({ binding: { name, type }, default: fallback }) => {
     const written = given.get(name);
     if (written !== undefined) return parseArgument(name, written, type.kind === "text");
-    if (fallback || loaded?.has(name)) return loaded?.get(name);
+    const value = loaded?.get(name);
+    if (value !== undefined) return naming(`load "${input}"`, undefined, () => converted(value, type, name));
+    if (fallback) return undefined;
     if (!loaded)
       throw new UsageError(`\`${entry}\` needs a value for \`${name}\`: give it with \`--input\` or \`--param\``);
     throw new ShapeError(
@@ -81,7 +116,7 @@ export async function callEntry(host: Host, file: SourceFile, request: CallReque
   });
   try {
     const out = call(...values);
-    if (output !== undefined) saveValue(host, output, output.endsWith(".npy") ? out : { out });
+    if (output !== undefined) saveValue(host, output, /\.(npy|[ct]sv)(\.gz)?$/i.test(output) ? out : { out });
     else if (!request.hidesResult && (!isList(out) || out.length > 0)) host.stdout(`${showValue(out)}\n`);
   } finally {
     effects.finish();

@@ -4,6 +4,7 @@ import { isStackOverflow } from "../base/invariant.ts";
 import type { SourceFile } from "../base/source.ts";
 import { type CheckResult, check } from "../check/index.ts";
 import type { Type } from "../check/types.ts";
+import type { LoadSettings } from "../data/table/settings.ts";
 import { layoutOf } from "../elaborate/layout.ts";
 import { headerFault, showLayout } from "../runtime/load.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
@@ -42,11 +43,11 @@ export async function checkSource(host: Host, file: SourceFile, settings: CheckS
     return source;
   }
 
-  function inspectData(from: SourceFile, written: string, type: Type): string[] | undefined {
+  function inspectData(from: SourceFile, written: string, type: Type, table?: LoadSettings): string[] | undefined {
     const layout = layoutOf(type);
     readsData = true;
     const path = host.resolve(undefined, host.beside(from, written));
-    const fault = host.fileKind(path) && headerFault(host, path, layout);
+    const fault = host.fileKind(path) && headerFault(host, path, layout, table);
     return fault && [`cannot load "${written}" as ${showLayout(layout)}: ${fault.message}`, ...fault.notes];
   }
 

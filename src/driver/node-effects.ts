@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type ByteSource, DataError, sourceOf } from "../data/source.ts";
+import { type ByteSource, DataError, sourceOf, viewOf } from "../data/source.ts";
 import type { EffectHost } from "../runtime/effects.ts";
 import { OutputClosed, RuntimeError } from "../runtime/error.ts";
 
@@ -25,6 +25,7 @@ const reasons: Readonly<Record<string, string | undefined>> = {
   EDQUOT: "the disk quota is used up",
   EROFS: "the disk is read-only",
   Z_BUF_ERROR: "it is truncated: its compressed data end too early",
+  ERR_BUFFER_TOO_LARGE: "it is too large to unpack in memory: unpack it with `gunzip` first",
   Z_DATA_ERROR: "its compressed data are damaged",
 };
 
@@ -54,6 +55,9 @@ function open(path: string): ByteSource {
   // A pipe has no length, and can be read only once.
   if (!status.isFile() || status.size === 0) return sourceOf(explaining(absent, () => fs.readFileSync(path)));
   const read = (descriptor: number, offset: number, bytes: Uint8Array) => {
+    // Pieces of two versions of a file must not make up one value.
+    const { ino, mtimeMs } = fs.fstatSync(descriptor);
+    if (ino !== status.ino || mtimeMs !== status.mtimeMs) throw new DataError("it changed while it was being read");
     for (let done = 0; done < bytes.length; ) {
       const count = fs.readSync(descriptor, bytes, done, Math.min(bytes.length - done, maxTransfer), offset + done);
       if (count === 0) throw new DataError("it became shorter while it was being read");
@@ -63,8 +67,8 @@ function open(path: string): ByteSource {
   };
   return {
     length: status.size,
-    read: (offset, length) =>
-      explaining(absent, () => withFile(path, "r", (descriptor) => read(descriptor, offset, new Uint8Array(length)))),
+    read: (offset, length, room = new Uint8Array(length)) =>
+      explaining(absent, () => withFile(path, "r", (descriptor) => read(descriptor, offset, room))),
   };
 }
 
@@ -124,10 +128,12 @@ export const nodeEffectHost: EffectHost = {
   fileKind: (path) => (!fs.existsSync(path) ? undefined : fs.statSync(path).isDirectory() ? "folder" : "file"),
   open,
   writeFile,
-  inflate(bytes, format) {
+  inflate(bytes) {
     const zlib: typeof import("node:zlib") = builtIn("node:zlib");
-    const inflate = format === "gzip" ? zlib.gunzipSync : zlib.inflateRawSync;
-    return explaining("", () => inflate(bytes, { chunkSize: 2 ** 20 }));
+    // A gzip file ends with its unpacked length. With room for all of that in one chunk, nothing is joined afterwards.
+    const length = bytes.length < 4 ? 0 : viewOf(bytes).getUint32(bytes.length - 4, true);
+    const chunkSize = Math.max(2 ** 16, Math.min(length + 1, maxTransfer * 2 - 1, 1000 * bytes.length));
+    return explaining("", () => zlib.gunzipSync(bytes, { chunkSize }));
   },
   stdout: (text) => print(1, text),
   stderr: (text) => print(2, text),

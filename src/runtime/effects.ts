@@ -10,11 +10,16 @@ import { naming, saveValue } from "./files.ts";
 import { showValue } from "./format.ts";
 import { loadLeaves, showLayout } from "./load.ts";
 import { Progress, type Terminal } from "./progress.ts";
-import { isTensor, type Leaf, scalar, takeValue, type Value } from "./value.ts";
+import { tableContents } from "./tables.ts";
+import { inMemory, isTensor, type Leaf, scalar, takeValue, type Value } from "./value.ts";
 
 export interface EffectHost extends FileSystem, Terminal {
   stdout(text: string): void;
 }
+
+/** Tells the user what was left out of a table. */
+export const remarking = (terminal: Terminal, path: string) => (sentence: string) =>
+  terminal.stderr(`note: "${path}": ${sentence}\n`);
 
 interface Call {
   readonly host: EffectHost;
@@ -60,12 +65,12 @@ const handlers: Handlers = {
     progress.report(asNumber(done), asNumber(total), asText(note));
     return [];
   },
-  load: ({ folder }, { host, effect, sizes, values }) => {
+  load: ({ folder, table }, { host, effect, sizes, values }) => {
     const path = asText(values[0]);
     const known = new Map(sizesOfEffect(effect).map((name, position) => [name, sizes[position]]));
-    return naming(`load "${path}" as ${showLayout(effect.result)}`, effect.place, () =>
-      loadLeaves(host, host.resolve(folder, path), effect.result, known),
-    );
+    const guard = <T>(read: () => T) => naming(`load "${path}" as ${showLayout(effect.result)}`, effect.place, read);
+    const options = { table, guard, remark: remarking(host, path) };
+    return guard(() => loadLeaves(host, host.resolve(folder, path), effect.result, known, options));
   },
   save: ({ folder }, { host, effect, values: [path, value] }) => {
     saveValue(host, asText(path), value, folder, effect.place);
@@ -74,9 +79,10 @@ const handlers: Handlers = {
   exists: ({ folder }, { host, values: [path] }) =>
     truth(asText(path) !== "" && host.fileKind(host.resolve(folder, asText(path))) !== undefined),
   hasTensor: ({ folder }, { host, effect, values: [path, name] }) => {
-    const names = naming(`read "${asText(path)}"`, effect.place, () =>
-      contentsOf(openData(host, host.resolve(folder, asText(path)), false)).names(),
-    );
+    const names = naming(`read "${asText(path)}"`, effect.place, () => {
+      const file = openData(host, host.resolve(folder, asText(path)), false);
+      return (file.kind === "table" ? tableContents(file.source, {}) : contentsOf(file))?.names() ?? [];
+    });
     return truth(names.includes(asText(name)));
   },
   clock: (_, { host }) => [scalar("f64", host.now())],
@@ -102,10 +108,10 @@ export class Effects {
   perform(effect: Effect, sizes: readonly number[], operands: readonly Leaf[]): Leaf[] {
     const leaves = [...operands];
     const values = effect.operands.map((layout) => takeValue(layout, leaves));
-    return this.performOn(effect, sizes, values);
+    return this.performOn(effect, sizes, values).map(inMemory);
   }
 
-  /** As `perform`, with one value for each of the effect's operands. */
+  /** As `perform`, with one value for each of the effect's operands. What is loaded is still to be poured. */
   performOn(effect: Effect, sizes: readonly number[], values: readonly Value[]): Leaf[] {
     // TypeScript cannot see that the action's kind picks the handler that takes it.
     const handler = handlers[effect.action.kind] as (action: Action, call: Call) => Leaf[];

@@ -1,7 +1,15 @@
 // Writes leaves into a machine's slots, as abi/memory.ts lays them out.
 import type { Layout } from "../abi/layout.ts";
 import { handleSlots, headerBytes, lentCount, slotBytes } from "../abi/memory.ts";
-import { byteSize, type Elements, isFloat, isStoredOnly } from "../base/dtype.ts";
+import {
+  byteSize,
+  type DType,
+  type Elements,
+  elementCount,
+  type HostTensor,
+  isFloat,
+  isStoredOnly,
+} from "../base/dtype.ts";
 import { decodeHalf } from "../base/half.ts";
 import { invariant } from "../base/invariant.ts";
 import type { Donation } from "./donation.ts";
@@ -9,6 +17,7 @@ import { outOfMemory } from "./error.ts";
 import type { StoredLeaf } from "./executable.ts";
 import type { Machine } from "./machine.ts";
 import type { Storage } from "./storage.ts";
+import { isPoured, type Leaf, type PouredTensor } from "./value.ts";
 
 /** What a slot holds. A leaf's type does not say this for what a box hides. */
 export type Form = "scalar" | "handle" | { readonly element: Form };
@@ -35,7 +44,10 @@ export function formsOf(layout: Layout): Form[] {
 
 const textEncoder = new TextEncoder();
 
-const isSequence = (leaf: StoredLeaf): leaf is readonly StoredLeaf[] => Array.isArray(leaf);
+/** An argument's leaf, or one that an effect returns. */
+type AnyLeaf = StoredLeaf | Leaf;
+
+const isSequence = (leaf: AnyLeaf): leaf is Extract<AnyLeaf, readonly unknown[]> => Array.isArray(leaf);
 
 /** A leaf that is lent is only read by the program; one that is given becomes the program's to change and free. */
 type Terms = "lent" | "given";
@@ -49,16 +61,30 @@ export class Encoder {
     private readonly terms: Terms,
   ) {}
 
-  write(slot: number, form: Form, leaf: StoredLeaf): void {
+  write(slot: number, form: Form, leaf: AnyLeaf): void {
     if (typeof leaf === "string") this.machine.setInteger(slot, this.copy(textEncoder.encode(leaf), this.terms));
     else if (isSequence(leaf)) this.machine.setInteger(slot, this.sequence(form, leaf));
-    else if (form === "scalar") this.scalar(slot, leaf.storage);
+    else if (!("storage" in leaf)) this.result(slot, form, leaf);
+    else if (form === "scalar") this.scalar(slot, leaf.storage.dtype, leaf.storage.read());
     else this.machine.setInteger(slot, leaf.isDonated ? this.donated(leaf.storage) : this.tensor(leaf.storage));
   }
 
-  private scalar(slot: number, storage: Storage): void {
-    const { dtype } = storage;
-    const elements = storage.read();
+  private result(slot: number, form: Form, tensor: HostTensor): void {
+    if (form === "scalar") this.scalar(slot, tensor.dtype, tensor.data);
+    else this.machine.setInteger(slot, isPoured(tensor) ? this.poured(tensor) : this.copy(tensor.data, this.terms));
+  }
+
+  private poured({ dtype, shape, pour }: PouredTensor): number {
+    const block = this.handle(shape.includes(0) ? 0 : elementCount(shape) * byteSize(dtype), 0, this.terms);
+    let address = block + headerBytes;
+    pour((piece) => {
+      this.machine.write(address, piece);
+      address += piece.byteLength;
+    });
+    return block;
+  }
+
+  private scalar(slot: number, dtype: DType, elements: Elements): void {
     const value = elements[0];
     if (typeof value === "bigint") this.machine.write(slot, elements);
     else if (isFloat(dtype)) this.machine.setFloat(slot, isStoredOnly(dtype) ? decodeHalf(dtype, value) : value);
@@ -67,7 +93,6 @@ export class Encoder {
 
   private tensor(storage: Storage): number {
     const { machine } = this;
-    if (this.terms === "given") return this.copy(storage.data(), "given");
     if (machine.lend) return machine.lend(storage) || outOfMemory(headerBytes);
     const address = machine.locate(storage);
     return address === undefined ? this.copy(storage.read(), "lent") : this.pointAt(address, storage, "lent");
@@ -93,7 +118,7 @@ export class Encoder {
     return block;
   }
 
-  private sequence(form: Form, items: readonly StoredLeaf[]): number {
+  private sequence(form: Form, items: readonly AnyLeaf[]): number {
     invariant(typeof form === "object", "only a sequence's leaf is an array");
     // Only a table that the program owns can give up its donated items.
     const terms = this.donation ? "given" : this.terms;

@@ -4,11 +4,8 @@ import type { Elements, HostTensor } from "../base/dtype.ts";
 import { bytesOf } from "../data/source.ts";
 import type { Donation } from "./donation.ts";
 import type { Executable, StoredLeaf, Tree, Wrap } from "./executable.ts";
-import { type AddressSpace, fromHost, Storage, type StoredTensor, toHost } from "./storage.ts";
+import { type AddressSpace, Storage, type StoredTensor, toHost } from "./storage.ts";
 import { fromLeaves, isList, isTensor, type Leaf, type Value } from "./value.ts";
-
-export const storedLeaf = (leaf: Leaf): StoredLeaf =>
-  typeof leaf === "string" ? leaf : "data" in leaf ? fromHost(leaf) : leaf.map(storedLeaf);
 
 /** An array that no caller has seen, so that a call to which it is donated may write to it. */
 class Unseen implements AddressSpace {

@@ -11,7 +11,6 @@ import type { Effects } from "./effects.ts";
 import { Encoder, type Form, formsOf } from "./encode.ts";
 import { RuntimeError } from "./error.ts";
 import type { Executable, StoredLeaf, Tree, Wrap } from "./executable.ts";
-import { storedLeaf } from "./host.ts";
 import type { Machine } from "./machine.ts";
 
 const hostTensor: Wrap<HostTensor> = (storage, shape) => ({ dtype: storage.dtype, shape, data: storage.data() });
@@ -101,7 +100,7 @@ class Marshalled implements Executable {
       for (const [position, name] of names.entries()) decoder.setSize(name, sizes[position]);
       const values = operands.map((operand) => operand(slots, hostTensor));
       for (const [position, leaf] of this.effects.performOn(effect, sizes, values).entries()) {
-        encoder.write(slots[position], forms[position], storedLeaf(leaf));
+        encoder.write(slots[position], forms[position], leaf);
       }
     };
   }

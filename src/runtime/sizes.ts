@@ -1,4 +1,4 @@
-// Infers a signature's sizes from the extents of the arguments.
+// Infers sizes from extents: a signature's from its arguments, and a type's from the file that is loaded.
 import { ShapeError } from "../base/shape-error.ts";
 import {
   asConstant,
@@ -20,12 +20,15 @@ export interface Extent {
   readonly path: string;
   /** What to say if it does not fit. */
   readonly complaint: string;
+  /** Makes the error, where that is not a `ShapeError`. */
+  refusal?(message: string, inference: Inference): Error;
 }
 
 export class Inference {
   readonly sizes = new Map<DimName, number>();
   private readonly origins = new Map<DimName, string>();
-  private waiting: readonly Extent[];
+  /** The extents that do not yet decide anything. */
+  waiting: readonly Extent[];
 
   /** Solves for `names` alone. Extents that mention other unknowns are left unchecked. */
   constructor(
@@ -68,7 +71,8 @@ export class Inference {
   }
 
   /** False if the extent has to wait for others. */
-  private solve({ dim, size, path, complaint }: Extent): boolean {
+  private solve({ dim, size, path, complaint, refusal }: Extent): boolean {
+    const refused = (message: string) => refusal?.(message, this) ?? new ShapeError(message);
     const plain = asVariable(dim);
     if (plain !== undefined && this.names.includes(plain) && !this.sizes.has(plain))
       return this.learn(plain, size, path);
@@ -76,13 +80,13 @@ export class Inference {
     const [name, ...others] = variablesOf(rest);
     if (name === undefined) {
       if (asConstant(rest) === size) return true;
-      throw new ShapeError(complaint + this.context(dim));
+      throw refused(complaint + this.context(dim));
     }
     const line = others.length === 0 && this.names.includes(name) && linearIn(rest, name);
     if (!line) return false;
     const value = (size - (asConstant(line.offset) ?? 0)) / (asConstant(line.slope) ?? 1);
     if (!Number.isSafeInteger(value) || value < 0) {
-      throw new ShapeError(`${complaint}${this.context(dim)}: no size ${showName(name)} gives ${size}`);
+      throw refused(`${complaint}${this.context(dim)}: no size ${showName(name)} gives ${size}`);
     }
     return this.learn(name, value + 0, path);
   }

@@ -2,7 +2,8 @@
 import { type Layout, leafTypes } from "../abi/layout.ts";
 import type { DType, HostTensor } from "../base/dtype.ts";
 import { invariant } from "../base/invariant.ts";
-import { elementsFrom } from "../data/elements.ts";
+import { collect, elementsFrom } from "../data/elements.ts";
+import type { Pour } from "../data/source.ts";
 
 /** Records are objects; tuples, arrays and lists are arrays. */
 export type Value = HostTensor | string | readonly Value[] | { readonly [field: string]: Value };
@@ -16,6 +17,32 @@ const isSequence = (leaf: Leaf): leaf is readonly Leaf[] => Array.isArray(leaf);
 
 export const isTensor = (value: Value): value is HostTensor =>
   typeof value === "object" && "data" in value && ArrayBuffer.isView(value.data);
+
+/** A tensor that is still in its file. A back end pours it into its own memory, and so never holds it twice. */
+export interface PouredTensor extends HostTensor {
+  readonly pour: Pour;
+}
+
+export const isPoured = (tensor: HostTensor): tensor is PouredTensor => "pour" in tensor;
+
+export function pouredTensor(dtype: DType, shape: readonly number[], pour: Pour): PouredTensor {
+  let whole: HostTensor | undefined;
+  return {
+    dtype,
+    shape,
+    pour,
+    get data() {
+      whole ??= collect(dtype, shape, pour);
+      return whole.data;
+    },
+  };
+}
+
+/** With every element read from its file. */
+export function inMemory(leaf: Leaf): Leaf {
+  if (typeof leaf === "string") return leaf;
+  return isSequence(leaf) ? leaf.map(inMemory) : { dtype: leaf.dtype, shape: leaf.shape, data: leaf.data };
+}
 
 export const scalar = (dtype: DType, value: number): HostTensor => ({
   dtype,

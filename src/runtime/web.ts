@@ -3,6 +3,7 @@ import { memoryFiles, NoSuchFile } from "../data/memory.ts";
 import { isNpy } from "../data/npy.ts";
 import { startsAsSafetensors } from "../data/safetensors.ts";
 import { bytesOf, head, latin1, sourceOf } from "../data/source.ts";
+import type { LoadSettings } from "../data/table/settings.ts";
 import { describe } from "./coerce.ts";
 import type { EffectHost } from "./effects.ts";
 import { RuntimeError } from "./error.ts";
@@ -45,7 +46,7 @@ export async function fetchBytes(address: string | URL): Promise<Uint8Array> {
 
 /** A buffer has no name, and an address need not end in the format's. */
 function namedByContents(name: string, bytes: Uint8Array): string {
-  if (/\.(npy|npz|safetensors|json|gz)$/i.test(name)) return name;
+  if (/\.(npy|npz|safetensors|json|[ct]sv|gz)$/i.test(name)) return name;
   const source = sourceOf(bytes);
   if (isNpy(source)) return `${name}.npy`;
   if (latin1(head(source, 4)) === "PK\x03\x04") return `${name}.npz`;
@@ -54,12 +55,13 @@ function namedByContents(name: string, bytes: Uint8Array): string {
 
 export type WebSource = string | URL | ArrayBuffer | ArrayBufferView;
 
-/** A file of no known format gives its bytes. */
-export async function loadFromWeb(source: WebSource): Promise<Value> {
+/** A file of no known format gives its bytes. With settings, it is a table. */
+export async function loadFromWeb(source: WebSource, table?: LoadSettings): Promise<Value> {
+  const options = { table, remark: (sentence: string) => console.info(`note: ${sentence}`) };
   if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) {
     const bytes = source instanceof ArrayBuffer ? new Uint8Array(source) : bytesOf(source);
     const name = namedByContents("buffer", bytes);
-    return loadUntyped(memoryFiles(new Map([[name, bytes]])), name);
+    return loadUntyped(memoryFiles(new Map([[name, bytes]])), name, options);
   }
   if (typeof source !== "string" && !(source instanceof URL)) {
     throw new TypeError(`\`load\` takes an address or a buffer, and was given ${describe(source)}`);
@@ -79,7 +81,7 @@ export async function loadFromWeb(source: WebSource): Promise<Value> {
       throw new NoSuchFile(shard);
     };
     try {
-      return loadUntyped({ ...files, open }, name);
+      return loadUntyped({ ...files, open }, name, options);
     } catch (fault) {
       if (wanted === undefined) throw fault;
       contents.set(wanted, await fetchBytes(folder + wanted));

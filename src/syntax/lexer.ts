@@ -1,6 +1,6 @@
 // Reads one token at a time. The parser asks for each, because `//(` and `>=` mean different things in different places.
 
-const keywords = [
+export const keywords = [
   ...["fn", "let", "mut", "const", "type", "implement", "import", "if", "else", "match"],
   ...["for", "in", "while", "break", "continue", "return", "where", "as", "true", "false"],
 ] as const;

@@ -3,12 +3,13 @@ import type { HostTensor } from "../base/dtype.ts";
 import { type DiagnosticJson, toJson } from "../base/render.ts";
 import type { SourceFile } from "../base/source.ts";
 import { isObject, isSize } from "../data/source.ts";
+import type { LoadSettings } from "../data/table/settings.ts";
 import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";
 import type { Backend, BackendOptions, Host } from "../driver/host.ts";
 import { checkedOptions } from "../driver/options.ts";
 import { coerceTensor, describe } from "../runtime/coerce.ts";
-import { Effects } from "../runtime/effects.ts";
+import { Effects, remarking } from "../runtime/effects.ts";
 import type { Tree } from "../runtime/executable.ts";
 import { loadUntyped, saveValue } from "../runtime/files.ts";
 import { donateWith, placeWith } from "../runtime/ownership.ts";
@@ -116,6 +117,7 @@ function toHostValue(value: unknown): HostValue {
   throw new TypeError(`cannot save a value that is ${describe(value)}`);
 }
 
-export const loadWith = (host: Host, path: string): Value => fromHostValue(loadUntyped(host, path));
+export const loadWith = (host: Host, path: string, table?: LoadSettings): Value =>
+  fromHostValue(loadUntyped(host, path, { table, remark: remarking(host, path) }));
 
 export const saveWith = (host: Host, path: string, value: unknown): void => saveValue(host, path, toHostValue(value));

@@ -7,14 +7,16 @@ import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import type { Layout } from "../../src/abi/layout.ts";
 import { type DType, dtypes, type HostTensor } from "../../src/base/dtype.ts";
+import { decodeHalf, encodeHalf } from "../../src/base/half.ts";
 import { convert, elementsFrom } from "../../src/data/elements.ts";
 import { sourceOf } from "../../src/data/source.ts";
+import { writeZip } from "../../src/data/zip.ts";
 import { nodeEffectHost as host } from "../../src/driver/node-effects.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
 import { loadUntyped, naming, saveValue } from "../../src/runtime/files.ts";
 import { showValue } from "../../src/runtime/format.ts";
 import { headerFault, loadLeaves } from "../../src/runtime/load.ts";
-import { fromLeaves } from "../../src/runtime/value.ts";
+import { fromLeaves, inMemory } from "../../src/runtime/value.ts";
 import { readDim } from "../dims/read.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "quoin-data-"));
@@ -54,7 +56,7 @@ const record = (fields: Record<string, Layout>): Layout => ({
 });
 
 const leavesOf = (path: string, layout: Layout) =>
-  naming("load", undefined, () => loadLeaves(host, path, layout, new Map([["K", 3]])));
+  naming("load", undefined, () => loadLeaves(host, path, layout, new Map([["K", 3]])).map(inMemory));
 const shown = (path: string, layout: Layout) => showValue(fromLeaves(layout, leavesOf(path, layout)), layout);
 
 function complaint(action: () => unknown): string {
@@ -103,6 +105,18 @@ describe("reads what others wrote", () => {
     const file = loadUntyped(host, fixture("halves.safetensors")) as Record<string, HostTensor>;
     expect(convert(file.single, dtype)).toEqual(file[dtype]);
     expect(convert(file[dtype], "f32")).toEqual(file[`${dtype}_widened`]);
+  });
+
+  test.each(["f16", "bf16"] as const)("%s converts in bulk as it does one element at a time", (dtype) => {
+    const every = Uint16Array.from({ length: 2 ** 16 }, (_, bits) => bits);
+    const widened = convert({ dtype, shape: [every.length], data: every }, "f32").data;
+    expect(Array.from(every).filter((bits) => !Object.is(widened[bits], decodeHalf(dtype, bits)))).toEqual([]);
+    // Ties, and their neighbours, under every sign and exponent.
+    for (const low of [0, 0x0fff, 0x1000, 0x1001, 0x3000, 0x7fff, 0x8000, 0x8001, 0xf000]) {
+      const data = new Float32Array(Uint32Array.from(every, (high) => high * 2 ** 16 + low).buffer);
+      const narrowed = convert({ dtype: "f32", shape: [data.length], data }, dtype).data;
+      expect(data.findIndex((value, at) => narrowed[at] !== encodeHalf(dtype, value))).toBe(-1);
+    }
   });
 });
 
@@ -153,7 +167,7 @@ describe("loads by type", () => {
       "transposed",
     ],
     ["model.safetensors", blocks("3", "2", "3"), "`blocks` has 2 entries, but 3"],
-    ["model.safetensors", sized("N", blocks("2", "N", "N")), "N is 2"],
+    ["model.safetensors", sized("N", blocks("2", "N", "N")), "N = 2"],
     ["model.safetensors", sized("AB", blocks("2", "A * B", "3")), "does not decide"],
     ["model.safetensors", record({ sacle: tensor("f32", "3") }), "no `sacle`", "did you mean `scale`"],
     ["model.safetensors", sized("L", record({ layers: array(tensor("f32"), "L") })), "did you mean `blocks`"],
@@ -201,11 +215,45 @@ describe("names a bad file", () => {
     [written("pointer.safetensors", "version https://git-lfs.github.com/spec/v1\n"), "Git LFS"],
     [written("page-idx3-ubyte.gz", "<!DOCTYPE html>"), "web page"],
     [written("renamed.safetensors", readFileSync(fixture("plain.npy"))), "it is an npy file"],
-    [written("broken.json", "{"), "not valid JSON"],
+    [written("broken.json", '{\n"a": 1,,}'), "not valid JSON (line 2)"],
+    [written("cut.json", '{"a": [1, '), "truncated"],
   ])("%#: %s", (path, phrase) => {
     const text = complaint(() => loadUntyped(host, path));
     expect(text).toContain(path);
     expect(text).toContain(phrase);
+  });
+
+  const zipOf = (name: string) => Buffer.concat(writeZip(new Map([[name, [Uint8Array.of(0x80, 2, 0x7d)]]])));
+  test.each<[string, string | Uint8Array]>([
+    ["it is empty", ""],
+    ["Git LFS pointer", "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"],
+    ["web page", "\n<!doctype html>\n<html><title>404</title></html>"],
+    ["server's error message", "Entry not found"],
+    ["unfinished download", new Uint8Array(4096)],
+    ["PyTorch pickle", zipOf("archive/data.pkl")],
+    ["PyTorch pickle", Uint8Array.of(0x80, 2, 0x8a, 10, 0x6c, 0xfc, 0x9c, 0x46, 0xf9, 0x20, 0x6a, 0xa8, 0x50, 0x19)],
+    ["Excel workbook", zipOf("[Content_Types].xml")],
+  ])("in every format: %s", (phrase, contents) => {
+    const endings = ["npy", "npz", "safetensors", "safetensors.index.json", "json", "idx", "csv", "csv.gz", "pt"];
+    for (const ending of endings) {
+      expect(
+        complaint(() => loadUntyped(host, written(`impostor.${ending}`, contents))),
+        ending,
+      ).toContain(phrase);
+    }
+  });
+
+  test.each(["stored.npz", "compressed.npz"])("a changed element of %s", (name) => {
+    const bytes = readFileSync(fixture(name));
+    bytes[bytes.indexOf("PK", 4) - 6] ^= 4;
+    expect(complaint(() => loadUntyped(host, written(name, bytes)))).toMatch(/member "a.npy".*damaged/);
+  });
+
+  test("one that is replaced while it is read", () => {
+    const path = written("replaced.npy", readFileSync(fixture("plain.npy")));
+    const leaves = loadLeaves(host, path, tensor("f32", "2", "3", "4"), new Map());
+    saveValue(host, path, counting("f32"));
+    expect(() => leaves.map(inMemory)).toThrow("changed while it was being read");
   });
 
   test("whichever bytes are damaged", () => {

@@ -12,9 +12,9 @@ import { elementAt, generate } from "../../src/ir/interpreter/tensors.ts";
 import { type IrFunction, type Program, tensorType, type Value } from "../../src/ir/ops.ts";
 import { instructionsIn } from "../../src/ir/traverse.ts";
 import type { Effects } from "../../src/runtime/effects.ts";
-import { storedLeaf } from "../../src/runtime/host.ts";
+import type { StoredLeaf } from "../../src/runtime/executable.ts";
 import { marshalled } from "../../src/runtime/marshal.ts";
-import { storedTensor, toHost } from "../../src/runtime/storage.ts";
+import { fromHost, storedTensor, toHost } from "../../src/runtime/storage.ts";
 import type { TestMachine } from "./machines.ts";
 
 export const span: Span = { file: { path: "test.qn", text: "" }, start: 0, end: 0 };
@@ -100,4 +100,8 @@ export function difference(found: readonly HostTensor[], expected: readonly Host
     }
   }
   return undefined;
+}
+
+function storedLeaf(leaf: Leaf): StoredLeaf {
+  return typeof leaf === "string" ? leaf : "data" in leaf ? fromHost(leaf) : leaf.map(storedLeaf);
 }

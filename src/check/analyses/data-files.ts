@@ -1,5 +1,6 @@
 // E1601: a file that exists already, and does not match the type that the program loads it as.
 import { isFixed } from "../../shapes/axes.ts";
+import { settingsOfOperand } from "../library/load.ts";
 import type { Scope } from "../scope.ts";
 import { containing, namesIn, partsOf } from "../substitute.ts";
 import type { Expression } from "../tree.ts";
@@ -26,13 +27,13 @@ export function checkDataFiles(scope: Scope, bodies: Bodies): void {
   const written = saved.every(pathOf) ? saved : nodes.filter((node) => !loaded.has(node));
   const overwritten = new Set(written.map(pathOf));
   for (const node of nodes) {
-    const path = node.kind === "intrinsic" && node.name === "load" ? node.operands[0] : undefined;
+    const [path, settings] = node.kind === "intrinsic" && node.name === "load" ? node.operands : [];
     if (path?.kind !== "text" || overwritten.has(pathOf(path)) || isOpen(node.type) || isBroken(node.type)) continue;
     // Sizes that are known only at run time may be anything.
     const own = node.type.kind === "sized" ? node.type : { sizes: [], inner: node.type };
     const sizes = [...namesIn(node.type), ...own.sizes];
     const type: Type = sizes.length > 0 ? { kind: "sized", sizes, inner: own.inner } : node.type;
-    const [message, ...notes] = host.inspectData?.(node.span.file, path.value, type) ?? [];
+    const [message, ...notes] = host.inspectData?.(node.span.file, path.value, type, settingsOfOperand(settings)) ?? [];
     if (message) scope.report("E1601", node.span, message, { notes });
   }
 }

@@ -36,6 +36,7 @@ import { hasRefinement, innerOf, isRagged, partsOf, unrefined } from "../substit
 import { mismatchOf } from "../subtyping.ts";
 import type { Requirement, Statement } from "../tree.ts";
 import { nothing, scalar, type Type, text } from "../types.ts";
+import { settingsOfCall } from "./load.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 
 function shown(call: Call): Checked[] {
@@ -162,14 +163,15 @@ export const effectRules: Rules = {
     },
   },
   load: {
-    parameters: ["path"],
+    parameters: ["path", "...named"],
     takesType: true,
     check(call) {
       const { scope, span } = call;
       const path = call.fitted("path", text);
       const type = asData(scope, call.type('let x: f32[?N, 4] = load("x.npy");'), span);
       if (isLinear(type)) scope.fail("E1402", span, `the linear ${describe(type)} cannot be loaded`);
-      return guarded(scope, call.node("load", type, path));
+      const settings = settingsOfCall(call);
+      return guarded(scope, call.node("load", type, path, settings ? textAt(settings, span) : undefined));
     },
   },
   require: {

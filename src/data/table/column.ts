@@ -171,7 +171,7 @@ export class ColumnBuilder {
     const labels = new Map<string, number>();
     const renumbered = this.words.map(({ cell }) => {
       if (this.isMissing(cell)) return missingCode;
-      const label = /[^ -~]/.test(cell) ? cell.normalize().replace(/\r\n?/g, "\n") : cell;
+      const label = /[^ -~]/.test(cell) ? cell.normalize().replace(/\r\n?/g, "\n").replace(/\xa0/g, " ") : cell;
       const code = labels.get(label) ?? labels.size;
       labels.set(label, code);
       return code;

@@ -7,9 +7,12 @@ import { ColumnBuilder, type Reading } from "./column.ts";
 import { type Dialect, dialectOf, namesOf } from "./dialect.ts";
 import { checkLastRow, checkTotals, type Footer, footerOf, footerRemark, maxFooterRows } from "./footer.ts";
 import { Row, RowScanner } from "./rows.ts";
-import { type Column, columnKey, type Table, TableError, type TableSettings } from "./table.ts";
+import { type Column, columnKey, showCell, type Table, TableError, type TableSettings } from "./table.ts";
 import { EncodingError, markedEncoding, piecesOf } from "./text.ts";
 import { shownDecimal, verdictOn } from "./verdict.ts";
+
+/** A column with more is free text. */
+const maxComparedLabels = 1000;
 
 interface TableFile {
   readonly source: ByteSource;
@@ -17,6 +20,7 @@ interface TableFile {
   readonly settings: TableSettings;
   readonly dialect: Dialect;
   readonly names: readonly string[];
+  readonly maxRows: number;
 }
 
 /** One pass over the rows. */
@@ -41,7 +45,7 @@ class Pass {
     const heldCount = settings.footer ?? maxFooterRows;
     const held: Row[] = [];
     let [row, oldest] = [new Row(), 0];
-    while (scanner.next(row)) {
+    while (this.rowCount < file.maxRows && scanner.next(row)) {
       if (row.line < dialect.firstLine || (skipped.size > 0 && skipped.has(row.line)) || this.isHeader(row)) continue;
       if (held.length < heldCount) {
         held.push(row);
@@ -114,10 +118,26 @@ function isRowNumbers(column: Column): boolean {
   );
 }
 
-function readAs(source: ByteSource, encoding: string, settings: TableSettings): Table {
+/** They stay apart, since "a" and "A" may be two grades, but more often one was mistyped. */
+function alikeLabels(column: Column, lines: Uint32Array): string[] {
+  if (column.kind !== "text" || column.labels.length > maxComparedLabels) return [];
+  const seen = new Map<string, string>();
+  for (const [code, label] of column.labels.entries()) {
+    const key = label.normalize("NFKC").toLowerCase().replace(/\.$/, "").replace(/\s+/g, " ");
+    const other = seen.get(key);
+    if (other !== undefined) {
+      const cell = showCell(lines[column.codes.indexOf(code)], column.name);
+      return [`${cell} holds ${showText(label)}, which is kept apart from ${showText(other)}`];
+    }
+    seen.set(key, label);
+  }
+  return [];
+}
+
+function readAs(source: ByteSource, encoding: string, settings: TableSettings, maxRows: number): Table {
   const dialect = dialectOf(piecesOf(source, encoding), settings);
   const { names, remarks } = namesOf(dialect.header);
-  const file = { source, encoding, settings, dialect, names };
+  const file = { source, encoding, settings, dialect, names, maxRows };
   const [texts, numbers] = [settings.text, settings.numbers].map((listed) => new Set(listed?.map(columnKey)));
   const keys = names.map(columnKey);
   const guesses = keys.map((key): Reading => (texts.has(key) ? "text" : dialect.decimal));
@@ -158,20 +178,25 @@ function readAs(source: ByteSource, encoding: string, settings: TableSettings): 
       : dialect.header[position] !== "" || !pass.columns[position].isEmpty(rowCount),
   );
   if (settings.footer === undefined) checkLastRow(columns, lines, footer.length);
-  return { rowCount, columns, lines, remarks };
+  return {
+    rowCount,
+    columns,
+    lines,
+    remarks: [...remarks, ...columns.flatMap((column) => alikeLabels(column, lines))],
+  };
 }
 
-/** Throws a `DataError`, which is a `TableError` if a setting would mend it. */
-export function parseTable(source: ByteSource, settings: TableSettings = {}): Table {
+/** Throws a `DataError`, which is a `TableError` if a setting would mend it. Stops soon after `maxRows`. */
+export function parseTable(source: ByteSource, settings: TableSettings = {}, maxRows = Infinity): Table {
   const impostor = impostorOf("a table", source);
   if (impostor) throw impostor;
   const encoding = settings.encoding ?? markedEncoding(source);
   try {
-    return readAs(source, encoding ?? "utf-8", settings);
+    return readAs(source, encoding ?? "utf-8", settings, maxRows);
   } catch (error) {
     if (encoding || !(error instanceof EncodingError)) throw error;
   }
-  const table = readAs(source, "windows-1252", settings);
+  const table = readAs(source, "windows-1252", settings, maxRows);
   const texts = table.columns.flatMap((column) => [column.name, ...(column.kind === "text" ? column.labels : [])]);
   // This is how the accented letters of UTF-8 look in Windows-1252.
   if (texts.some((text) => /Ã[\xa0-\xbf]|â€/.test(text))) throw new EncodingError("only part of it is UTF-8 text");

@@ -3,6 +3,14 @@ import { closestName } from "../../base/spelling.ts";
 import { DataError, isSize, showNames } from "../source.ts";
 import type { TableSettings } from "./table.ts";
 
+/** What `load` takes: also which columns make up a matrix. */
+export interface LoadSettings extends TableSettings {
+  readonly columns?: readonly string[];
+  readonly without?: readonly string[];
+  /** Whether a text column becomes one column of 0s and 1s for each of its labels. */
+  readonly one_hot?: boolean;
+}
+
 type Setting<T> = readonly [expected: string, read: (value: unknown) => T | undefined];
 
 function listOf<T>(value: unknown, read: (item: unknown) => T | undefined): T[] | undefined {
@@ -11,6 +19,7 @@ function listOf<T>(value: unknown, read: (item: unknown) => T | undefined): T[] 
 }
 
 const count = (value: unknown) => (isSize(value) ? value : undefined);
+const flag = (value: unknown) => (typeof value === "boolean" ? value : undefined);
 const words = (value: unknown) =>
   listOf(value, (item) => (typeof item === "string" || typeof item === "number" ? `${item}` : undefined));
 
@@ -27,7 +36,9 @@ function encoding(value: unknown): string | undefined {
   }
 }
 
-const settings: { readonly [K in keyof TableSettings]-?: Setting<TableSettings[K]> } = {
+type Rules<Settings> = { readonly [K in keyof Settings]-?: Setting<Settings[K]> };
+
+const tableRules: Rules<TableSettings> = {
   delimiter: ['one character, such as ";" or "\\t"', delimiter],
   decimal: ['"." or ","', (value) => (value === "." || value === "," ? value : undefined)],
   encoding: ['the name of an encoding, such as "utf-8" or "windows-1252"', encoding],
@@ -37,31 +48,42 @@ const settings: { readonly [K in keyof TableSettings]-?: Setting<TableSettings[K
     "a list of the numbers of lines, such as [2]",
     (value) => (Array.isArray(value) ? listOf(value, count) : undefined),
   ],
-  fill: ["true or false", (value) => (typeof value === "boolean" ? value : undefined)],
+  fill: ["true or false", flag],
   na: ['a list of words, such as ["NA", "-99"]', words],
   text: ['a list of columns, such as ["zip"]', words],
   numbers: ['a list of columns, such as ["age"]', words],
 };
 
-export const tableSettingNames: readonly string[] = Object.keys(settings);
+const selectionRules: Rules<Omit<LoadSettings, keyof TableSettings>> = {
+  columns: ['a list of columns, such as ["age", "mass"]', words],
+  without: ['a list of columns, such as ["id"]', words],
+  one_hot: ["true or false", flag],
+};
 
-/** Throws a `DataError` for the first name or value that is wrong. */
-export function tableSettings(given: Readonly<Record<string, unknown>>): TableSettings {
-  const known = new Map<string, Setting<unknown>>(Object.entries(settings));
+export const tableSettingNames: readonly string[] = Object.keys(tableRules);
+
+type Given = Readonly<Record<string, unknown>>;
+
+/** These two throw a `DataError` for the first name or value that is wrong. */
+export const tableSettings = (given: Given): TableSettings => checked(given, tableRules);
+export const loadSettings = (given: Given): LoadSettings => checked(given, { ...tableRules, ...selectionRules });
+
+function checked(given: Given, rules: Readonly<Record<string, Setting<unknown>>>): Given {
+  const known = new Map(Object.entries(rules));
   const entries = Object.entries(given).filter(([, value]) => value !== undefined);
   return Object.fromEntries(
     entries.map(([name, value]) => {
       const setting = known.get(name);
       if (!setting) {
-        const near = name === "sep" ? "delimiter" : closestName(name, tableSettingNames);
+        const near = name === "sep" ? "delimiter" : closestName(name, known.keys());
         throw new DataError(`a table has no setting \`${name}\``, [
-          near ? `help: did you mean \`${near}\`?` : `note: the settings are ${showNames(tableSettingNames, Infinity)}`,
+          near ? `help: did you mean \`${near}\`?` : `note: the settings are ${showNames([...known.keys()], Infinity)}`,
         ]);
       }
       const [expected, read] = setting;
-      const checked = read(value);
-      if (checked === undefined) throw new DataError(`\`${name}\` must be ${expected}`);
-      return [name, checked];
+      const setTo = read(value);
+      if (setTo === undefined) throw new DataError(`\`${name}\` must be ${expected}`);
+      return [name, setTo];
     }),
   );
 }

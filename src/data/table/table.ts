@@ -59,7 +59,7 @@ export interface Table {
   readonly columns: readonly Column[];
   /** The line of the file, from 1, on which each row starts. */
   readonly lines: Uint32Array;
-  /** What was left out or renamed, as sentences for the user. */
+  /** What was left out, renamed or looks mistyped, as sentences for the user. */
   readonly remarks: readonly string[];
 }
 

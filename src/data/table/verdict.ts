@@ -14,6 +14,9 @@ export interface Evidence {
   readonly shownDecimal: Decimal | undefined;
 }
 
+/** A few, as "36 months" and "60 months", are fair categories. */
+const maxMeasuredLabels = 8;
+
 const holds = ({ name }: ColumnBuilder, { line, cell }: Witness): string =>
   `${showCell(line, name)} holds ${showText(cell)}`;
 
@@ -30,13 +33,22 @@ export function shownDecimal(columns: readonly ColumnBuilder[]): Decimal | undef
   return shown.size === 1 ? [...shown][0] : undefined;
 }
 
+/** Cells such as "34.5 mm" are measurements, and would make poor categories. */
+function withUnit(column: ColumnBuilder, words: readonly Witness[]): TableError | undefined {
+  const unitOf = ({ cell }: Witness) => /^[-+]?\d[\d.,]*\s*(\D{1,8})$/.exec(cell)?.[1];
+  const unit = words.length > maxMeasuredLabels ? unitOf(words[0]) : undefined;
+  if (unit === undefined || !words.every((word) => unitOf(word) === unit)) return undefined;
+  const message = `${holds(column, words[0])}: for numbers, take the unit ${showText(unit)} out of the column's cells`;
+  return new TableError(message, [asText(column)]);
+}
+
 function strayWord(column: ColumnBuilder, mustBeNumbers: boolean, evidence: Evidence): Verdict | undefined {
   const { rowCount, firstRow, settings } = evidence;
   const [words, numberCount] = [column.strayWords(), column.numberCount(rowCount)];
   if (words.length === 0) return undefined;
   const wordCount = words.reduce((sum, { count }) => sum + count, 0);
   if (!mustBeNumbers && numberCount < wordCount && !column.hasMoreDistinctNumbersThan(words.length, rowCount))
-    return "text";
+    return withUnit(column, words) ?? "text";
   const [first] = words;
   const others =
     numberCount > 0 ? `, but ${numberCount} of its ${rowCount} cells are numbers` : ", which is not a number";

@@ -1,5 +1,6 @@
 // Rules for what a program asks of its host, and for the checks that it writes out.
 import type { Action, Piece } from "../../abi/effect.ts";
+import { settingsOfOperand } from "../../check/library/load.ts";
 import { containing, partsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
 import type { Dim } from "../../dims/dim.ts";
@@ -43,7 +44,8 @@ export const onFile =
       folder: path.span.file.path.replace(/[^/\\]*$/, "") || ".",
       literal: path.value,
     };
-    return performing({ kind, ...origin }, "path", ...names)(use, b);
+    const table = kind === "load" && settingsOfOperand(use.source("settings"));
+    return performing({ kind, ...origin, ...(table && { table }) }, "path", ...names)(use, b);
   };
 
 const literalOr = (b: Emitter, datum: Datum): string | Datum =>
