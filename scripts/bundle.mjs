@@ -80,22 +80,35 @@ const lateBuiltIns = {
   },
 };
 
-const runtime = {
+const noTables = {
+  name: "no-tables",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\.\/tables\.js$/ }, () => ({ path: resolve("dist/standalone/no-tables.js") }));
+  },
+};
+
+const runtime = (name, credits, ...plugins) => ({
   entryPoints: ["dist/standalone/index.js"],
-  outfile: "dist/standalone/runtime.bundle.js",
+  outfile: `dist/standalone/${name}.bundle.js`,
   bundle: true,
   format: "esm",
   target: "es2022",
   minify: true,
   lineLimit: 200,
   define: { "import.meta.url": "process.execPath" },
-  banner: { js: "// The runtime of modules built by Quoin (MIT). It includes parts of fflate (MIT, Arjun Barrett)." },
-  plugins: [lateBuiltIns],
-};
+  banner: { js: `// The runtime of modules built by Quoin (MIT). It includes parts of ${credits.join(" and ")}.` },
+  plugins: [lateBuiltIns, ...plugins],
+});
+
+const fflate = "fflate (MIT, Arjun Barrett)";
+const runtimes = [
+  runtime("runtime", [fflate], noTables),
+  runtime("runtime-with-tables", [fflate, "csv-parse (MIT, Adaltas) with buffer (MIT, Feross Aboukhadijeh)"]),
+];
 
 rmSync("dist/cli/bundle.bytecode", { force: true });
 rmSync("dist/node", { recursive: true, force: true });
-await Promise.all([command, library, runtime].map((options) => build(options)));
+await Promise.all([command, library, ...runtimes].map((options) => build(options)));
 chmodSync(launcher, 0o755);
 
 const warmUp = `process.argv = [process.execPath, "quoin", "check", "examples/fashion.qn"];

@@ -1,9 +1,11 @@
 // `--target js`: an ES module that holds its Wasm, so that no bundler has to be told about it.
+
 import type { Effect } from "../abi/effect.ts";
 import { encodeModule } from "../backends/wasm/encode/module.ts";
 import { wasmTarget } from "../backends/wasm/layout.ts";
 import type { SourceFile } from "../base/source.ts";
 import { generate } from "../codegen/index.ts";
+import { mayBeTable } from "../data/open.ts";
 import type { Host } from "../driver/host.ts";
 import type { Literal, VariantDescription } from "../standalone/description.ts";
 import { banner } from "./banner.ts";
@@ -94,19 +96,23 @@ ${functions.map(({ source }) => source).join("")}  ],
 });
 `;
 
+function mayUseTable({ action }: Effect): boolean {
+  if (action.kind !== "load" && action.kind !== "save" && action.kind !== "hasTensor") return false;
+  return "table" in action || action.literal === undefined || mayBeTable(action.literal);
+}
+
 const packageFile = "package.json";
 
 export async function buildJavaScript(host: Host, file: SourceFile, settings: BuildSettings = {}): Promise<BuiltFiles> {
   const data = new DataFiles(host, file, ["index.js", "index.d.ts", "runtime.js", packageFile]);
   const functions = await prepareEntries(host, file, settings, (chosen) => buildFunction(chosen, settings, data));
-  ensurePresent(
-    host,
-    functions.flatMap(({ effects }) => effects),
-  );
+  const effects = functions.flatMap((fn) => fn.effects);
+  ensurePresent(host, effects);
+  const runtime = effects.some(mayUseTable) ? "runtime-with-tables" : "runtime";
   return new Map<string, string | Uint8Array>([
     ["index.js", indexSource(file, functions, [...data.contents.keys()])],
     ["index.d.ts", moduleDeclarations(file, functions)],
-    ["runtime.js", shipped("standalone/runtime.bundle.js")],
+    ["runtime.js", shipped(`standalone/${runtime}.bundle.js`)],
     [packageFile, `${JSON.stringify({ type: "module", main: "index.js", types: "index.d.ts" }, null, 2)}\n`],
     ...data.contents,
   ]);

@@ -104,17 +104,24 @@ function openFolder(files: FileSystem, path: string): DataFile {
   return within(`its file "${inner}"`, () => openData(files, files.resolve(path, inner), false));
 }
 
+const [tableName, possibleTableName] = [/\.[ct]sv$/, /\.(txt|tab|dat|data)$/];
+
+const plainName = (path: string): string => path.toLowerCase().replace(/\.gz$/, "");
+
+export const mayBeTable = (path: string): boolean =>
+  [tableName, possibleTableName].some((name) => name.test(plainName(path)));
+
 /** With `mayBeBytes`, a file whose name does not give its format is taken as it is. */
 export function openData(files: FileSystem, path: string, mayBeBytes: boolean): DataFile {
   if (files.fileKind(path) === "folder") return openFolder(files, path);
   const source = openBytes(files, path);
-  const name = path.toLowerCase().replace(/\.gz$/, "");
+  const name = plainName(path);
   if (name.endsWith(".npy")) return { kind: "tensor", entry: readNpy(source) };
   if (name.endsWith(".npz")) return { kind: "named", entries: readNpz(source) };
   if (name.endsWith(".safetensors")) return { kind: "named", entries: readSafetensors(source) };
   if (name.endsWith(".index.json")) return { kind: "named", entries: readShards(files, path, readJson(source)) };
   if (name.endsWith(".json")) return { kind: "json", value: readJson(source) };
-  if (/\.[ct]sv$/.test(name)) return { kind: "table", source };
+  if (tableName.test(name)) return { kind: "table", source };
   if (/([.-]idx\d*([.-]\w?byte)?|[.-]ubyte)$/.test(name) || isWholeIdx(source)) {
     return { kind: "tensor", entry: readIdx(source) };
   }
@@ -123,7 +130,7 @@ export function openData(files: FileSystem, path: string, mayBeBytes: boolean): 
   if (startsAsIdx(source)) return { kind: "tensor", entry: readIdx(source) };
   if (startsAsSafetensors(source)) return { kind: "named", entries: readSafetensors(source) };
   if (startsAsNpz(source)) return { kind: "named", entries: readNpz(source) };
-  if (/\.(txt|tab|dat|data)$/.test(name)) return { kind: "table", source };
+  if (possibleTableName.test(name)) return { kind: "table", source };
   const format = "in a format that Quoin reads";
   const help =
     "help: npy, npz, safetensors, IDX, JSON and CSV load as their contents, and any other file as `u8[?]` or `str`";
