@@ -105,21 +105,22 @@ function follow<T>(start: Branch<T>, value: unknown, tensors: Tensor[], depth: n
 
 const [aLeaf, aResult] = [Symbol("leaf"), Symbol("result")];
 
-const mostBranches = 20_000;
-/** For one structure of arguments. Guards tell them apart. */
-const mostTraces = 8;
+/** An argument that is a number is part of the key, and may be new at every call. */
+const mostTraces = 256;
 
 export function jit(given: unknown): Callback {
   const f = asFunction("jit", given);
-  const memo = new Memo<Compiled[]>(mostBranches);
+  const memo = new Memo<Compiled[]>(Number.POSITIVE_INFINITY);
+  let traces = 0;
   return (...values) => {
     if (mode.trace) return f(...values);
     const tensors: Tensor[] = [];
     const branch = follow(memo.root.next(mode.isRecording), values, tensors, 0);
     let compiled = branch.value?.find(({ guards }) => guards.every((guard) => guard(tensors)));
     if (!compiled) {
+      if (++traces % mostTraces === 0) memo.clear();
       compiled = new Compiled(traceOf("jit", f, values));
-      branch.value = [compiled, ...(branch.value ?? [])].slice(0, mostTraces);
+      branch.value = [compiled, ...(branch.value ?? [])];
     }
     return compiled.run(tensors);
   };

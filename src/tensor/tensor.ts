@@ -74,8 +74,12 @@ export class Tensor implements StoredTensor {
 
   /** @internal */
   get kind(): Kind {
-    this.knownKind ??= kindOf(this.dtype, this.shape);
-    return this.knownKind;
+    if (this.knownKind) return this.knownKind;
+    const kind = kindOf(this.dtype, this.shape);
+    // Compiled code trusts the kind, and a shape's array may have been written to.
+    if (kind.count !== this.numel) throw new ShapeError(`${showKind(kind)} cannot hold ${this.numel} elements`);
+    this.knownKind = kind;
+    return kind;
   }
 
   get dtype(): DType {

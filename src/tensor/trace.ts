@@ -41,7 +41,7 @@ const nowhere: AddressSpace = {
 
 const standIn = (kind: Kind): Tensor => typed(Storage.leased(kind.dtype, kind.count, nowhere, 0, nowhere), kind);
 
-export const isStandIn = ({ storage }: Tensor): boolean => storage.space === nowhere;
+const isStandIn = ({ storage }: Tensor): boolean => storage.space === nowhere;
 
 export class Trace {
   /** What must still hold for the trace to stand for the function. */

@@ -29,11 +29,6 @@ export class Kernel {
     return this.compiled;
   }
 
-  /** Where it runs now, if it has run. */
-  get tier(): TieredCode["tier"] | undefined {
-    return this.compiled?.tier;
-  }
-
   /** Whether its results depend on the elements of each parameter. */
   get reads(): readonly boolean[] {
     if (!this.read) {
@@ -55,6 +50,3 @@ export function kernelOf(source: string): Kernel {
   }
   return kernel;
 }
-
-/** The back end of each kernel that has run. */
-export const tiersInUse = (): string[] => [...kernels.values()].flatMap(({ tier }) => tier ?? []);

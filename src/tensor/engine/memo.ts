@@ -31,7 +31,11 @@ export class Memo<T> {
   constructor(private readonly capacity: number) {}
 
   get root(): Branch<T> {
-    if (this.size > this.capacity) [this.top, this.size] = [new Branch(this), 0];
+    if (this.size > this.capacity) this.clear();
     return this.top;
+  }
+
+  clear(): void {
+    [this.top, this.size] = [new Branch(this), 0];
   }
 }

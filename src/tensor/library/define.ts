@@ -28,6 +28,8 @@ export interface Operation {
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
+const isAbsent = (value: unknown): boolean => value === undefined || value === null;
+
 const mostBranches = 2048;
 
 class Defined {
@@ -53,7 +55,7 @@ class Defined {
     const call = new Call(this.name, this.names, roles, values, this.memo.root);
     for (; call.position < roles.length; call.position++) {
       const value = values[call.position];
-      if (value === undefined) call.key(undefined);
+      if (isAbsent(value)) call.key(undefined);
       else roles[call.position].take(value, call);
     }
     call.branch.value ??= this.plan(call, values);
@@ -81,7 +83,7 @@ class Defined {
     const texts: Record<string, string> = {};
     for (const [position, role] of roles.entries()) {
       call.position = position;
-      if (values[position] !== undefined) texts[names[position]] = role.spell(values[position], speller);
+      if (!isAbsent(values[position])) texts[names[position]] = role.spell(values[position], speller);
       else if (!role.isOptional) call.wrongType("given");
     }
     const ordinary = (changes: Partial<Texts> = {}) => {

@@ -1,10 +1,14 @@
 // The operations on tensors whose JavaScript form is not just the language's: lists, tuples, slices and devices.
+
+import { elementCount } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
 import { isSize } from "../../data/source.ts";
+import { Storage } from "../../runtime/storage.ts";
 import { viewOf } from "../apply.ts";
 import { isDeviceName, resolveDevice } from "../devices.ts";
 import { kindOf, showKind } from "../engine/form.ts";
-import { Tensor } from "../tensor.ts";
+import { mode } from "../history.ts";
+import { fromStorage, Tensor } from "../tensor.ts";
 import { define, defineSeveral, type Single } from "./define.ts";
 import { convert, operations } from "./operations.ts";
 import { asTensor, aTensor, integer, isWhole, operand, optional, pattern, size, tensors } from "./roles.ts";
@@ -37,10 +41,19 @@ function squeeze(self: unknown, ...axis: unknown[]): Tensor {
   return viewOf(tensor, kindOf(tensor.dtype, long));
 }
 
-const narrow = define("slice", {
+const cut = define("slice", {
   parameters: { x, axis: integer, start: size, length: size },
   body: ({ x, axis, start, length }) => `${x}[${".., ".repeat(Number(axis))}${start}..${start} + ${length}]`,
 });
+
+function narrow(tensor: Tensor, axis: number, start: number, length: number): Tensor {
+  const { storage, dtype, shape, history } = tensor;
+  if (axis > 0 || !storage.elements || history || mode.trace) return cut(tensor, axis, start, length);
+  // Wasm copies its operands in, so a batch of a large data set is given only its own rows.
+  const rowLength = elementCount(shape.slice(1));
+  const rows = Storage.of(dtype, storage.elements.subarray(start * rowLength, (start + length) * rowLength));
+  return convert(fromStorage(rows, shape.with(0, length)), dtype);
+}
 
 /** Positions `start..end` along an axis, as a copy. A negative axis or position counts from the end. */
 export function slice(self: unknown, axis: unknown, start: unknown = 0, end?: unknown): Tensor {
