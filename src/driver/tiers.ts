@@ -5,7 +5,8 @@ import { type WasmBackend, wasmTarget } from "../backends/wasm/index.ts";
 import { generate } from "../codegen/index.ts";
 import type { Program } from "../ir/ops.ts";
 import type { Effects } from "../runtime/effects.ts";
-import type { Executable, StoredLeaf, Tree, Wrap } from "../runtime/executable.ts";
+import type { Executable, Tree, Wrap } from "../runtime/executable.ts";
+import type { StoredTensor } from "../runtime/storage.ts";
 import type { Backend, CodeCache, Compiler } from "./host.ts";
 
 /** A back end whose compiler is loaded. */
@@ -46,6 +47,14 @@ const busyMilliseconds = 100;
 const worthCompilingWhenBusy = 1;
 const pollEveryMilliseconds = 2;
 
+/** A small call that takes longer than this was interrupted, or was the first, and is no reason to compile. */
+function mostMilliseconds(sizes: readonly number[], leaves: readonly StoredTensor[]): number {
+  let elements = 0;
+  for (const size of sizes) elements += size;
+  for (const { storage } of leaves) elements += storage.length;
+  return 0.02 + elements / 5000;
+}
+
 let millisecondsInFirstTier = 0;
 let nextPoll = 0;
 
@@ -75,11 +84,11 @@ export class TieredCode {
     }
   }
 
-  run<Tensor>(sizes: readonly number[], leaves: readonly StoredLeaf[], wrap: Wrap<Tensor>): Tree<Tensor> {
+  run<Tensor>(sizes: readonly number[], leaves: readonly StoredTensor[], wrap: Wrap<Tensor>): Tree<Tensor> {
     if (!this.next) return this.executable.run(sizes, leaves, wrap);
     const start = this.considerMoving(this.next);
     const result = this.executable.run(sizes, leaves, wrap);
-    const taken = performance.now() - start;
+    const taken = Math.min(performance.now() - start, mostMilliseconds(sizes, leaves));
     this.milliseconds += taken;
     millisecondsInFirstTier += taken;
     return result;
