@@ -71,6 +71,10 @@ function substituteRefinement(refinement: Refinement, element: Element, lookup: 
   return { kind: "integer", claim: or(...parts) };
 }
 
+const isUnchanged = (after: GenericValue, before: GenericValue): boolean =>
+  (after.kind === "dim" && before.kind === "dim" && after.dim === before.dim) ||
+  (after.kind === "type" && before.kind === "type" && after.type === before.type);
+
 export function substituteType(type: Type, lookup: Lookup): Type {
   const within = (part: Type): Type => substituteType(part, lookup);
   switch (type.kind) {
@@ -86,8 +90,11 @@ export function substituteType(type: Type, lookup: Lookup): Type {
     }
     case "tuple":
       return { kind: "tuple", items: type.items.map(within) };
-    case "record":
-      return { ...type, arguments: type.arguments.map((value) => substituteValue(value, lookup)) };
+    case "record": {
+      // What is worked out about a type is kept by its identity.
+      const values = type.arguments.map((value) => substituteValue(value, lookup));
+      return values.every((value, k) => isUnchanged(value, type.arguments[k])) ? type : { ...type, arguments: values };
+    }
     case "array":
       return { kind: "array", element: within(type.element), length: substituteSize(type.length, lookup) };
     case "list":

@@ -55,7 +55,13 @@ function exact(value: number): number {
 export const monomialKey = (factors: readonly Atom[]): string =>
   factors.length < 2 ? (factors[0]?.key ?? "") : factors.map((factor) => factor.key).join("*");
 
+const spell = (coefficient: number, key: string): string =>
+  key === "" ? `${coefficient}` : coefficient === 1 ? key : `${coefficient}*${key}`;
+
 export function fromTerms(given: readonly Term[]): Dim {
+  if (given.length === 1 && exact(given[0].coefficient) !== 0) {
+    return { terms: given, key: spell(given[0].coefficient, monomialKey(given[0].factors)) };
+  }
   const sorted = given.map((term) => ({ key: monomialKey(term.factors), term }));
   sorted.sort((a, b) => b.term.factors.length - a.term.factors.length || byKey(a, b));
   const terms: Term[] = [];
@@ -66,7 +72,7 @@ export function fromTerms(given: readonly Term[]): Dim {
     while (sorted[next]?.key === key) coefficient = exact(coefficient + exact(sorted[next++].term.coefficient));
     if (coefficient === 0) continue;
     terms.push(coefficient === term.coefficient ? term : { coefficient, factors: term.factors });
-    spelled += (spelled && "+") + (key === "" ? coefficient : coefficient === 1 ? key : `${coefficient}*${key}`);
+    spelled += (spelled && "+") + spell(coefficient, key);
   }
   return { terms, key: spelled || "0" };
 }
@@ -106,8 +112,14 @@ export function asVariable(dim: Dim): DimName | undefined {
 
 export function add(...parts: readonly DimLike[]): Dim {
   const terms: Term[] = [];
-  for (const part of parts) terms.push(...of(part).terms);
-  return fromTerms(terms);
+  let only: Dim | undefined;
+  for (const part of parts) {
+    const dim = of(part);
+    if (dim.terms.length > 0) only = terms.length === 0 ? dim : undefined;
+    for (const term of dim.terms) terms.push(term);
+  }
+  // A copy, since a dimension's written form goes by its identity.
+  return only ? { terms: only.terms, key: only.key } : fromTerms(terms);
 }
 
 const scaled = (terms: readonly Term[], by: number): Term[] =>
@@ -116,11 +128,14 @@ const scaled = (terms: readonly Term[], by: number): Term[] =>
 export const subtract = (a: DimLike, b: DimLike): Dim => fromTerms(of(a).terms.concat(scaled(of(b).terms, -1)));
 
 export function multiply(a: DimLike, b: DimLike): Dim {
-  const [left, right] = [of(a), of(b)];
+  const left = of(a);
+  const right = of(b);
   if (left.key === "1") return right;
   if (right.key === "1") return left;
   const factor = asConstant(right);
   if (factor !== undefined) return fromTerms(scaled(left.terms, factor));
+  const leftFactor = asConstant(left);
+  if (leftFactor !== undefined) return fromTerms(scaled(right.terms, leftFactor));
   if (left.terms.length * right.terms.length > maxTerms) throw new DimOverflow("a dimension has too many terms");
   return fromTerms(
     left.terms.flatMap((x) =>
@@ -245,19 +260,23 @@ const arithmetic: Record<DimOperator, (a: number, b: number) => number> = {
 
 /** Replaces the variables for which `lookup` gives a dimension, and brings the result back to normal form. */
 export function substitute(dim: Dim, lookup: (name: DimName) => Dim | undefined): Dim {
-  let changed = false;
-  const replace = (atom: Atom): Dim => {
-    let next: Dim | undefined;
-    if (atom.kind === "variable") next = lookup(atom.key);
-    else {
-      const [left, right] = [substitute(atom.left, lookup), substitute(atom.right, lookup)];
-      if (left !== atom.left || right !== atom.right) next = operators[atom.kind](left, right);
+  let replaced: Map<Atom, Dim> | undefined;
+  for (const { factors } of dim.terms) {
+    for (const atom of factors) {
+      const next = substituteAtom(atom, lookup);
+      if (next) replaced = (replaced ?? new Map()).set(atom, next);
     }
-    changed ||= next !== undefined;
-    return next ?? fromAtom(atom);
-  };
-  const parts = dim.terms.map(({ coefficient, factors }) => [coefficient, ...factors.map(replace)]);
-  return changed ? add(...parts.map(product)) : dim;
+  }
+  if (!replaced) return dim;
+  const replace = (atom: Atom): Dim => replaced.get(atom) ?? fromAtom(atom);
+  return add(...dim.terms.map(({ coefficient, factors }) => product([coefficient, ...factors.map(replace)])));
+}
+
+function substituteAtom(atom: Atom, lookup: (name: DimName) => Dim | undefined): Dim | undefined {
+  if (atom.kind === "variable") return lookup(atom.key);
+  const left = substitute(atom.left, lookup);
+  const right = substitute(atom.right, lookup);
+  return left === atom.left && right === atom.right ? undefined : operators[atom.kind](left, right);
 }
 
 /** The value under an assignment of every variable. Throws `DimOverflow` rather than round. */

@@ -25,14 +25,20 @@ export const isScalar = (type: LeafType): type is TensorType & { readonly shape:
   type.kind === "tensor" && type.shape.length === 0;
 
 export function sameType(a: LeafType, b: LeafType): boolean {
+  if (a === b) return true;
   if (a.kind === "tensor") return b.kind === "tensor" && a.dtype === b.dtype && sameShape(a.shape, b.shape);
   if (a.kind === "sequence") return b.kind === "sequence" && sameType(a.element, b.element);
   return a.kind === b.kind;
 }
 
 export function mapTypeDims(type: LeafType, change: (dim: Dim) => Dim): LeafType {
-  if (type.kind === "tensor") return { ...type, shape: type.shape.map((dim) => change(dim)) };
-  return type.kind === "sequence" ? { kind: "sequence", element: mapTypeDims(type.element, change) } : type;
+  if (type.kind === "tensor") {
+    const shape = type.shape.map((dim) => change(dim));
+    return sameShape(shape, type.shape) ? type : { ...type, shape };
+  }
+  if (type.kind !== "sequence") return type;
+  const element = mapTypeDims(type.element, change);
+  return element === type.element ? type : { kind: "sequence", element };
 }
 
 export function convolutionShape(sizes: Convolution, role: ConvolutionRole): Shape {

@@ -19,7 +19,13 @@ export interface Axis {
   readonly position: Dim;
 }
 
-export const stridesOf = (shape: Shape): Dim[] => shape.map((_, axis) => dims.product(shape.slice(axis + 1)));
+const knownStrides = new WeakMap<Shape, readonly Dim[]>();
+
+export function stridesOf(shape: Shape): readonly Dim[] {
+  const strides = knownStrides.get(shape) ?? shape.map((_, axis) => dims.product(shape.slice(axis + 1)));
+  knownStrides.set(shape, strides);
+  return strides;
+}
 
 export function offsetOf(index: readonly Dim[], shape: Shape): Dim {
   const strides = stridesOf(shape);

@@ -19,6 +19,8 @@ export interface Description {
   readonly mustStore: readonly Value[];
   /** Whether some point uses a member's element that another point computes. */
   readonly crossesPoints: boolean;
+  /** The values that it computes. It stays as it is until one of them is stored. */
+  readonly computed: readonly Value[];
 }
 
 /** One point of the domain. `within(k)` are the loops that walk its first `k` axes. */
@@ -100,7 +102,8 @@ function describe(graph: Graph, request: Request): Description {
 
     const places = (member: Value) => kernel.stores.filter(({ place }) => place.source === member);
     const crossesPoints = [...expander.memberOffsets].some(([member, offsets]) => offsets.size > places(member).length);
-    return { kernel, mustStore: [...new Set(expander.repetitions.map(({ value }) => value))], crossesPoints };
+    const mustStore = [...new Set(expander.repetitions.map(({ value }) => value))];
+    return { kernel, mustStore, crossesPoints, computed: [...expander.elements.keys()] };
   }
 }
 

@@ -115,7 +115,8 @@ export class Expander {
   readonly repetitions: Repetition[] = [];
   /** For each member, the offsets at which the kernel uses it. */
   readonly memberOffsets = new Map<Value, Set<string>>();
-  private readonly elements = new Map<Value, Map<string, Formula>>();
+  /** For each value that it has gone back through, the formula at each index. */
+  readonly elements = new Map<Value, Map<string, Formula>>();
 
   /** `members` are the stored values that this kernel computes, and so need not read back. */
   constructor(

@@ -41,11 +41,12 @@ export class Formulas {
     const key = `${definition.kind} ${dtype} ${this.detailOf(definition)} ${operands.map(({ id }) => id)}`;
     let formula = this.byKey.get(key);
     if (!formula) {
-      const loops = new Set(operands.flatMap((operand) => [...operand.loops]));
+      const loops = new Set<DimName>();
+      for (const operand of operands) for (const name of operand.loops) loops.add(name);
       const position = positionOf(definition);
       if (position) for (const name of this.loopsIn([position])) loops.add(name);
       if (definition.kind === "reduce") for (const name of definition.over) loops.delete(name);
-      formula = { ...definition, id: this.byKey.size, dtype, operands, loops };
+      formula = { id: this.byKey.size, dtype, operands, loops, ...definition };
       this.byKey.set(key, formula);
     }
     return formula;
@@ -67,8 +68,14 @@ export class Formulas {
   }
 
   loopsIn(positions: readonly Dim[]): Set<DimName> {
-    const names = positions.flatMap((position) => [...variablesOf(position)]);
-    return new Set(names.flatMap((name) => (isLoop(name) ? name : [...(this.lookups.get(name)?.loops ?? [])])));
+    const loops = new Set<DimName>();
+    for (const position of positions) {
+      for (const name of variablesOf(position)) {
+        if (isLoop(name)) loops.add(name);
+        else for (const loop of this.lookups.get(name)?.loops ?? []) loops.add(loop);
+      }
+    }
+    return loops;
   }
 
   private detailOf(definition: Definition): string {

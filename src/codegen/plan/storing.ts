@@ -125,7 +125,8 @@ function storeShared(graph: Graph, block: Block): void {
   }
 }
 
-function storeRepeated(graph: Graph, block: Block): void {
+/** `settled` holds, for each stored value that gave no cause last time, the others that its kernel then computed. */
+function storeRepeated(graph: Graph, block: Block, settled: Map<Value, readonly Value[]>): void {
   for (const instruction of block.instructions.toReversed()) {
     const [result] = instruction.results;
     if (isWrite(instruction)) {
@@ -143,7 +144,11 @@ function storeRepeated(graph: Graph, block: Block): void {
           graph.store(graph.baseOf(operand));
       }
     } else if (isFusible(instruction) && !graph.fusedDefinitionOf(result)) {
-      for (const value of describeValues(graph, [result], shapeOf(result)).mustStore) graph.store(value);
+      const isFused = (value: Value) => graph.fusedDefinitionOf(value) !== undefined;
+      if (settled.get(result)?.every(isFused)) continue;
+      const { mustStore, computed } = describeValues(graph, [result], shapeOf(result));
+      if (mustStore.length === 0) settled.set(result, computed.filter(isFused));
+      for (const value of mustStore) graph.store(value);
     }
   }
 }
@@ -151,9 +156,10 @@ function storeRepeated(graph: Graph, block: Block): void {
 /** Stores what would otherwise be computed too often, or too late. Each new kernel may give cause for more. */
 export function storeProfitable(graph: Graph, block: Block): void {
   storeBeforeWrites(graph, block);
-  for (let settled = -1; settled !== graph.storedCount; ) {
+  const settled = new Map<Value, readonly Value[]>();
+  for (let count = -1; count !== graph.storedCount; ) {
     storeShared(graph, block);
-    settled = graph.storedCount;
-    storeRepeated(graph, block);
+    count = graph.storedCount;
+    storeRepeated(graph, block, settled);
   }
 }

@@ -119,6 +119,12 @@ export class Folder extends Builder {
       }
       case "map":
         return op.function;
+      case "reshape":
+      case "broadcast":
+      case "convert":
+        return op.kind;
+      case "get":
+        return `get ${op.index.key}`;
       case "composite":
         return JSON.stringify(op.composite);
       default:
