@@ -111,7 +111,7 @@ test("what a compiled program could not repeat is a clear error, and leaves no t
   expect([w.hasGrad, x.add(1).toVector()]).toEqual([false, [2, 3]]);
 });
 
-test("a long trace is one program", () => {
-  const f = jit((x: Tensor) => Array.from({ length: 600 }).reduce((y: Tensor) => y.add(1), x));
-  expect(f(zeros([3])).toVector()).toEqual([600, 600, 600]);
+test("a long chain does not overflow the compiler's stack", () => {
+  const f = jit((x: Tensor) => Array.from({ length: 1200 }).reduce((y: Tensor) => y.add(1), x));
+  expect(f(zeros([3])).toVector()).toEqual([1200, 1200, 1200]);
 });

@@ -18,6 +18,9 @@ type KernelStep = Extract<Work, { kind: "kernel" }>;
 /** More streams than this through one loop defeat the hardware's prefetching. */
 const mostTargets = 8;
 
+/** Joining must not put together again a chain that was cut for its length. */
+const mostFormulas = 700;
+
 /** How far back a kernel looks for a step to join. */
 const reach = 48;
 
@@ -53,7 +56,8 @@ function joinKernels(graph: Graph, first: KernelStep, second: KernelStep): Work 
   const domain = shapes.filter(holdsAll).sort((a, b) => b.length - a.length)[0];
   if (!domain || members.length > mostTargets) return undefined;
   const { kernel, mustStore, crossesPoints } = describeValues(graph, members, domain);
-  return mustStore.length > 0 || crossesPoints ? undefined : { ...second, kernel };
+  const isTooLarge = reachable(rootsOf(kernel.stores)).length > mostFormulas;
+  return mustStore.length > 0 || crossesPoints || isTooLarge ? undefined : { ...second, kernel };
 }
 
 /** Joining pays when one kernel reads what the other writes, or both read one tensor of their own size. */
