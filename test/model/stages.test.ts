@@ -60,7 +60,7 @@ describe("inference", () => {
     }
   });
 
-  test.each([
+  test.each<readonly [string, string, number | null, string]>([
     ["cross_entropy", "dense 3", 3, "[?]:int64"],
     ["nll", "dense 5 log_softmax", 5, "[?]:int64"],
     ["bce", "dense 1 sigmoid", null, "[?,1]:float32"],
