@@ -19,6 +19,7 @@ export async function runCommand(path: string, flags: RunFlags, host: Host = nod
   const { backend, threads, param, entry, input, output, hidesResult } = flags;
   if (entry === undefined && (input ?? output) !== undefined)
     throw new UsageError("`--input` and `--output` need `--entry`");
+  if (path.endsWith(".kyn")) throw new UsageError(`"${path}" is a model file; \`quoin train\` runs those`);
   const file = readSourceFile(path);
   const verify = !!process.env.QUOIN_DEBUG;
   const settings = {

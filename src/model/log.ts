@@ -6,6 +6,10 @@ import { CompileError } from "../driver/errors.ts";
 
 export const quoted = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
 
+/** Also takes `batch_size` for `batch`. */
+export const meantBy = (name: string, known: readonly string[]): string | undefined =>
+  closestName(name, known) ?? known.find((choice) => name.split("_").includes(choice));
+
 export class Log {
   constructor(
     readonly found: Diagnostic[] = [],
@@ -24,7 +28,7 @@ export class Log {
   }
 
   unknown(what: string, name: string, span: Span, known: readonly string[], code: Code = "E1702"): undefined {
-    const near = closestName(name, known);
+    const near = meantBy(name, known);
     const message = `unknown ${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : ""}`;
     this.report(
       code,

@@ -55,6 +55,10 @@ describe("the parser", () => {
     expect(() => parseText(text, { file: "a.kyn" })).toThrow(/a\.kyn:1:10.*a\.kyn:12:21.*a\.kyn:14:1/s);
   });
 
+  test("reports text that is in no block once", () => {
+    expect(places(`${"a,b\n1,2\n".repeat(9)}${modelFile()}`)).toEqual(["E1701 1:1"]);
+  });
+
   test("says that an empty file has no blocks", () => expect(places("# nothing\n")).toEqual(["E1704 1:1"]));
 
   test("gives any damaged file diagnostics that lie within it", () => {

@@ -80,7 +80,8 @@ const optimizer = callOf<Chosen>("optimizer", {
 });
 
 /** Some of a scheduler's defaults come from the rest of the block. */
-const scheduler = callOf<(chosen: Chosen, epochs: number) => Scheduler>("scheduler", {
+const scheduler = callOf<(chosen: Chosen, epochs: number) => Scheduler | null>("scheduler", {
+  none: (call, log) => readArguments<object>(call, {}, log).values && (() => null),
   step(call, log) {
     const { values } = readArguments(call, { step_size: required(count), gamma: optional(positive, 0.1) }, log);
     return values && (() => ({ kind: "step", stepSize: values.step_size, gamma: values.gamma }));

@@ -1,8 +1,7 @@
 // Readers, which take a written value to what it means, and combine into the readers of blocks and calls.
 import { placeOf, type Span } from "../../base/source.ts";
-import { closestName } from "../../base/spelling.ts";
 import type { ParamValue } from "../ir.ts";
-import type { Log } from "../log.ts";
+import { type Log, meantBy } from "../log.ts";
 import { backslashAdvice } from "../syntax/parser.ts";
 import { type Argument, type Block, type Entry, showValue, type Value, type Word } from "../syntax/tree.ts";
 
@@ -135,7 +134,7 @@ function fill<Values>(
     const [field, first] = [table.get(key.text), spans.get(key.text)];
     if (!field) {
       log.unknown(owner.noun, key.text, key.span, keys);
-      misspelt.add(closestName(key.text, keys));
+      misspelt.add(meantBy(key.text, keys));
     } else if (first) repeated(log, `\`${key.text}\``, key.span, first);
     else {
       spans.set(key.text, value.span);

@@ -33,6 +33,14 @@ function unquote({ text, span }: Token): string {
   });
 }
 
+/** For a token that is out of place and matches the pattern. */
+const advice: readonly (readonly [RegExp, string])[] = [
+  [/[“”„‘’]/, 'help: write plain quotes, `"`, and not curved ones'],
+  [/^[-./\\]/, "help: as a value, a path or a name that holds signs goes in quotes"],
+  [/^,/, "help: a list goes in brackets, as `[a, b]`, and a fraction has a point, as `0.8`"],
+  [/^%/, "help: write a share as a fraction, as `0.8`"],
+];
+
 const wordOf = ({ text, span }: Token): Word => ({ text, span });
 
 class Parser {
@@ -57,9 +65,9 @@ class Parser {
     let open: { readonly lines: Line[]; indent?: string } | undefined;
     while (this.next.kind !== "end") {
       this.first = this.position;
-      const { indent = "", text, kind, span } = this.next;
+      const { indent = "", kind, span } = this.next;
       const atMargin = indent.length <= margin.length;
-      if (kind === "word" && text === "import" && this.tokens[this.position + 1].text !== "=") {
+      if (this.startsImport) {
         const path = this.recovering(() => this.importLine());
         if (path) imports.push(path);
         open = undefined;
@@ -69,13 +77,13 @@ class Parser {
         blocks.push(this.header(open.lines));
       } else if (!open) {
         this.recovering(() => this.expected("a block's header, such as `model Net:`"));
-        open = { lines: [], indent: undefined };
+        this.skipToBlock();
       } else {
         if (atMargin && kind === "word") this.log.report("E1701", span, "the lines of a block must be indented");
         else if (!atMargin) open.indent ??= indent;
         if (!atMargin && indent !== open.indent) {
-          const advice = "help: start every line of a block with the same spaces, or the same tabs";
-          this.log.report("E1701", span, "this line is indented differently from the first of its block", advice);
+          const help = "help: start every line of a block with the same spaces, or the same tabs";
+          this.log.report("E1701", span, "this line is indented differently from the first of its block", help);
         }
         const line = this.line();
         if (line) open.lines.push(line);
@@ -127,11 +135,7 @@ class Parser {
     }
     if (kind === "unclosed")
       fail(span, "this text has no closing quote", ...(text.includes("\\") ? [backslashAdvice] : []));
-    const notes = /[“”„‘’]/.test(text)
-      ? ['help: write plain quotes, `"`, and not curved ones']
-      : /^[-./\\]/.test(text)
-        ? ["help: a path, or a name that holds spaces or signs, goes in quotes"]
-        : [];
+    const notes = advice.flatMap(([pattern, help]) => (pattern.test(text) ? help : []));
     fail(span, `expected ${what}, but found \`${text.slice(0, 40).replace(/\p{C}/gu, "\ufffd")}\``, ...notes);
   }
 
@@ -154,6 +158,16 @@ class Parser {
     }
   }
 
+  /** What follows a line that is in no block is in none either, and may be a whole file of another kind. */
+  private skipToBlock(): void {
+    const startsBlock = () => this.next.indent !== undefined && (this.startsImport || this.startsHeader(false));
+    while (this.next.kind !== "end" && !startsBlock()) this.position++;
+  }
+
+  private get startsImport(): boolean {
+    return this.next.text === "import" && this.tokens[this.position + 1].text !== "=";
+  }
+
   private importLine(): Word {
     this.take();
     if (this.atLineEnd || this.next.kind !== "string") this.expected("a path in quotes");
@@ -167,7 +181,7 @@ class Parser {
     const length = ahead.findIndex((token, offset) => offset > 0 && token.indent !== undefined);
     const line = length < 0 ? ahead : ahead.slice(0, length);
     if (line[0].kind !== "word" || line.some(({ text }) => text === "=" || text === "(")) return false;
-    if (!atMargin) return length > 0 && line.at(-1)?.text === ":" && line[1].kind === "word";
+    if (!atMargin) return length > 0 && line.at(-1)?.text === ":";
     return line.some(({ text }) => text === ":") || (length > 0 && line.every(({ kind }) => kind === "word"));
   }
 
