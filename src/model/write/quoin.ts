@@ -133,7 +133,9 @@ function mainSource(job: Job, path: string): string {
     `let has_gaps = ${hasGaps("answers")}${dataset.missing === "mean" ? "" : ` || ${hasGaps("table")}`};`,
     ...when(
       dataset.missing === "error",
-      'assert(!any(has_gaps), format("{} rows of the table have a missing value", sum(has_gaps as i32)));',
+      "for row in filter(arange(All), has_gaps) {",
+      '    assert(false, format("row {} under the header has a missing value", row + 1));',
+      "}",
     ),
     "let rows: index<All>[?N] = filter(arange(All), !has_gaps);",
     "",
