@@ -108,11 +108,7 @@ class Memory {
         this.held.set(value, this.resolved(this.bytes(step, value, position)));
       const after = [...live, ...made].filter((value) => (lastUse.get(value) ?? place) > place);
       // Only a step that computes into fresh buffers needs its operands and its results at once.
-      const isFresh =
-        step.kind === "kernel" ||
-        step.kind === "product" ||
-        step.kind === "attention" ||
-        (step.kind === "instruction" && step.instruction.op.kind === "convolve");
+      const isFresh = step.kind === "kernel" || step.kind === "contraction";
       const kept =
         step.kind === "instruction" && step.regions.length > 0
           ? [...live, ...made.filter(({ type }) => type.kind !== "tensor")]

@@ -39,7 +39,7 @@ export class Facts {
     private readonly axes = new Set<string>(),
     /** The loops around the place, innermost first. */
     private readonly loops: readonly Loop[] = [],
-    private readonly isDifferentiated = false,
+    readonly isDifferentiated = false,
   ) {}
 
   learn(values: Iterable<Value>): void {

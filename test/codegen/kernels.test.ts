@@ -206,7 +206,7 @@ describe.each(Object.entries(cases))("%s", (_, example) => {
   if (kernels) {
     test(`is ${kernels} kernel(s)`, () => {
       const { steps } = planFunction(program.entry).body;
-      expect(steps.filter(({ kind }) => kind === "kernel" || kind === "product")).toHaveLength(kernels);
+      expect(steps.filter(({ kind }) => kind === "kernel" || kind === "contraction")).toHaveLength(kernels);
     });
   }
 

@@ -39,5 +39,5 @@ describe.for([
 
 test.for(["right", "left"])("no wide copy is made of an operand on the %s", async (name) => {
   const { steps } = planFunction((await loweredEntry(source("bf16"), name)).entry).body;
-  expect(steps.filter(isWork).map(({ kind }) => kind)).toEqual(["product", "product"]);
+  expect(steps.filter(isWork).map(({ kind }) => kind)).toEqual(["contraction", "contraction"]);
 });

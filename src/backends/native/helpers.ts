@@ -153,12 +153,26 @@ export function storeFirst(prelude: Prelude, vector: Vector): string {
   return prelude.helper(`store_first_${type}`, () => ({
     result: "void",
     parameters: `void *to, ${type} a, size count`,
-    variants: instructions.maskedStore(prelude, vector),
-    body: eachLane(
-      vector.lanes,
-      (lane) => `if (count > ${lane}) ((${vector.element} *)to)[${lane}] = a[${lane}];`,
-    ).join("\n"),
+    variants: [
+      { when: instructions.slowMaskedStores, body: storeByHalves(prelude, vector) },
+      ...instructions.maskedStore(prelude, vector),
+    ],
+    body: storeByHalves(prelude, vector),
   }));
+}
+
+/** One branch for each bit of the count. */
+function storeByHalves(prelude: Prelude, vector: Vector): string {
+  const { element, lanes } = vector;
+  const lines = [`if (count == ${lanes}) { AT(${prelude.type(vector)}, to) = a; return; }`, `${element} *at = to;`];
+  for (let half = lanes / 2; half > 1; half /= 2) {
+    const pick = (picks: number[]) => `${shuffle(prelude, vector, picks)}(a, a)`;
+    const [low, rest] = [pick(eachLane(half, (lane) => lane)), pick(eachLane(lanes, (lane) => lane | half))];
+    lines.push(
+      `if (count & ${half}) { AT(${prelude.type({ element, lanes: half })}, at) = ${low}; at += ${half}; a = ${rest}; }`,
+    );
+  }
+  return [...lines, "if (count & 1) *at = a[0];"].join("\n");
 }
 
 /** Before AVX-512, a masked store can take twenty cycles. A known count needs no mask, only a few narrower stores. */

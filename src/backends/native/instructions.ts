@@ -11,6 +11,9 @@ const returning = (feature: string, builtin: string, operands: string): Variant 
   x86(feature, builtin, (callee) => `return ${callee}(${operands});`);
 
 export const avx512 = "QUOIN_AVX512";
+/** These take twenty cycles over one. */
+export const slowMaskedStores =
+  "defined(__znver1__) || defined(__znver2__) || (defined(__znver3__) && !defined(QUOIN_AVX512))";
 const currentRounding = 4;
 const everyLane = -1;
 

@@ -25,7 +25,17 @@ function asMatrixProduct(code: Code, problem: ConvolutionProblem): MatrixProduct
   const source = new Tiling(code, element);
   const left = { source, pointer: tensors.weight, strides: weightStrides };
   const right = { source, pointer: isForward ? tensors.input : tensors.output, strides: imageStrides };
-  return { element, batch: [batch, groups], rows, depth, columns, left, right, result: tensors[solveFor] };
+  return {
+    element,
+    batch: [batch, groups],
+    rows,
+    depth,
+    columns,
+    left,
+    right,
+    result: tensors[solveFor],
+    epilogue: problem.epilogue,
+  };
 }
 
 export function convolve(site: Site, problem: ConvolutionProblem): void {

@@ -8,7 +8,7 @@ import type { Site } from "../site.ts";
 import { type Axis, type Band, Bands, type Both, inputAxes, kernelSpan, onBothAxes, writePlanes } from "./band.ts";
 import { forStrips, multiplyStrip, tabled } from "./microkernel.ts";
 import { offsetAt, offsetBytes, offsetsFrom, setOffset } from "./offsets.ts";
-import type { ConvolutionProblem } from "./problem.ts";
+import type { ConvolutionProblem, Tile } from "./problem.ts";
 import * as tasks from "./tasks.ts";
 import { all, clamp, product, sum, type Tiling, truth } from "./tiling.ts";
 
@@ -150,6 +150,20 @@ function writeBand(
   });
 }
 
+/** A band of some planes, where positions are those of the image that is written. */
+function tileOf(
+  code: Code,
+  [, { size: width }]: Both<WrittenAxis>,
+  { first, size }: Band,
+  plane: Expression,
+  planes: Expression,
+): Tile {
+  const firstRow = code.let(plane, "firstRow");
+  const firstColumn = code.let(e.multiplyAdd(first[0], width, first[1]), "firstColumn");
+  const endColumn = sum(firstColumn, e.multiply(e.subtract(size[0], 1), width), size[1]);
+  return { firstRow, endRow: e.add(firstRow, planes), firstColumn, endColumn };
+}
+
 export function correlate(site: Site, tiling: Tiling, problem: ConvolutionProblem, correlation: Correlation): void {
   const { code, lanes, stripRows } = tiling;
   const { read, written } = correlation;
@@ -213,6 +227,7 @@ export function correlate(site: Site, tiling: Tiling, problem: ConvolutionProble
             const computed = { planes: rows, from: results, fromPlaneStride: resultStride, pitch };
             writeBand(tiling, written.axes, band, phase, { to: planeOf(written, channel), ...computed });
           });
+          problem.epilogue?.(tileOf(code, written.axes, band, e.multiplyAdd(image, written.count, channel), rows));
         });
       });
     });

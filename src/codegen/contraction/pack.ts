@@ -65,22 +65,15 @@ function packColumns(
   panels: Expression,
   { source, pointer, depth, columns, columnStride }: RightBlock,
 ): void {
-  const { code, lanes, panelColumns } = tiling;
-  tiling.routine(`pack_columns_from_${source.held}`, { panels, pointer, depth, columns, columnStride }, (block) => {
-    code.for(0, block.columns, lanes, (first) => {
-      const packed = packedColumn(tiling, block.panels, block.depth, first);
-      const runs = times(lanes, (lane) => {
-        const column = e.min(e.add(first, lane), e.subtract(block.columns, 1));
-        return code.let(source.at(block.pointer, e.multiply(column, block.columnStride)), "column");
-      });
-      tiling.forVectors(block.depth, (step, count) => {
-        const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
-        const square = runs.map((run) => source.vector(run, step, count));
-        for (const [row, vector] of transposeSquare(tiling, square).entries()) {
-          tiling.store(to, row * panelColumns, vector);
-        }
-      });
-    });
+  const { code, panelColumns } = tiling;
+  code.for(0, columns, panelColumns, (first) => {
+    const to = { to: packedColumn(tiling, panels, depth, first), toStride: panelColumns };
+    const from = { from: source.at(pointer, e.multiply(first, columnStride)), fromStride: columnStride };
+    transposeBlock(
+      tiling,
+      { ...to, ...from, rows: e.min(e.subtract(columns, first), panelColumns), columns: depth },
+      source,
+    );
   });
 }
 
@@ -129,6 +122,32 @@ export function packPanels(
         () => packColumns(tiling, panels, block),
         () => packElements(tiling, panels, block),
       ),
+  );
+}
+
+type TransposeOperand = "to" | "toStride" | "from" | "fromStride" | "rows" | "columns";
+
+/** Writes whole squares, so `to` needs room for `columns` rows of `rows` elements, both rounded up to vectors. */
+export function transposeBlock(
+  tiling: Tiling,
+  operands: Record<TransposeOperand, Operand>,
+  source: Source = tiling,
+): void {
+  const { code, lanes } = tiling;
+  tiling.routine(`transpose_from_${source.held}`, operands, (block) =>
+    code.for(0, block.rows, lanes, (first) => {
+      const runs = times(lanes, (lane) => {
+        const row = e.min(e.add(first, lane), e.subtract(block.rows, 1));
+        return code.let(source.at(block.from, e.multiply(row, block.fromStride)), "run");
+      });
+      tiling.forVectors(block.columns, (column, count) => {
+        const to = code.let(tiling.at(block.to, e.multiplyAdd(column, block.toStride, first)), "to");
+        const square = runs.map((run) => source.vector(run, column, count));
+        for (const [row, vector] of transposeSquare(tiling, square).entries()) {
+          tiling.store(to, e.multiply(block.toStride, row), vector);
+        }
+      });
+    }),
   );
 }
 

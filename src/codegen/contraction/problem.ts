@@ -80,6 +80,8 @@ export interface ConvolutionProblem {
   readonly stride: Pair;
   readonly padding: Pair;
   readonly dilation: Pair;
+  /** For the output, or for the input if the strides are 1. A row of its tiles is one channel of one image. */
+  readonly epilogue?: Epilogue;
 }
 
 /** The `attention` composite or its gradient, as `ir/ops.ts` describes them. */

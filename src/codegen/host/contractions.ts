@@ -1,14 +1,16 @@
-// States the host IR's products and attention as problems for their schedules.
+// States the host IR's contractions as problems for their schedules.
 import { invariant } from "../../base/invariant.ts";
+import type { Dim } from "../../dims/dim.ts";
+import { convolutionRoles, isTiled, type OpOf, type Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
-import { attend, attentionGradient, multiplyMatrices } from "../contraction/index.ts";
-import type { Strided, Tile } from "../contraction/problem.ts";
-import { Source } from "../contraction/source.ts";
+import { attend, attentionGradient, convolve, multiplyMatrices } from "../contraction/index.ts";
+import type { Epilogue, Strided } from "../contraction/problem.ts";
+import { type Element, Source } from "../contraction/source.ts";
 import type { View } from "../kernel/describe.ts";
+import type { Expression } from "../loop/ir.ts";
 import { definedBy, type Work } from "../plan/host-ir.ts";
 import { scheduleTile } from "../schedule/index.ts";
 import type { HostFunction } from "./function.ts";
-import { floatElement } from "./instructions.ts";
 
 function stridedOf(host: HostFunction, view: View): Strided {
   const held = dtypeOf(view.source);
@@ -18,45 +20,88 @@ function stridedOf(host: HostFunction, view: View): Strided {
   return { source, pointer, strides: view.strides.map((stride) => host.dim(stride)) };
 }
 
-export function writeProduct(host: HostFunction, work: Extract<Work, { kind: "product" }>): void {
-  const [product] = work.instruction.results;
-  for (const value of definedBy(work)) host.allocate(value);
-  host.place(product, host.data(work.into));
-  const sizes = shapeOf(product).map((size) => host.dim(size));
-  const [rows, columns] = sizes.slice(-2);
-  const { epilogue } = work;
+/** What every kind of contraction is given. */
+interface Given {
+  readonly element: Element;
+  readonly operands: readonly Value[];
+  readonly strided: readonly Strided[];
+  readonly result: Expression;
+  readonly epilogue?: Epilogue;
+}
+
+const sizesOf = (host: HostFunction, value: Value): Expression[] => shapeOf(value).map((size) => host.dim(size));
+
+function writeProduct(host: HostFunction, { operands, strided: [left, right], ...given }: Given): void {
+  const [sizes, ofRight] = operands.map((operand) => sizesOf(host, operand));
+  const [rows, depth] = sizes.slice(-2);
   multiplyMatrices(host, {
-    element: floatElement(product),
+    ...given,
     batch: sizes.slice(0, -2),
     rows,
-    depth: host.dim(shapeOf(work.instruction.operands[0])[sizes.length - 1]),
-    columns,
-    left: stridedOf(host, work.left),
-    right: stridedOf(host, work.right),
-    result: host.data(product),
-    epilogue: epilogue && ((tile: Tile) => scheduleTile(host, epilogue, tile)),
+    depth,
+    columns: ofRight[sizes.length - 1],
+    left,
+    right,
   });
 }
 
-export function writeAttention(host: HostFunction, work: Extract<Work, { kind: "attention" }>): void {
-  const { composite, instruction } = work;
-  const [[q, , v], [result]] = [instruction.operands, instruction.results];
-  host.allocate(result);
-  const operands = work.views.map((view) => stridedOf(host, view));
-  const seed = composite.name === "attentionGradient" ? operands.pop() : undefined;
-  const [query, key, value, bias] = operands;
-  const sizes = shapeOf(q).map((size) => host.dim(size));
-  const [queries, depth] = sizes.slice(-2);
-  const [keys, valueDepth] = shapeOf(v)
-    .slice(-2)
-    .map((size) => host.dim(size));
-  const problem = {
-    element: floatElement(result),
-    isCausal: composite.isCausal,
-    batch: sizes.slice(0, -2),
-    ...{ queries, keys, depth, valueDepth, query, key, value, bias },
-    result: host.data(result),
-  };
+function writeConvolution(host: HostFunction, { solveFor, sizes }: OpOf<"convolve">, given: Given): void {
+  const { element, strided, result, epilogue } = given;
+  const [input, weight, output] = strided
+    .map(({ pointer }) => pointer)
+    .toSpliced(convolutionRoles.indexOf(solveFor), 0, result);
+  const pair = ([height, width]: readonly [Dim, Dim]) => [host.dim(height), host.dim(width)] as const;
+  convolve(host, {
+    element,
+    solveFor,
+    epilogue,
+    tensors: { input, weight, output },
+    batch: host.dim(sizes.batch),
+    groups: host.dim(sizes.groups),
+    inChannels: host.dim(sizes.inChannels),
+    outChannels: host.dim(sizes.outChannels),
+    input: pair(sizes.input),
+    kernel: pair(sizes.kernel),
+    output: pair(sizes.output),
+    stride: pair(sizes.stride),
+    padding: pair(sizes.padding),
+    dilation: pair(sizes.dilation),
+  });
+}
+
+function writeAttention(host: HostFunction, { composite }: OpOf<"composite">, given: Given): void {
+  invariant(isTiled(composite), `${composite.name} has no schedule`);
+  const { element, operands, result } = given;
+  const strided = [...given.strided];
+  const seed = composite.name === "attentionGradient" ? strided.pop() : undefined;
+  const [query, key, value, bias] = strided;
+  const sizes = sizesOf(host, operands[0]);
+  const [[queries, depth], [keys, valueDepth]] = [sizes.slice(-2), sizesOf(host, operands[2]).slice(-2)];
+  const shape = { batch: sizes.slice(0, -2), queries, keys, depth, valueDepth };
+  const problem = { element, isCausal: composite.isCausal, ...shape, query, key, value, bias, result };
   if (seed) attentionGradient(host, problem, seed);
   else attend(host, problem);
+}
+
+export function writeContraction(host: HostFunction, work: Extract<Work, { kind: "contraction" }>): void {
+  const {
+    op,
+    operands,
+    results: [result],
+  } = work.instruction;
+  const element = dtypeOf(result);
+  invariant(element === "f32" || element === "f64", `cannot contract ${element}`);
+  for (const value of definedBy(work)) host.allocate(value, work.heirs?.get(value));
+  host.place(result, host.data(work.into));
+  const { epilogue } = work;
+  const given: Given = {
+    element,
+    operands,
+    strided: work.views.map((view) => stridedOf(host, view)),
+    result: host.data(result),
+    epilogue: epilogue && ((tile) => scheduleTile(host, epilogue, tile)),
+  };
+  if (op.kind === "dot") writeProduct(host, given);
+  else if (op.kind === "convolve") writeConvolution(host, op, given);
+  else writeAttention(host, op, given);
 }

@@ -18,7 +18,7 @@ import { convertElement, scalarOf } from "../schedule/elements.ts";
 import type { Environment } from "../schedule/index.ts";
 import { evaluateDim } from "../schedule/sizes.ts";
 import type { Site } from "../site.ts";
-import { create, dataOf, i64, isNowhere } from "./handles.ts";
+import { create, dataOf, field, i64, isNowhere, retain } from "./handles.ts";
 
 /** What the host functions of a module have in common. */
 export interface ModuleState {
@@ -154,9 +154,22 @@ export class HostFunction implements Site, Environment {
     return this.granted(create(this.code, bytes, bytes, holdsHandles(type)), bytes);
   }
 
-  /** Gives a tensor memory to be filled, unless the plan has put it in an arena. */
-  allocate(value: Value): void {
-    if (this.plan.counted.has(value)) this.bind(value, this.create(value.type, this.bytesOf(tensorTypeOf(value))));
+  /** Gives a tensor memory to be filled, unless the plan has put it in an arena: that of `ending`, if it is not shared. */
+  allocate(value: Value, ending?: Value): void {
+    if (!this.plan.counted.has(value)) return;
+    const fresh = () => this.create(value.type, this.bytesOf(tensorTypeOf(value)));
+    if (!ending) {
+      this.bind(value, fresh());
+      return;
+    }
+    const { code } = this;
+    const handle = code.variable(this.leaf(ending), "heir");
+    code.if(
+      e.equal(field(handle, "count"), 1),
+      () => retain(code, handle),
+      () => code.set(handle, fresh()),
+    );
+    this.bind(value, handle);
   }
 
   private block(bytes: Expression): Expression {

@@ -1,12 +1,9 @@
 // The instructions that the host function performs itself.
 import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import { slotBytes } from "../../abi/memory.ts";
-import { invariant } from "../../base/invariant.ts";
-import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
-import { convolutionRoles, type Instruction, maxCallDepth, type OpOf, tensorType, type Value } from "../../ir/ops.ts";
+import { type Instruction, maxCallDepth, type OpOf, tensorType, type Value } from "../../ir/ops.ts";
 import { dtypeOf, elementTypeOf, isScalar, shapeOf } from "../../ir/types.ts";
-import { convolve } from "../contraction/index.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import type { HostKind } from "../plan/host-ir.ts";
@@ -23,12 +20,6 @@ type Lowering<K extends HostKind> = (
   instruction: Instruction<OpOf<K>>,
   region: WriteRegion,
 ) => void;
-
-export function floatElement(value: Value): "f32" | "f64" {
-  const dtype = dtypeOf(value);
-  invariant(dtype === "f32" || dtype === "f64", `cannot contract ${dtype}`);
-  return dtype;
-}
 
 export const ownOrFail = (host: HostFunction, handle: Expression, extra = 0): Expression =>
   host.granted(own(host.code, handle, extra), field(handle, "bytes"));
@@ -97,28 +88,6 @@ export const lowerings: { [K in HostKind]: Lowering<K> } = {
   cumulate: (host, instruction) => cumulate(host, linesOf(host, instruction, instruction.op.axis)),
   argsort: (host, instruction) =>
     argsort(host, linesOf(host, instruction, shapeOf(instruction.results[0]).length - 1), instruction.op.descending),
-  convolve(host, { op: { solveFor, sizes }, operands, results: [result] }) {
-    host.allocate(result);
-    const [input, weight, output] = operands
-      .toSpliced(convolutionRoles.indexOf(solveFor), 0, result)
-      .map((value) => host.data(value));
-    const pair = ([height, width]: readonly [Dim, Dim]) => [host.dim(height), host.dim(width)] as const;
-    convolve(host, {
-      element: floatElement(result),
-      solveFor,
-      tensors: { input, weight, output },
-      batch: host.dim(sizes.batch),
-      groups: host.dim(sizes.groups),
-      inChannels: host.dim(sizes.inChannels),
-      outChannels: host.dim(sizes.outChannels),
-      input: pair(sizes.input),
-      kernel: pair(sizes.kernel),
-      output: pair(sizes.output),
-      stride: pair(sizes.stride),
-      padding: pair(sizes.padding),
-      dilation: pair(sizes.dilation),
-    });
-  },
 
   sequence(host, { operands, results: [result] }) {
     const handle = host.create(result.type, i64(operands.length * slotBytes));

@@ -13,7 +13,7 @@ import type { Plan } from "../plan/buffers.ts";
 import { definedBy, isWork, type Region, type Step } from "../plan/host-ir.ts";
 import { evaluateScalars, scheduleKernel } from "../schedule/index.ts";
 import type { Target } from "../target.ts";
-import { writeAttention, writeProduct } from "./contractions.ts";
+import { writeContraction } from "./contractions.ts";
 import { HostFunction, localType, type ModuleState, status } from "./function.ts";
 import { detach, field, i64, release, retain } from "./handles.ts";
 import { lowerings, ownOrFail } from "./instructions.ts";
@@ -41,7 +41,7 @@ function writeStep(host: HostFunction, step: Step): void {
         host.bind(targets[0], evaluateScalars(host, step.kernel)[0]);
         break;
       }
-      for (const target of targets) host.allocate(target);
+      for (const target of targets) host.allocate(target, step.heirs?.get(target));
       scheduleKernel(host, step.kernel);
       break;
     }
@@ -50,11 +50,8 @@ function writeStep(host: HostFunction, step: Step): void {
       host.bind(step.result, ownOrFail(host, host.leaf(step.target)));
       scheduleKernel(host, step.kernel);
       break;
-    case "product":
-      writeProduct(host, step);
-      break;
-    case "attention":
-      writeAttention(host, step);
+    case "contraction":
+      writeContraction(host, step);
       break;
     case "instruction": {
       const { instruction, regions } = step;

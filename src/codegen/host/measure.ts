@@ -5,11 +5,11 @@ import { placeOf } from "../../base/source.ts";
 import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { showDim } from "../../dims/show.ts";
-import { tensorType, type Value } from "../../ir/ops.ts";
+import { type Instruction, isTiled, type OpOf, tensorType, type Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import { reachable } from "../kernel/formula.ts";
 import { type Kernel, rootsOf } from "../kernel/kernel.ts";
-import { definedBy, type Work } from "../plan/host-ir.ts";
+import { type ContractionKind, definedBy, type Work } from "../plan/host-ir.ts";
 import { type HostFunction, status } from "./function.ts";
 
 interface Measure {
@@ -35,14 +35,31 @@ function bytesMoved({ stores, extents }: Kernel): Dim {
   return dims.add(...Array.from(reached, bytes));
 }
 
+function contractionOf({ op, operands, results: [result] }: Instruction<OpOf<ContractionKind>>): [string, Dim] {
+  if (op.kind === "dot") {
+    const depth = shapeOf(operands[0]).at(-1) ?? dims.one;
+    return [`matmul ${show(result)} over ${showDim(depth)}`, dims.product([2, countOf(result), depth])];
+  }
+  if (op.kind === "convolve") {
+    const { batch, groups, inChannels, outChannels, kernel, output } = op.sizes;
+    const name = op.solveFor === "output" ? "convolution" : `gradient of a convolution's ${op.solveFor}`;
+    return [`${name} ${show(result)}`, dims.product([2, batch, groups, inChannels, outChannels, ...kernel, ...output])];
+  }
+  const [q, , v] = operands;
+  const [[queries, depth], [keys, valueDepth]] = [q, v].map((x) => shapeOf(x).slice(-2));
+  const isGradient = op.composite.name === "attentionGradient";
+  const widths = dims.add(dims.multiply(depth, isGradient ? 3 : 1), dims.multiply(valueDepth, isGradient ? 2 : 1));
+  const twiceHidden = isTiled(op.composite) && op.composite.isCausal ? dims.subtract(queries, 1) : 0;
+  const twiceSeen = dims.subtract(dims.multiply(keys, 2), twiceHidden);
+  return [
+    `${isGradient ? "gradient of " : ""}attention ${show(q)}`,
+    dims.product([...shapeOf(q).slice(0, -1), twiceSeen, widths]),
+  ];
+}
+
 /** Nothing for a step that only moves scalars and handles about, or that holds other steps. */
 function measureOf(work: Work): Measure | undefined {
   const [result] = definedBy(work);
-  const flops = (kernel: string, ...factors: readonly dims.DimLike[]): Measure => ({
-    kernel,
-    unit: "flop",
-    amount: dims.product(factors),
-  });
   switch (work.kind) {
     case "kernel":
     case "write": {
@@ -51,32 +68,12 @@ function measureOf(work: Work): Measure | undefined {
       const name = work.kernel.ordered > 0 ? "scatter" : work.kind === "write" ? "update" : reduces ? "reduce" : "map";
       return { kernel: `${name} ${show(result)}`, unit: "byte", amount: bytesMoved(work.kernel) };
     }
-    case "product": {
-      const [[left], [product]] = [work.instruction.operands, work.instruction.results];
-      const depth = shapeOf(left).at(-1) ?? dims.one;
-      const name = `matmul ${show(product)} over ${showDim(depth)}${work.epilogue ? ", map" : ""}`;
-      return flops(name, 2, countOf(product), depth);
-    }
-    case "attention": {
-      const [q, , v] = work.instruction.operands;
-      const [[queries, depth], [keys, valueDepth]] = [q, v].map((x) => shapeOf(x).slice(-2));
-      const isGradient = work.composite.name === "attentionGradient";
-      const widths = dims.add(dims.multiply(depth, isGradient ? 3 : 1), dims.multiply(valueDepth, isGradient ? 2 : 1));
-      const twiceSeen = dims.subtract(dims.multiply(keys, 2), work.composite.isCausal ? dims.subtract(queries, 1) : 0);
-      return flops(
-        `attention${isGradient ? " gradient" : ""} ${show(q)}`,
-        ...shapeOf(q).slice(0, -1),
-        twiceSeen,
-        widths,
-      );
+    case "contraction": {
+      const [name, amount] = contractionOf(work.instruction);
+      return { kernel: work.epilogue ? `${name}, then map` : name, unit: "flop", amount };
     }
     case "instruction": {
       const { op, operands } = work.instruction;
-      if (op.kind === "convolve") {
-        const { batch, groups, inChannels, outChannels, kernel, output } = op.sizes;
-        const name = op.solveFor === "output" ? "convolution" : `convolution's ${op.solveFor}`;
-        return flops(`${name} ${show(result)}`, 2, batch, groups, inChannels, outChannels, ...kernel, ...output);
-      }
       if (op.kind !== "cumulate" && op.kind !== "argsort") return undefined;
       const amount = dims.multiply(countOf(result), byteSize(dtypeOf(result)) + byteSize(dtypeOf(operands[0])));
       return { kernel: `${op.kind === "argsort" ? "sort" : "cumsum"} ${show(result)}`, unit: "byte", amount };

@@ -102,9 +102,20 @@ const rules: { [K in FusibleKind]: Rule<K> } = {
       .reduce((total, part) => expander.map(combiners[op.reduction], dtypeOf(x), [total, part]));
     if (over.length === 0) return body;
     const total = expander.formulas.make({ kind: "reduce", reduction: op.reduction, over }, body.dtype, [body]);
-    return expander.noteRepetition(result, total, loops, false);
+    return expander.noteRepetition(result, total, loops, around.length < loops.length && runsDownColumns(total, over));
   },
 };
+
+/** Whether a reduction steps through a tensor by strides, where a kernel of its own would read that in vectors. */
+function runsDownColumns(total: Formula, over: readonly DimName[]): boolean {
+  const isAdjacent = (offset: Dim, loop: DimName) => dims.equal(dims.linearIn(offset, loop)?.slope ?? 0, 1);
+  const inner = over[over.length - 1];
+  const loads = reachable(total.operands, ({ loops }) => loops.has(inner)).filter((formula) => formula.kind === "load");
+  return (
+    !loads.some(({ offset }) => over.some((loop) => isAdjacent(offset, loop))) &&
+    loads.some(({ offset }) => [...total.loops].some((loop) => isAdjacent(offset, loop)))
+  );
+}
 
 /** The loops that stay open around a formula once it is hoisted out of those that it can leave. */
 const enclosing = (loops: readonly DimName[], needed: ReadonlySet<DimName>): DimName[] =>

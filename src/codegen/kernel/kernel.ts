@@ -32,9 +32,10 @@ export function sourcesOf(kernel: Kernel): Set<Value> {
 
 export const targetsOf = (kernel: Kernel): Set<Value> => new Set(kernel.stores.map(({ place }) => place.source));
 
-/** Whether, if the kernel wrote into `source`, it could change an element before another point has read it. */
-export function overlaps(kernel: Kernel, source: Value): boolean {
-  const ownOffsets = new Set(kernel.ordered > 0 ? [] : kernel.stores.map(({ place }) => place.offset.key));
+/** Whether, if the kernel wrote `target` over `source`, it could change an element before another point has read it. */
+export function overlaps(kernel: Kernel, source: Value, target = kernel.stores[0].place.source): boolean {
+  const own = kernel.stores.filter(({ place, depth }) => place.source === target && depth === kernel.loops.length);
+  const ownOffsets = new Set(kernel.ordered > 0 ? [] : own.map(({ place }) => place.offset.key));
   const loads = (formulas: readonly Formula[]) =>
     formulas.filter((formula): formula is FormulaOf<"load"> => formula.kind === "load" && formula.source === source);
   // What depends on no loop is computed before the kernel starts.

@@ -1,4 +1,5 @@
-// sin, cos and tan. Both widths are computed in `f64`, after taking whole quarter turns out of the angle.
+// sin, cos and tan, after taking whole quarter turns out of the angle. That takes `f64`, unless the angle is a modest
+// `f32` and the target has a fused multiply-add.
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
@@ -44,7 +45,7 @@ function reduceLarge(code: Code, x: Expression) {
   return { quarters, angle: e.multiplyAdd(high, Math.PI / 2, e.multiply(low, Math.PI / 2)) };
 }
 
-/** An angle as a count of quarter turns, in the low bits of an `i64`, and the sine and cosine of what is left. */
+/** An angle as a count of quarter turns, in the low bits of an integer, and the sine and cosine of what is left. */
 interface Reduced {
   readonly quarters: Expression;
   readonly sine: Expression;
@@ -63,6 +64,25 @@ function reduce(code: Code, x: Expression, precision: "f32" | "f64"): Reduced {
     code.set(quarters, e.select(isLarge, large.quarters, quarters));
     code.set(angle, e.select(isLarge, large.angle, angle));
   });
+  return ofRest(code, x, quarters, angle, precision);
+}
+
+/** Three `f32` parts of π/2 leave the rest of an angle below this all but exact. */
+const modestAngle = 2 ** 13;
+
+const singleHalfPi = ((): number[] => {
+  const first = Math.fround(halfPiParts[0]);
+  const rest = halfPiParts.slice(1).reduce((total, part) => total + part, halfPiParts[0] - first);
+  return [first, Math.fround(rest), rest - Math.fround(rest)];
+})();
+
+function reduceModest(code: Code, x: Expression): Reduced {
+  const quarters = code.let(e.round(e.multiply(x, 2 / Math.PI)), "quarters");
+  const angle = singleHalfPi.reduce((rest, part) => e.multiplyAdd(quarters, -part, rest), x);
+  return ofRest(code, x, quarters, code.let(angle, "angle"), "f32");
+}
+
+function ofRest(code: Code, x: Expression, quarters: Expression, angle: Expression, precision: "f32" | "f64"): Reduced {
   const { sin, cos } = coefficients[precision];
   const square = code.let(e.multiply(angle, angle), "square");
   const sine = e.multiplyAdd(e.multiply(angle, square), polynomial(code, square, sin), angle);
@@ -76,8 +96,9 @@ function reduce(code: Code, x: Expression, precision: "f32" | "f64"): Reduced {
 const isEven = (quarters: Expression): Expression => e.equal(e.and(quarters, 1), 0);
 
 function sineOf({ quarters, sine, cosine }: Reduced): Expression {
-  const sign = e.shiftLeft(e.and(quarters, 2), 62);
-  return e.reinterpret(e.xor(bitsOf(e.select(isEven(quarters), sine, cosine)), sign), "f64");
+  const { float } = formatOf(sine);
+  const sign = e.shiftLeft(e.and(quarters, 2), float === "f64" ? 62 : 30);
+  return e.reinterpret(e.xor(bitsOf(e.select(isEven(quarters), sine, cosine)), sign), float);
 }
 
 const circular =
@@ -88,7 +109,12 @@ const circular =
       code.routine(routineName(precision === "f32" ? `single_${name}` : name, x.type), { x }, (given) =>
         finish(reduce(code, given.x, precision)),
       );
-    return precision === "f32" ? inDouble(code, [angle], call) : call(angle);
+    if (precision === "f64") return call(angle);
+    if (!code.target.fusedMultiplyAdd) return inDouble(code, [angle], call);
+    const result = code.variable(finish(reduceModest(code, angle)), name);
+    const isLarge = code.let(e.lessEqual(modestAngle, e.abs(angle)), "isLarge");
+    code.if(e.any(isLarge), () => code.set(result, e.select(isLarge, inDouble(code, [angle], call), result)));
+    return result;
   };
 
 export const sin = circular("sin", sineOf);

@@ -6,7 +6,8 @@ import { byteSize } from "../../base/dtype.ts";
 import type { Span } from "../../base/source.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Instruction, Value } from "../../ir/ops.ts";
-import { tensorTypeOf } from "../../ir/types.ts";
+import { sameType, tensorTypeOf } from "../../ir/types.ts";
+import { overlaps, sourcesOf, targetsOf } from "../kernel/kernel.ts";
 import { definedBy, hasBuffer, isWork, type Region, readBy, type Step, takenBy, usedBy, type Work } from "./host-ir.ts";
 import { vacatingReads } from "./vacating.ts";
 
@@ -18,7 +19,7 @@ export interface Plan {
 }
 
 /** The instructions that fill a fresh buffer of their result's type, wherever it lies. */
-const fillers = ["constant", "undefined", "cumulate", "argsort", "convolve"];
+const fillers = ["constant", "undefined", "cumulate", "argsort"];
 
 const isConstant = (work: Work): boolean => work.kind === "instruction" && work.instruction.op.kind === "constant";
 
@@ -101,6 +102,22 @@ function planArenas(work: readonly Work[], lastUse: ReadonlyMap<Value, number>, 
   return planners;
 }
 
+/** Lets each counted target overwrite a source that ends here, as an optimiser's new weights can the old ones. */
+function withHeirs(work: Work, counted: ReadonlySet<Value>, ends: (value: Value) => boolean): Work {
+  if (work.kind !== "kernel" && work.kind !== "contraction") return work;
+  const kernel = work.kind === "kernel" ? work.kernel : work.epilogue;
+  if (!kernel) return work;
+  const inUse = work.kind === "kernel" ? [] : [work.into, ...work.views.map(({ source }) => source)];
+  const spare = new Set([...sourcesOf(kernel)].filter((source) => ends(source) && !inUse.includes(source)));
+  const heirs = new Map<Value, Value>();
+  for (const target of targetsOf(kernel)) {
+    if (!counted.has(target) || inUse.includes(target)) continue;
+    const source = [...spare].find((each) => sameType(each.type, target.type) && !overlaps(kernel, each, target));
+    if (source && spare.delete(source)) heirs.set(target, source);
+  }
+  return { ...work, heirs };
+}
+
 /** `inherited` are outer values whose last reference the region is given, because they die inside it. */
 function planRegion(region: Region, inherited: readonly Value[], counted: ReadonlySet<Value>): Region {
   const work = region.steps.filter(isWork);
@@ -130,7 +147,7 @@ function planRegion(region: Region, inherited: readonly Value[], counted: Readon
       const isBranch = step.instruction.op.kind === "if";
       const bequeathed = isBranch ? [...readBy(step)].filter((value) => dies(value) && owned.delete(value)) : [];
       steps.push({ ...step, regions: step.regions.map((inner) => planRegion(inner, bequeathed, counted)) });
-    } else steps.push(step);
+    } else steps.push(withHeirs(step, counted, (value) => dies(value) && owned.has(value)));
     for (const value of definedBy(step)) if (counted.has(value)) owned.add(value);
     release([...usedBy(step), ...definedBy(step)].filter(dies));
     for (const { arena, end } of arenas) if (end === place) steps.push({ kind: "free", arena });

@@ -1,16 +1,17 @@
 // Turns a block into steps. Each stored value starts as a kernel of its own; kernels that walk the same points then join,
-// and a map that follows a matrix product becomes its epilogue.
+// and a map that follows a product or a convolution becomes its epilogue.
 import { present } from "../../base/invariant.ts";
 import type { Shape } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
-import { type Block, type Instruction, isTiled, type OpOf, readsViews, type Value } from "../../ir/ops.ts";
+import { isUnit } from "../../ir/builder.ts";
+import { type Block, type Instruction, type OpOf, readsViews, type Value } from "../../ir/ops.ts";
 import { blocksOf } from "../../ir/traverse.ts";
 import { dtypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import { depthIn, describeValues, describeView, describeWrite } from "../kernel/describe.ts";
 import { reachable } from "../kernel/formula.ts";
 import { type Graph, isFusible } from "../kernel/graph.ts";
 import { type Kernel, rootsOf, targetsOf } from "../kernel/kernel.ts";
-import { definedBy, type HostKind, type Region, readBy, usedBy, type Work } from "./host-ir.ts";
+import { type ContractionKind, definedBy, type HostKind, type Region, readBy, usedBy, type Work } from "./host-ir.ts";
 import { isWrite, storeProfitable, storeRequired } from "./storing.ts";
 
 type KernelStep = Extract<Work, { kind: "kernel" }>;
@@ -84,11 +85,24 @@ function addKernel(graph: Graph, steps: Work[], step: KernelStep): void {
   steps.push(step);
 }
 
-/** The kernel again, over the rows and columns of `product`, if it only maps that element by element. */
-function asEpilogue(graph: Graph, product: Value, { kernel }: KernelStep): Kernel | undefined {
+/** How many of the result's last axes make the columns of the tiles that a contraction finishes, if it has such. */
+function columnAxes(op: OpOf<ContractionKind>): number | undefined {
+  if (op.kind !== "convolve") return op.kind === "dot" ? 1 : undefined;
+  const isByRows = op.solveFor === "output" || (op.solveFor === "input" && op.sizes.stride.every(isUnit));
+  return isByRows ? 2 : undefined;
+}
+
+/** The kernel again, over the rows and columns of a contraction's result, if it only maps that element by element. */
+function asEpilogue(
+  graph: Graph,
+  { op, results: [product] }: Instruction<OpOf<ContractionKind>>,
+  { kernel }: KernelStep,
+): Kernel | undefined {
+  const axes = columnAxes(op);
+  if (!axes) return undefined;
   const members = [...targetsOf(kernel)];
   const shape = shapeOf(product);
-  const domain = [dims.product(shape.slice(0, -1)), shape[shape.length - 1]];
+  const domain = [dims.product(shape.slice(0, -axes)), dims.product(shape.slice(-axes))];
   if (members.some((member) => depthIn(domain, shapeOf(member)) !== 2)) return undefined;
   const description = describeValues(graph, members, domain, true);
   const { loops, stores } = description.kernel;
@@ -108,9 +122,9 @@ function attachEpilogues(graph: Graph, steps: readonly Work[]): Work[] {
   const attached: Work[] = [];
   const attach = (step: KernelStep): boolean => {
     for (const [place, other] of candidates(attached)) {
-      if (other.kind !== "product" || other.epilogue || !feeds(other, step)) continue;
+      if (other.kind !== "contraction" || other.epilogue || !feeds(other, step)) continue;
       const join = () => {
-        const epilogue = asEpilogue(graph, other.into, step);
+        const epilogue = asEpilogue(graph, other.instruction, step);
         return epilogue && { ...other, epilogue };
       };
       if (replaceBoth(attached, place, step, join)) return true;
@@ -135,7 +149,7 @@ function dropUnread(steps: readonly Work[], results: readonly Value[]): Work[] {
   for (let step of steps.toReversed()) {
     if (step.kind === "kernel") step = { ...step, kernel: trim(step.kernel) };
     if (step.kind === "kernel" && step.kernel.stores.length === 0) continue;
-    if (step.kind === "product" && step.epilogue) {
+    if (step.kind === "contraction" && step.epilogue) {
       const [epilogue, product] = [trim(step.epilogue), step.into];
       const heir = [...targetsOf(epilogue)].find((target) => dtypeOf(target) === dtypeOf(product));
       const into = needed.has(product) ? product : (heir ?? product);
@@ -147,17 +161,18 @@ function dropUnread(steps: readonly Work[], results: readonly Value[]): Work[] {
   return kept.reverse();
 }
 
+const isContraction = (instruction: Instruction): instruction is Instruction<OpOf<ContractionKind>> =>
+  instruction.op.kind === "convolve" || readsViews(instruction.op);
+
 function stepFor(graph: Graph, instruction: Instruction, regions: readonly Region[]): Work {
-  const { op, operands, results, span } = instruction;
+  const { operands, results, span } = instruction;
   if (isWrite(instruction)) {
     const { kernel } = describeWrite(graph, instruction);
     return { kind: "write", target: graph.storageOf(operands[0]), result: results[0], kernel, span };
   }
-  if (readsViews(op)) {
+  if (isContraction(instruction)) {
     const views = operands.map((operand) => present(describeView(graph, operand), "a view of a stored operand"));
-    return op.kind === "composite" && isTiled(op.composite)
-      ? { kind: "attention", composite: op.composite, views, instruction, span }
-      : { kind: "product", left: views[0], right: views[1], instruction, into: results[0], span };
+    return { kind: "contraction", instruction, views, into: results[0], span };
   }
   // Whatever else is not fusible and has not been rewritten before this stage is the host's own work.
   const stored = { ...instruction, operands: operands.map((value) => graph.storageOf(value)) } as Instruction<

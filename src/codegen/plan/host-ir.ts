@@ -2,21 +2,22 @@
 // says when each buffer begins and ends. Fusion makes the steps; the buffer plan adds those that manage memory.
 import type { TensorType } from "../../abi/layout.ts";
 import type { Span } from "../../base/source.ts";
-import type { Instruction, OpKind, OpOf, TiledComposite, Value } from "../../ir/ops.ts";
+import type { Instruction, OpKind, OpOf, Value } from "../../ir/ops.ts";
 import { isScalar } from "../../ir/types.ts";
 import type { View } from "../kernel/describe.ts";
 import type { FusibleKind } from "../kernel/graph.ts";
 import { type Kernel, overlaps, sourcesOf, targetsOf } from "../kernel/kernel.ts";
+
+export type ContractionKind = "dot" | "convolve" | "composite";
 
 /** Gone before code generation, or lowered to kernels. */
 type Lowered =
   | Exclude<FusibleKind, "constant">
   | "update"
   | "scatter"
-  | "dot"
+  | ContractionKind
   | "pad"
   | "concat"
-  | "composite"
   | "stopGradient"
   | "tabulate"
   | "vjp"
@@ -30,9 +31,12 @@ export interface Arena {
   readonly slotOf: ReadonlyMap<Value, number>;
 }
 
+/** For some targets, a source that ends with the step, and whose buffer they take if nothing else refers to it. */
+export type Heirs = ReadonlyMap<Value, Value>;
+
 export type Work =
   /** Defines the kernel's targets. */
-  | { readonly kind: "kernel"; readonly kernel: Kernel; readonly span: Span }
+  | { readonly kind: "kernel"; readonly kernel: Kernel; readonly heirs?: Heirs; readonly span: Span }
   /** `result` starts as `target`, whose reference it takes, and which is copied only if there are others. */
   | {
       readonly kind: "write";
@@ -41,23 +45,19 @@ export type Work =
       readonly kernel: Kernel;
       readonly span: Span;
     }
-  /** The epilogue's loops are the result's rows and columns. It may overwrite the result, as one of its targets. */
+  /**
+   * A product, a convolution or a tiled composite. The epilogue's loops are the rows and the columns of the result seen as
+   * a matrix. It may overwrite the result, as one of its targets.
+   */
   | {
-      readonly kind: "product";
-      readonly left: View;
-      readonly right: View;
-      readonly instruction: Instruction;
-      readonly epilogue?: Kernel;
-      /** The value in whose buffer the product is computed. */
-      readonly into: Value;
-      readonly span: Span;
-    }
-  /** A tiled composite. */
-  | {
-      readonly kind: "attention";
-      readonly composite: TiledComposite;
+      readonly kind: "contraction";
+      readonly instruction: Instruction<OpOf<ContractionKind>>;
+      /** One for each operand. A convolution's are dense. */
       readonly views: readonly View[];
-      readonly instruction: Instruction;
+      readonly epilogue?: Kernel;
+      /** The value in whose buffer the result is computed. */
+      readonly into: Value;
+      readonly heirs?: Heirs;
       readonly span: Span;
     }
   /** Its operands are stored values, and `regions` stand for its blocks. */
@@ -92,9 +92,8 @@ export function definedBy(work: Work): readonly Value[] {
       return [...targetsOf(work.kernel)];
     case "write":
       return [work.result];
-    case "product":
+    case "contraction":
       return [...new Set([work.into, ...(work.epilogue ? targetsOf(work.epilogue) : [])])];
-    case "attention":
     case "instruction":
       return work.instruction.results;
   }
@@ -130,12 +129,13 @@ function findReads(work: Work): Value[] {
       const inPlace = overlaps(work.kernel, work.target) ? [work.result] : [work.result, work.target];
       return [...sourcesOf(work.kernel)].filter((source) => !inPlace.includes(source));
     }
-    case "product": {
+    case "contraction": {
       const later = [...(work.epilogue ? sourcesOf(work.epilogue) : [])];
-      return [work.left.source, work.right.source, ...later.filter((source) => source !== work.instruction.results[0])];
+      return [
+        ...work.views.map(({ source }) => source),
+        ...later.filter((source) => source !== work.instruction.results[0]),
+      ];
     }
-    case "attention":
-      return work.views.map(({ source }) => source);
     case "instruction": {
       const taken = takenBy(work);
       return [

@@ -1,19 +1,21 @@
 // Schedules a kernel for a CPU: shares its outer loops among tasks, and leaves what depends on no loop to the host.
 
-import type { Dim, DimName } from "../../dims/dim.ts";
+import type { DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Tile } from "../contraction/problem.ts";
-import { dependsOn, type Formula, reachable, totalCost } from "../kernel/formula.ts";
+import { type Formula, reachable } from "../kernel/formula.ts";
 import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
-import type { Expression, Local } from "../loop/ir.ts";
+import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
+import { columnReductions, reduceColumns } from "./columns.ts";
 import { convertElement, fromMemory, identityOf, storedAs, toMemory } from "./elements.ts";
-import { writeLevel, writeStores } from "./nest.ts";
+import { writeFlattened, writeLevel, writeStores } from "./nest.ts";
 import { combine, totalType, writePass } from "./reduce.ts";
 import { type KeptRow, rowsWorthKeeping } from "./rows.ts";
 import { copyOf, type Environment, type Lanes, Scope } from "./scope.ts";
-import { shareOf, taskCount } from "./tasks.ts";
+import { shareOf, taskCount, workOf } from "./tasks.ts";
+import { transpositionOf, writeByTiles } from "./transpose.ts";
 import { chooseVector, type Reduce, sweepAlignment } from "./vectors.ts";
 
 export type { Environment } from "./scope.ts";
@@ -23,19 +25,6 @@ const pieceLength = 8192;
 
 /** Inner loops with at most this many points in all are left whole. */
 const smallNest = 2048;
-
-/** The work of evaluating `roots` at every point of `loops`, in units of `functionCost`. */
-function workOf(kernel: Kernel, roots: readonly Formula[], loops: readonly DimName[]): Dim {
-  const inner = reachable(roots, (formula) => dependsOn(formula, loops) && formula.kind !== "reduce");
-  const reductions = [...new Set([...roots, ...inner.flatMap(({ operands }) => operands)])].filter(
-    (formula): formula is Reduce => formula.kind === "reduce" && dependsOn(formula, loops),
-  );
-  const points = (names: readonly DimName[]) => dims.product(names.map((name) => kernel.extents.get(name) ?? 1));
-  // Reading or writing an element costs a few additions, once it has to come from further than the nearest cache.
-  const traffic = 3 * (roots.length + inner.filter(({ kind }) => kind === "load").length);
-  const passes = reductions.map(({ operands, over, loops: around }) => workOf(kernel, operands, [...around, ...over]));
-  return dims.add(dims.multiply(points(loops), totalCost(inner) + traffic), ...passes);
-}
 
 /** Reductions to one number: tasks take parts that depend on the sizes alone, and the host adds up their results in order. */
 function reduceInParts(site: Site, scope: Scope, reductions: readonly Reduce[]): Lanes[] {
@@ -55,7 +44,7 @@ function reduceInParts(site: Site, scope: Scope, reductions: readonly Reduce[]):
     const slots = (k: number) => e.offset(scratch, e.multiply(parts, 8 * k));
     code.parallel("reduce", parts, (task) => {
       const part = shareOf(code, task, parts, length, alignment);
-      for (const [k, [result]] of writePass(scope.inside([]), reductions, { part }).entries()) {
+      for (const [k, [result]] of writePass(scope.inside([]), reductions, { part, keepsWide: true }).entries()) {
         code.store(storedAs[types[k]], slots(k), task, toMemory(types[k], result));
       }
     });
@@ -87,47 +76,6 @@ function reduceRow(scope: Scope, reductions: readonly Reduce[], rows: ReadonlyMa
   for (const [{ formula, loop }, pointer] of kept)
     scope.kept.set(formula, { buffer: { stored: storedAs[formula.dtype], pointer }, loop });
   return totals;
-}
-
-/** Runs `body` for the points `from..to` of some loops in row-major order, counting like an odometer rather than dividing. */
-function writeFlattened(
-  scope: Scope,
-  lengths: readonly Expression[],
-  [from, to]: readonly Expression[],
-  body: (positions: readonly Expression[]) => void,
-): void {
-  const { code } = scope;
-  if (lengths.length === 1) {
-    code.for(from, to, 1, (position) => body([position]));
-    return;
-  }
-  code.if(e.less(from, to), () => {
-    const positions: Local[] = [];
-    let rest = from;
-    for (const length of lengths.slice(1).reverse()) {
-      positions.unshift(code.variable(e.remainder(rest, length), "i"));
-      rest = code.let(e.divide(rest, length), "rest");
-    }
-    positions.unshift(code.variable(rest, "i"));
-    const advance = (level: number): void => {
-      code.set(positions[level], e.add(positions[level], 1));
-      if (level === 0) return;
-      code.if(e.equal(positions[level], lengths[level]), () => {
-        code.set(positions[level], 0);
-        advance(level - 1);
-      });
-    };
-    code.for(
-      from,
-      to,
-      1,
-      () => {
-        body(positions);
-        advance(lengths.length - 1);
-      },
-      "point",
-    );
-  });
 }
 
 /** How many of the outermost loops are flattened and shared out, and whether the next is also cut into pieces. */
@@ -192,7 +140,7 @@ function writeTasks(top: Scope, begin: (worker: Expression) => void): void {
   );
   const tasks = taskCount(code, work, points);
   launch(tasks, (task, scope) =>
-    writeFlattened(scope, lengths, shareOf(code, task, tasks, points, 1), (positions) => {
+    writeFlattened(code, lengths, shareOf(code, task, tasks, points, 1), (positions) => {
       const inner = scope.inside(loops.slice(0, flattened).map((loop, k) => [loop, positions[k]]));
       if (!cutLength) return writeLevel(inner, flattened);
       const from = code.let(e.multiply(positions[flattened], piece), "from");
@@ -227,6 +175,16 @@ export function scheduleKernel(site: Site & Environment, kernel: Kernel): void {
   top.hoist(rootsOf(kernel.stores), kernel.loops);
   if (kernel.loops.length === 0) {
     writeStores(top, kernel.stores);
+    return;
+  }
+  const transposition = transpositionOf(kernel);
+  if (transposition) {
+    writeByTiles(site, top, transposition);
+    return;
+  }
+  const columns = columnReductions(kernel);
+  if (columns) {
+    reduceColumns(site, top, columns, (reduce) => writeTasks(new Scope({ ...top.nest, reduce }, top), () => {}));
     return;
   }
   const wanted = rowsWorthKeeping(kernel);

@@ -1,8 +1,9 @@
 // Writes a kernel's own loops, from some level inwards, and its stores.
 import * as dims from "../../dims/dim.ts";
 import { rootsOf, type Store } from "../kernel/kernel.ts";
+import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
-import type { Expression } from "../loop/ir.ts";
+import type { Expression, Local } from "../loop/ir.ts";
 import { toMemory } from "./elements.ts";
 import { laneNumbers, storeInterleaved, storeScattered } from "./memory.ts";
 import { copyOf, type Scope } from "./scope.ts";
@@ -68,4 +69,44 @@ export function writeLevel(scope: Scope, depth: number, part?: Part): void {
   sweep(code, vector, [from, to], extent, (position, step) =>
     writeStores(scope.inside([[loop, position]], step), deeper),
   );
+}
+
+/** Runs `body` for the points `from..to` of some loops in row-major order, counting like an odometer rather than dividing. */
+export function writeFlattened(
+  code: Code,
+  lengths: readonly Expression[],
+  [from, to]: readonly Expression[],
+  body: (positions: readonly Expression[]) => void,
+): void {
+  if (lengths.length === 1) {
+    code.for(from, to, 1, (position) => body([position]));
+    return;
+  }
+  code.if(e.less(from, to), () => {
+    const positions: Local[] = [];
+    let rest = from;
+    for (const length of lengths.slice(1).reverse()) {
+      positions.unshift(code.variable(e.remainder(rest, length), "i"));
+      rest = code.let(e.divide(rest, length), "rest");
+    }
+    positions.unshift(code.variable(rest, "i"));
+    const advance = (level: number): void => {
+      code.set(positions[level], e.add(positions[level], 1));
+      if (level === 0) return;
+      code.if(e.equal(positions[level], lengths[level]), () => {
+        code.set(positions[level], 0);
+        advance(level - 1);
+      });
+    };
+    code.for(
+      from,
+      to,
+      1,
+      () => {
+        body(positions);
+        advance(lengths.length - 1);
+      },
+      "point",
+    );
+  });
 }

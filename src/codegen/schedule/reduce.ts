@@ -87,8 +87,10 @@ class Total {
 }
 
 export interface PassOptions {
-  /** Covers only this part of the outermost loop, and gives each result in its `totalType`. */
+  /** Covers only this part of the outermost loop. */
   readonly part?: readonly Expression[];
+  /** Gives each result in its `totalType`. The part then starts at a multiple of `sweepAlignment`. */
+  readonly keepsWide?: boolean;
   /** Called at each step of the innermost loop. */
   readonly visit?: (scope: Scope) => void;
 }
@@ -115,7 +117,11 @@ function accumulate(scope: Scope, reductions: readonly Reduce[], partials: reado
   }
 }
 
-export function writePass(scope: Scope, reductions: readonly Reduce[], { part, visit }: PassOptions = {}): Lanes[] {
+export function writePass(
+  scope: Scope,
+  reductions: readonly Reduce[],
+  { part, keepsWide = false, visit }: PassOptions = {},
+): Lanes[] {
   const { code } = scope;
   const loops = scope.remaining(reductions[0].over);
   const innermost = loops[loops.length - 1];
@@ -126,8 +132,10 @@ export function writePass(scope: Scope, reductions: readonly Reduce[], { part, v
   const blockLength = Math.max(sweepAlignment, blockSteps * (own ? own.lanes * own.copies : 1));
   const fitsBlock = (dims.asConstant(scope.extentOf(innermost)) ?? Number.POSITIVE_INFINITY) <= blockLength;
   const isBlocked = !fitsBlock && reductions.some((reduction) => totalType(reduction) !== reduction.dtype);
-  const isLong = isBlocked || loops.length > 1 || part !== undefined;
+  const isLong = isBlocked || loops.length > 1 || keepsWide;
   const totals = reductions.map((reduction) => new Total(code, reduction, around, isLong));
+
+  const isAligned = !part || keepsWide || loops.length > 1;
 
   const writeBlock = (outer: Scope, [from, to]: readonly Expression[]): void => {
     const partials = reductions.map(({ reduction, dtype }) =>
@@ -140,7 +148,7 @@ export function writePass(scope: Scope, reductions: readonly Reduce[], { part, v
       accumulate(inner, reductions, partials, vector);
       visit?.(inner);
     };
-    if (own) sweep(code, own, [from, to], scope.extentOf(innermost), step);
+    if (own) sweep(code, own, [from, to], isAligned ? scope.extentOf(innermost) : undefined, step);
     else code.for(from, to, 1, (position) => step(position), "k");
     for (const [k, reduction] of reductions.entries()) {
       const merge = (parts: readonly Expression[]): Expression => {
@@ -170,5 +178,5 @@ export function writePass(scope: Scope, reductions: readonly Reduce[], { part, v
       );
   };
   writeLoop(scope, 0);
-  return totals.map((total) => total.result(part !== undefined));
+  return totals.map((total) => total.result(keepsWide));
 }

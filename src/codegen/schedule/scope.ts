@@ -42,10 +42,16 @@ export type Lanes = readonly Expression[];
 
 export const copyOf = (lanes: Lanes, copy: number): Expression => lanes[copy] ?? lanes[0];
 
+/** A row of elements in scratch memory. The position in `loop`, plus any `shift`, is the index. */
+interface Kept {
+  readonly buffer: Buffer;
+  readonly loop: DimName;
+  readonly shift?: Expression;
+}
+
 export class Scope {
   private readonly values = new Map<Formula, Lanes>();
-  /** Rows of elements that an earlier pass has kept, indexed by the one loop of that pass. */
-  readonly kept = new Map<Formula, { readonly buffer: Buffer; readonly loop: DimName }>();
+  readonly kept = new Map<Formula, Kept>();
   readonly code: Code;
 
   constructor(
@@ -127,7 +133,7 @@ export class Scope {
     return known || dependsOn(formula, [...this.positions.keys()]) ? known : this.parent?.find(formula);
   }
 
-  private findKept(formula: Formula): { readonly buffer: Buffer; readonly loop: DimName } | undefined {
+  private findKept(formula: Formula): Kept | undefined {
     return this.kept.get(formula) ?? this.parent?.findKept(formula);
   }
 
@@ -149,7 +155,7 @@ export class Scope {
       return e.load(
         kept.buffer.stored,
         kept.buffer.pointer,
-        this.position(kept.loop, copy),
+        e.add(this.position(kept.loop, copy), kept.shift ?? 0),
         vector?.lanes,
         vector?.count,
       );

@@ -41,7 +41,7 @@ const varying = (roots: readonly Formula[], loop: DimName): Formula[] =>
   reachable(roots, (formula) => formula.loops.has(loop));
 
 /** Whether to vectorise `loop`, rather than the reductions inside it: whichever leaves fewer loads scattered. */
-function suitsVectors(roots: readonly Formula[], loop: DimName, extents: Kernel["extents"]): boolean {
+export function suitsVectors(roots: readonly Formula[], loop: DimName, extents: Kernel["extents"]): boolean {
   return varying(roots, loop).every((reduction) => {
     if (reduction.kind !== "reduce") return true;
     const inner = reduction.over.findLast((name) => extents.has(name)) ?? loop;

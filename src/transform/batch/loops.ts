@@ -1,15 +1,18 @@
 // Turns a counted loop whose turns are independent into whole-tensor ops, which get vectors and threads. Each value that
-// it carries must be written at a place of the turn's own, or be a plain sum, which is then reordered as `+/` is.
+// it carries must be written at a place of the turn's own, or be a sum or an extreme, which is then reordered
+// as `+/` is.
 import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { type Builder, freshSize, isUnit, range } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
-import type { Block, Instruction, OpKind, OpOf, Range, Value } from "../../ir/ops.ts";
+import type { Elementwise } from "../../ir/elementwise.ts";
+import type { Block, Instruction, OpKind, OpOf, Range, Reduction, Value } from "../../ir/ops.ts";
 import { capturesOf } from "../../ir/traverse.ts";
 import { shapeOf, typesOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
 import { carryParts, usersOfCarried } from "./parts.ts";
 import { batched } from "./tabulate.ts";
+import { liftSums } from "./totals.ts";
 import { findVarying, type Varying } from "./varying.ts";
 
 /** What fuses into the kernel that uses it, and so takes no memory. */
@@ -55,22 +58,39 @@ function asWrite(
   return { instruction: writer, part: writer.operands[1], finish };
 }
 
+const reductions: Partial<Record<Elementwise, Reduction>> = {
+  add: "sum",
+  subtract: "sum",
+  maximum: "max",
+  minimum: "min",
+};
+
 /** A sum of a term that never changes, as in `time += step`, keeps its order. */
-function asSum(total: Value, adder: Instruction, users: readonly Instruction[], varying: Varying): Carry | undefined {
-  const { op, operands } = adder;
+function asTotal(
+  total: Value,
+  step: Instruction,
+  users: readonly Instruction[],
+  varying: Varying,
+  facts: Facts,
+): Carry | undefined {
+  const { op, operands } = step;
   const part = operands.find((operand) => operand !== total);
-  if (op.kind !== "map" || op.function !== "add" || users.length > 1 || !part || !varying.has(part)) return undefined;
+  if (op.kind !== "map" || users.length > 1 || !part || !varying.has(part)) return undefined;
+  const reduction = reductions[op.function];
+  // Turn by turn, equal extremes would share a derivative differently.
+  if (!reduction || (reduction !== "sum" && facts.isDifferentiated)) return undefined;
+  if (op.function === "subtract" && operands[0] !== total) return undefined;
   const finish: Carry["finish"] = (b, initial, parts) =>
-    b.map("add", initial, b.reshape(b.reduce("sum", parts, [0]), shapeOf(initial)));
-  return { instruction: adder, part, finish };
+    b.map(op.function, initial, b.reshape(b.reduce(reduction, parts, [0]), shapeOf(initial)));
+  return { instruction: step, part, finish };
 }
 
-function carriesOf(op: OpOf<"for">): Carry[] | undefined {
+function carriesOf(op: OpOf<"for">, facts: Facts): Carry[] | undefined {
   const varying = findVarying(op);
   const carries = op.body.parameters.map((carried, k) => {
     const { users = [], last } = usersOfCarried(op.body, k) ?? {};
     if (!last) return undefined;
-    const carry = asWrite(op, last, users) ?? asSum(carried, last, users, varying);
+    const carry = asWrite(op, last, users) ?? asTotal(carried, last, users, varying, facts);
     return carry?.part === carried ? undefined : carry;
   });
   return carries.every((carry) => carry !== undefined) ? carries : undefined;
@@ -126,7 +146,7 @@ const walksTensor = ({ index, body }: OpOf<"for">): boolean =>
   );
 
 function batchLoop(b: Builder, op: OpOf<"for">, initial: readonly Value[], facts: Facts): Value[] | undefined {
-  const carries = carriesOf(op);
+  const carries = carriesOf(op, facts);
   if (!carries) return undefined;
   const turns = dims.subtract(op.to, op.from);
   if (walksTensor(op) || (dims.asConstant(turns) ?? Infinity) <= stripLength) {
@@ -160,5 +180,9 @@ export function expandLoop(
     const loop = { ...op, body: tidy(body) };
     return batchLoop(b, loop, starts, facts) ?? b.emit(loop, starts, typesOf(starts));
   };
-  return carryParts(b, op, initial, facts, emitLoop) ?? batchLoop(b, op, initial, facts);
+  const batchLifted = () => {
+    const lifted = liftSums(b, op.body);
+    return lifted && batchLoop(b, { ...op, body: tidy(lifted) }, initial, facts);
+  };
+  return carryParts(b, op, initial, facts, emitLoop) ?? batchLoop(b, op, initial, facts) ?? batchLifted();
 }
