@@ -13,21 +13,20 @@ export function mean(b: Builder, x: Value, axes: readonly number[]): Value {
 }
 
 /** Shifts by the row's maximum, since `exp` overflows `f32` above 88. The shift cancels, so it has no derivative. */
-const shifted = (b: Builder, x: Value): Value => b.map("subtract", x, b.stopGradient(b.reduce("max", x, lastAxis(x))));
+const shifted = (b: Builder, x: Value, axes: readonly number[]): Value =>
+  b.map("subtract", x, b.stopGradient(b.reduce("max", x, axes)));
 
-/** Along the last axis. */
-export function softmax(b: Builder, x: Value): Value {
-  return b.composite({ name: "softmax" }, [x], ([scores]) => {
-    const weights = b.map("exp", shifted(b, scores));
-    return [b.map("multiply", weights, b.map("divide", 1, b.reduce("sum", weights, lastAxis(x))))];
+export function softmax(b: Builder, x: Value, axes = lastAxis(x)): Value {
+  return b.composite({ name: "softmax", axes }, [x], ([scores]) => {
+    const weights = b.map("exp", shifted(b, scores, axes));
+    return [b.map("multiply", weights, b.map("divide", 1, b.reduce("sum", weights, axes)))];
   })[0];
 }
 
-/** Along the last axis. */
-export function logSoftmax(b: Builder, x: Value): Value {
-  return b.composite({ name: "logSoftmax" }, [x], ([scores]) => {
-    const lowered = shifted(b, scores);
-    return [b.map("subtract", lowered, b.map("log", b.reduce("sum", b.map("exp", lowered), lastAxis(x))))];
+export function logSoftmax(b: Builder, x: Value, axes = lastAxis(x)): Value {
+  return b.composite({ name: "logSoftmax", axes }, [x], ([scores]) => {
+    const lowered = shifted(b, scores, axes);
+    return [b.map("subtract", lowered, b.map("log", b.reduce("sum", b.map("exp", lowered), axes)))];
   })[0];
 }
 

@@ -90,8 +90,8 @@ export type ConvolutionRole = (typeof convolutionRoles)[number];
 
 /** Functions with a derivative or a schedule of their own. */
 export type Composite =
-  /** `(x)`, along the last axis. */
-  | { readonly name: "softmax" | "logSoftmax" }
+  /** `(x)`. */
+  | { readonly name: "softmax" | "logSoftmax"; readonly axes: readonly number[] }
   /** `(x, eps: scalar)`: `(x - mean) / sqrt(variance + eps)` over `axes`; without `centres`, `x / sqrt(mean(x²) + eps)`. */
   | { readonly name: "normalize"; readonly axes: readonly number[]; readonly centres: boolean }
   | TiledComposite;

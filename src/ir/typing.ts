@@ -210,7 +210,7 @@ const rules: { [K in OpKind]: Rule<K> } = {
     }
     const extra = composite.name === "normalize" ? [tensorType(dtypeOf(x))] : [];
     expectTypes(operands, [tensorType(dtypeIn("float", x), shapeOf(x)), ...extra], "operands");
-    expectAxes(x, composite.name === "normalize" ? composite.axes : [0]);
+    expectAxes(x, composite.axes);
     expectBlock(body, typesOf(operands), [x.type]);
     return [x.type];
   },

@@ -153,6 +153,33 @@ const cases: Record<string, Case> = {
       return [b.matmul(b.permute(turned, [1, 0, 2]), weight), turned];
     },
   },
+  "two reductions down columns, in one pass": {
+    inputs: [shape(N, M), shape(M)],
+    build: (b, x, y) => [b.map("add", b.reduce("sum", b.map("multiply", x, y), [0]), b.reduce("max", x, [0]))],
+  },
+  "a reduction along a middle axis": {
+    inputs: [shape(5, N, M)],
+    build: (b, x) => [b.reduce("min", x, [1])],
+  },
+  "a few long rows": { inputs: [shape(5, 40_003)], build: (b, x) => [b.reduce("sum", b.map("abs", x), [1])] },
+  "a transpose of centred columns": {
+    kernels: 2,
+    inputs: [shape(M, N)],
+    build: (b, x) => [b.transpose(b.map("subtract", x, b.reduce("max", x, [0])))],
+  },
+  "a map of a batch of transposes, of two widths": {
+    inputs: [shape(M, 2, N), shape(N, 2, M)],
+    build(b, x, y) {
+      const [wide] = b.for(0, 2, [b.convert(x, "f64")], (_, [z]) => [b.map("multiply", z, z)]);
+      const turned = [x, wide].map((z) => b.convert(b.permute(z, [2, 1, 0]), "f32"));
+      return [b.map("add", b.map("multiply", turned[0], y), turned[1])];
+    },
+  },
+  "a loop whose results overwrite what it carries, unless that is still needed": {
+    inputs: [shape(M, N), shape(M, N)],
+    build: (b, x, y) =>
+      b.for(0, 3, [x, y, x], (_, [p, q, r]) => [b.map("add", p, q), p, b.map("subtract", r, b.reduce("max", r, [1]))]),
+  },
   "a tape that is pushed and read back": {
     inputs: [shape(N)],
     build(b, x) {

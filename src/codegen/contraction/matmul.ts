@@ -4,7 +4,8 @@ import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
 import { chooseMethod, type Method, type Part } from "./method.ts";
-import { type MatrixProduct, matrixOf } from "./problem.ts";
+import { packedColumn, packedPanelsSize, packPanels } from "./pack.ts";
+import { type MatrixProduct, matrixOf, type Operands } from "./problem.ts";
 import { normalise } from "./rearrange.ts";
 import type { Range } from "./tasks.ts";
 import * as tasks from "./tasks.ts";
@@ -71,6 +72,15 @@ function partOf(tiling: Tiling, problem: MatrixProduct, results: Expression, ind
     rows: rows.length,
     depth: depth.length,
     columns: columns.length,
+    packed:
+      problem.packed &&
+      code.let(
+        tiling.at(
+          packedColumn(tiling, problem.packed, problem.depth, columns.first),
+          e.multiply(depth.first, tiling.panelColumns),
+        ),
+        "packed",
+      ),
   };
 }
 
@@ -97,6 +107,13 @@ function productCycles(tiling: Tiling, { rows, depth, columns }: MatrixProduct, 
   return tasks.estimateCycles(tiling, count(matrices, rows, depth, e.max(columns, tiling.lanes)), elements);
 }
 
+const methodFor = (tiling: Tiling, problem: MatrixProduct, depthParts: Expression): Method =>
+  chooseMethod(
+    tiling,
+    problem,
+    tiling.code.let(e.min(problem.depth, tasks.longestShare(problem.depth, tiling.lanes, depthParts))),
+  );
+
 function schedule(site: Site, problem: MatrixProduct, matrices: Expression): void {
   const { code } = site;
   const { rows, depth, columns, result, epilogue } = problem;
@@ -107,7 +124,7 @@ function schedule(site: Site, problem: MatrixProduct, matrices: Expression): voi
   const wanted = tasks.tasksWorth(code, cycles, workers);
 
   const depthParts = cutDepth(tiling, problem, matrices);
-  const method = chooseMethod(tiling, problem, code.let(e.min(depth, tasks.longestShare(depth, lanes, depthParts))));
+  const method = methodFor(tiling, problem, depthParts);
   const batchParts = code.let(e.known(matrices) === 1 ? 1 : tasks.atMost(wanted, matrices), "batchParts");
   const wantedOfEach = code.let(tasks.wantedOfEach(wanted, e.multiply(matrices, depthParts)), "wantedOfEach");
   const columnParts = cutColumns(tiling, problem, method, wantedOfEach);
@@ -157,4 +174,47 @@ export function multiplyMatrices(site: Site, given: MatrixProduct): void {
   const matrices = code.let(product(...problem.batch), "matrices");
   const sizes = [matrices, problem.rows, problem.columns];
   code.if(all(...sizes.map((size) => e.greater(size, 0))), () => schedule(site, problem, matrices));
+}
+
+/** Packing doubles the memory that a weight takes, so a larger one is packed piece by piece each time. */
+const mostPackedBytes = 64 << 20;
+
+/**
+ * Packs the right operand of a product with no batch, for all the products like it that `use` writes. Their schedule is
+ * worked out here too, and where it would not pack, the pointer is 0.
+ */
+export function withPackedRight(site: Site, operands: Operands, use: (packed: Expression | undefined) => void): void {
+  const { code } = site;
+  const { depth, columns, right } = operands;
+  const tiling = new Tiling(code, operands.element);
+  const nowhere = e.constant(e.pointerType, 0);
+  const problem = { ...operands, result: nowhere };
+  const { packsRight } = methodFor(tiling, problem, cutDepth(tiling, problem, e.size(1)));
+  const bytes = code.let(tiling.bytes(packedPanelsSize(tiling, depth, columns)), "bytes");
+  const fits = e.lessEqual(tasks.count(depth, columns, tiling.elementBytes), mostPackedBytes);
+  const packs = code.let(all(packsRight, fits, e.greaterEqual(columns, tiling.lanes)), "packs");
+  if (e.known(packs) === 0) {
+    use(undefined);
+    return;
+  }
+  site.withScratch(e.select(packs, bytes, 0), (panels) => {
+    code.if(packs, () => {
+      const workers = tasks.workersFor(
+        code,
+        tasks.estimateCycles(tiling, tasks.count(0), tasks.count(2, depth, columns)),
+      );
+      tasks.forGrid(code, "pack_weights", [e.divideUp(columns, tiling.panelColumns)], workers, ([panel]) => {
+        const first = code.let(e.multiply(panel, tiling.panelColumns), "first");
+        const width = code.let(e.min(e.subtract(columns, first), tiling.panelColumns), "width");
+        packPanels(
+          tiling,
+          packedColumn(tiling, panels, depth, first),
+          matrixOf(tiling, right, [0, first]),
+          depth,
+          width,
+        );
+      });
+    });
+    use(code.let(e.select(packs, panels, nowhere), "packed"));
+  });
 }

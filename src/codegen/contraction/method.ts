@@ -19,6 +19,8 @@ export interface Part {
   readonly rows: Expression;
   readonly depth: Expression;
   readonly columns: Expression;
+  /** Where the part starts among the panels of a right operand that was packed whole. */
+  readonly packed?: Expression;
 }
 
 type Buffer = "panels" | "strips" | "tile";
@@ -30,6 +32,7 @@ export interface Method {
   readonly widest: Expression;
   /** The best ratio of a part's rows to its columns. Parts that share an operand each pack it, if it is packed. */
   readonly tallness: Expression;
+  readonly packsRight: Expression;
   /** What a worker needs for parts of up to this many columns. */
   bufferBytes(columns: Expression): Record<Buffer, Operand>;
   /** Tells of each chunk of the part's rows when it is finished. */
@@ -58,6 +61,7 @@ function forChunks(tiling: Tiling, problem: MatrixProduct, part: Part, body: (ch
 const unrolled = (tiling: Tiling, problem: MatrixProduct, depth: number, columns: number): Method => ({
   widest: problem.columns,
   tallness: e.size(1),
+  packsRight: truth(false),
   bufferBytes: () => ({ panels: 0, strips: 0, tile: 0 }),
   multiply(part, _, finished) {
     const { code } = tiling;
@@ -81,6 +85,9 @@ const unrolled = (tiling: Tiling, problem: MatrixProduct, depth: number, columns
 class InPasses implements Method {
   readonly widest: Expression;
   readonly tallness: Expression;
+  readonly packsRight: Expression;
+  /** Whether that was done beforehand. */
+  private readonly isPacked: Expression;
   private readonly byDots: Expression;
   private readonly gathersRight: Expression;
   private readonly isRightInPlace: Expression;
@@ -132,6 +139,8 @@ class InPasses implements Method {
     const isLeftFar = some(isLeftHalf, e.not(staysInCache(leftDepthStride)));
     this.packsLeft = code.let(all(isLeftTransposed, isLeftFar), "packsLeft");
     this.widensLeft = code.let(all(isLeftHalf, e.not(some(this.packsLeft, this.byDots))), "widensLeft");
+    this.packsRight = code.let(e.not(some(this.byDots, this.isRightInPlace)), "packsRight");
+    this.isPacked = problem.packed ? e.notEqual(problem.packed, e.constant(e.pointerType, 0)) : truth(false);
     this.tallness = e.select(this.packsLeft, 1, 4);
     const fitting = e.and(e.divide(cacheElements[1] / 2, e.max(this.passDepth, lanes)), -panelColumns);
     this.widest = code.let(e.select(this.byDots, columns, e.max(fitting, panelColumns)), "widest");
@@ -145,7 +154,7 @@ class InPasses implements Method {
     const panels = packedPanelsSize(tiling, passDepth, e.select(isRightInPlace, panelColumns, columns));
     return {
       panels: e.add(
-        ifUsed(some(hasEdge, e.not(some(byDots, isRightInPlace))), panels),
+        ifUsed(some(hasEdge, this.packsRight), panels),
         ifUsed(this.gathersRight, e.multiply(passDepth, this.problem.columns)),
       ),
       strips: ifUsed(
@@ -164,8 +173,9 @@ class InPasses implements Method {
       const depth = code.let(e.min(passDepth, e.subtract(part.depth, step)), "depth");
       const left = { ...part.left, pointer: code.let(addressOf(part.left, 0, step), "left") };
       const right = { ...part.right, pointer: code.let(addressOf(part.right, step, 0), "right") };
-      const pass = { ...part, left, right, depth };
-      this.packRight(pass, buffers.panels);
+      const packed = part.packed && tiling.at(part.packed, e.multiply(step, tiling.panelColumns));
+      const pass = { ...part, left, right, depth, packed };
+      code.if(e.not(this.isPacked), () => this.packRight(pass, buffers.panels));
       forChunks(tiling, this.problem, pass, (chunk, first) => {
         code.if(
           this.byDots,
@@ -210,13 +220,21 @@ class InPasses implements Method {
     );
   }
 
-  private multiplyByTiles(chunk: Part, { panels, strips, tile }: Record<Buffer, Expression>, adds: Expression): void {
+  private multiplyByTiles(
+    chunk: Part,
+    { strips, tile, ...buffers }: Record<Buffer, Expression>,
+    adds: Expression,
+  ): void {
     const { tiling, packsLeft, widensLeft, isRightInPlace } = this;
     const { code, panelColumns } = tiling;
     const { left, right, result, rows, depth, columns } = chunk;
     code.if(packsLeft, () => packStrips(tiling, strips, left, rows, depth));
     code.if(widensLeft, () => gatherRows(tiling, strips, left, rows, depth));
-    const panelStride = code.let(packedPanelStride(tiling, depth), "panelStride");
+    const panels = code.let(e.select(this.isPacked, chunk.packed ?? buffers.panels, buffers.panels), "panels");
+    const panelStride = code.let(
+      packedPanelStride(tiling, e.select(this.isPacked, this.problem.depth, depth)),
+      "panelStride",
+    );
     const panelsBeforeEdge = e.select(isRightInPlace, 0, e.divide(columns, panelColumns));
     multiplyBlock(tiling, {
       rows,

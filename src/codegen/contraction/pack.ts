@@ -25,7 +25,7 @@ export const packedPanelsSize = (tiling: Tiling, depth: Operand, columns: Operan
   e.multiply(packedPanelStride(tiling, depth), e.divideUp(columns, tiling.panelColumns));
 
 /** Where a column starts among packed panels. */
-function packedColumn(tiling: Tiling, panels: Expression, depth: Expression, column: Expression): Expression {
+export function packedColumn(tiling: Tiling, panels: Expression, depth: Expression, column: Expression): Expression {
   const { code, panelColumns } = tiling;
   const panel = e.multiply(e.divide(column, panelColumns), packedPanelStride(tiling, depth));
   return code.let(tiling.at(panels, e.add(panel, e.and(column, panelColumns - 1))), "packed");

@@ -50,7 +50,7 @@ export interface Tile {
 export type Epilogue = (tile: Tile) => void;
 
 /** `result[..batch, rows, columns] = left[..batch, rows, depth] @ right[..batch, depth, columns]`. */
-export interface MatrixProduct {
+export interface Operands {
   readonly element: Element;
   readonly batch: readonly Expression[];
   readonly rows: Expression;
@@ -58,6 +58,11 @@ export interface MatrixProduct {
   readonly columns: Expression;
   readonly left: Strided;
   readonly right: Strided;
+}
+
+export interface MatrixProduct extends Operands {
+  /** What `withPackedRight` gave. */
+  readonly packed?: Expression;
   /** Dense and uninitialised. */
   readonly result: Expression;
   readonly epilogue?: Epilogue;

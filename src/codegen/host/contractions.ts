@@ -12,12 +12,13 @@ import { definedBy, type Work } from "../plan/host-ir.ts";
 import { scheduleTile } from "../schedule/index.ts";
 import type { HostFunction } from "./function.ts";
 
-function stridedOf(host: HostFunction, view: View): Strided {
+/** With `pointer`, the view's own elements need not exist yet. */
+export function stridedOf(host: HostFunction, view: View, pointer?: Expression): Strided {
   const held = dtypeOf(view.source);
   invariant(held === "f16" || held === "bf16" || held === "f32" || held === "f64", `cannot contract ${held}`);
   const source = new Source(host.code, held);
-  const pointer = host.code.let(source.at(host.data(view.source), host.dim(view.start)), "operand");
-  return { source, pointer, strides: view.strides.map((stride) => host.dim(stride)) };
+  const start = pointer ?? host.code.let(source.at(host.data(view.source), host.dim(view.start)), "operand");
+  return { source, pointer: start, strides: view.strides.map((stride) => host.dim(stride)) };
 }
 
 /** What every kind of contraction is given. */
@@ -31,11 +32,16 @@ interface Given {
 
 const sizesOf = (host: HostFunction, value: Value): Expression[] => shapeOf(value).map((size) => host.dim(size));
 
-function writeProduct(host: HostFunction, { operands, strided: [left, right], ...given }: Given): void {
+function writeProduct(
+  host: HostFunction,
+  { operands, strided: [left, right], ...given }: Given,
+  packed: Expression | undefined,
+): void {
   const [sizes, ofRight] = operands.map((operand) => sizesOf(host, operand));
   const [rows, depth] = sizes.slice(-2);
   multiplyMatrices(host, {
     ...given,
+    packed,
     batch: sizes.slice(0, -2),
     rows,
     depth,
@@ -101,7 +107,7 @@ export function writeContraction(host: HostFunction, work: Extract<Work, { kind:
     result: host.data(result),
     epilogue: epilogue && ((tile) => scheduleTile(host, epilogue, tile)),
   };
-  if (op.kind === "dot") writeProduct(host, given);
+  if (op.kind === "dot") writeProduct(host, given, host.packed.get(work));
   else if (op.kind === "convolve") writeConvolution(host, op, given);
   else writeAttention(host, op, given);
 }

@@ -13,7 +13,7 @@ import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Scalar, Type } from "../loop/ir.ts";
 import type { Plan } from "../plan/buffers.ts";
-import type { Arena } from "../plan/host-ir.ts";
+import type { Arena, Work } from "../plan/host-ir.ts";
 import { convertElement, scalarOf } from "../schedule/elements.ts";
 import type { Environment } from "../schedule/index.ts";
 import { evaluateDim } from "../schedule/sizes.ts";
@@ -46,6 +46,8 @@ const mostBytes = 2 ** 60;
 export class HostFunction implements Site, Environment {
   readonly code: Code;
   readonly sizes = new Map<DimName, Expression>();
+  /** For each product whose right operand a loop around it has seen to, the panels if there are any. */
+  readonly packed = new Map<Work, Expression | undefined>();
   /** A scalar's value, or a counted buffer's handle. */
   private readonly leaves = new Map<Value, Expression>();
   private readonly pointers = new Map<Value, Expression>();
@@ -75,6 +77,10 @@ export class HostFunction implements Site, Environment {
 
   scalar(value: Value): Expression {
     return this.leaf(value);
+  }
+
+  hasData(value: Value): boolean {
+    return this.pointers.has(value);
   }
 
   data(value: Value): Expression {

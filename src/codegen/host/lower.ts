@@ -18,6 +18,7 @@ import { HostFunction, localType, type ModuleState, status } from "./function.ts
 import { detach, field, i64, release, retain } from "./handles.ts";
 import { lowerings, ownOrFail } from "./instructions.ts";
 import { measuring } from "./measure.ts";
+import { withWeightsPacked } from "./packing.ts";
 
 /** A stored tensor is bounded by memory. One that is only reduced is not, and the count of its elements could wrap. */
 function refuseOverflow(host: HostFunction, { stores, extents }: Kernel): void {
@@ -56,9 +57,12 @@ function writeStep(host: HostFunction, step: Step): void {
     case "instruction": {
       const { instruction, regions } = step;
       // The table pairs each kind with its own instruction, which an indexed call cannot express.
-      lowerings[instruction.op.kind](host, instruction as never, (number, given) =>
-        writeRegion(host, regions[number], given),
-      );
+      const write = () =>
+        lowerings[instruction.op.kind](host, instruction as never, (number, given) =>
+          writeRegion(host, regions[number], given),
+        );
+      if (instruction.op.kind === "for" || instruction.op.kind === "while") withWeightsPacked(host, regions[0], write);
+      else write();
       break;
     }
     case "retain":

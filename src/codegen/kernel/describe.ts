@@ -55,6 +55,7 @@ function attempt(graph: Graph, request: Request, { splits, unrolled }: LoopChoic
   });
   const within = (count: number) =>
     walks.slice(0, count).flatMap((loops) => loops.filter((name) => !unrolled.has(name)));
+  expander.innermost = within(walks.length).at(-1);
   let indices = [positions];
   for (const loop of walks.flat().filter((name) => unrolled.has(name))) {
     const values = Array.from({ length: dims.asConstant(expander.extentOf(loop)) ?? 0 }, (_, k) => dims.of(k));

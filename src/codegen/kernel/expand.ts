@@ -102,7 +102,8 @@ const rules: { [K in FusibleKind]: Rule<K> } = {
       .reduce((total, part) => expander.map(combiners[op.reduction], dtypeOf(x), [total, part]));
     if (over.length === 0) return body;
     const total = expander.formulas.make({ kind: "reduce", reduction: op.reduction, over }, body.dtype, [body]);
-    return expander.noteRepetition(result, total, loops, around.length < loops.length && runsDownColumns(total, over));
+    const isHoisted = expander.innermost !== undefined && !total.loops.has(expander.innermost);
+    return expander.noteRepetition(result, total, loops, isHoisted && runsDownColumns(total, over));
   },
 };
 
@@ -128,6 +129,8 @@ export class Expander {
   readonly memberOffsets = new Map<Value, Set<string>>();
   /** For each value that it has gone back through, the formula at each index. */
   readonly elements = new Map<Value, Map<string, Formula>>();
+  /** The last of the kernel's own loops. */
+  innermost: DimName | undefined;
 
   /** `members` are the stored values that this kernel computes, and so need not read back. */
   constructor(

@@ -67,9 +67,11 @@ function alongAxis(use: Use, b: Emitter, recipe: (x: Value) => Value): Value {
 }
 
 export const rowwise =
-  (recipe: (b: Emitter, x: Value) => Value): Rule =>
-  (use, b) =>
-    alongAxis(use, b, (x) => recipe(b, b.convert(x, computeTypeOf(use.dtype))));
+  (recipe: (b: Emitter, x: Value, axes: number[]) => Value): Rule =>
+  (use, b) => {
+    const x = b.convert(use.tensor("x"), computeTypeOf(use.dtype));
+    return recipe(b, x, [use.axis("axis", x)]);
+  };
 
 export const cumulativeSum: Rule = (use, b) => {
   const x = asNumber(b, b.convert(use.tensor("x"), computeTypeOf(use.dtype)));

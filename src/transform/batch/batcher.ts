@@ -190,8 +190,7 @@ export class Batcher extends Cloner implements Batch {
     }
     if (settings.some(this.varies)) return meaning(operands.map(this.value));
     const shift = shapeOf(this.value(x)).length - shapeOf(x).length;
-    const shifted =
-      "axes" in composite ? { ...composite, axes: composite.axes.map((axis) => axis + shift) } : composite;
+    const shifted = { ...composite, axes: composite.axes.map((axis) => axis + shift) };
     return this.b.composite(shifted, operands.map(this.value), meaning);
   }
 }

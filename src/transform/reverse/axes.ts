@@ -2,7 +2,7 @@
 import * as dims from "../../dims/dim.ts";
 import { attentionGradients } from "../../ir/attention.ts";
 import { type Builder, range, rangesAlong } from "../../ir/builder.ts";
-import { lastAxis, mean, normalizeFactors } from "../../ir/composites.ts";
+import { mean, normalizeFactors } from "../../ir/composites.ts";
 import type { OpOf, Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import { addAt } from "./cotangents.ts";
@@ -74,10 +74,10 @@ export const composite: Pullback<"composite"> = ({ composite, body }, g, step) =
   switch (composite.name) {
     case "softmax":
       return cotangents.add(x, () =>
-        times(result, b.map("subtract", g, b.reduce("sum", times(g, result), lastAxis(x)))),
+        times(result, b.map("subtract", g, b.reduce("sum", times(g, result), composite.axes))),
       );
     case "logSoftmax":
-      return cotangents.add(x, () => lessScaled(b.map("exp", result), b.reduce("sum", g, lastAxis(x))));
+      return cotangents.add(x, () => lessScaled(b.map("exp", result), b.reduce("sum", g, composite.axes)));
     case "attention":
     case "attentionGradient": {
       // The gradient of a bias is as large as the scores, so there is nothing to save by tiles.
