@@ -1,8 +1,6 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { allowedCores } from "../../../src/backends/native/processor.ts";
+import { folderWith } from "../../support/folder.ts";
 
 test.for([
   ["no control groups", Infinity, "", {}],
@@ -26,16 +24,7 @@ test.for([
     "1:cpu:/\n",
     { "cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n" },
   ],
-] as const)("%s allows %s cores", ([, cores, membership, groups], { onTestFinished }) => {
-  const root = mkdtempSync(join(tmpdir(), "quoin-groups-"));
-  onTestFinished(() => rmSync(root, { recursive: true }));
-  const files = [
-    ["proc/self/cgroup", membership],
-    ...Object.entries(groups).map(([name, text]) => [`sys/fs/cgroup/${name}`, text]),
-  ];
-  for (const [name, text] of files) {
-    mkdirSync(dirname(join(root, name)), { recursive: true });
-    writeFileSync(join(root, name), text);
-  }
-  expect(allowedCores(root)).toBe(cores);
+] as const)("%s allows %s cores", ([, cores, membership, groups]) => {
+  const files = Object.entries(groups).map(([name, text]) => [`sys/fs/cgroup/${name}`, text]);
+  expect(allowedCores(folderWith({ "proc/self/cgroup": membership, ...Object.fromEntries(files) }))).toBe(cores);
 });
