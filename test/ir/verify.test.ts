@@ -61,7 +61,11 @@ test.each<[string, Build, RegExp]>([
     },
     /defined twice/,
   ],
-  ["a composite that captures", (b, x) => b.composite({ name: "softmax" }, [x], () => [x]), /captures a value/],
+  [
+    "a composite that captures",
+    (b, x) => b.composite({ name: "softmax", axes: [0] }, [x], () => [x]),
+    /captures a value/,
+  ],
 ])("the verifier refuses %s", (_, build, message) => {
   expect(() => verify(programOf(["N"], inputs, build))).toThrow(message);
 });

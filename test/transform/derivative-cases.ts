@@ -106,8 +106,8 @@ export const cases: Record<string, Case> = {
   "a convolution": [[image, filters], (b, x, w) => b.convolve("output", convolution, x, w)],
   "a convolution's input": [[filters, response], (b, w, y) => b.convolve("input", convolution, w, y)],
   "a convolution's weight": [[image, response], (b, x, y) => b.convolve("weight", convolution, x, y)],
-  softmax: [[[2, N]], softmax],
-  logSoftmax: [[[2, N]], logSoftmax],
+  softmax: [[[2, N]], (b, x) => softmax(b, x)],
+  logSoftmax: [[[N, 2]], (b, x) => logSoftmax(b, x, [0])],
   normalize: [[[2, N, 3], []], (b, x, eps) => normalize(b, x, eps, [0, 2], true)],
   "normalize with no centring": [[[2, N], []], (b, x, eps) => normalize(b, x, eps, [1], false)],
 

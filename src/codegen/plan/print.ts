@@ -33,10 +33,11 @@ class PlanPrinter extends Printer {
         return `kernel ${list(readBy(work))} ${this.kernel(work.kernel)}`;
       case "write":
         return `write into ${this.value(work.target)} ${list(readBy(work))} ${this.kernel(work.kernel)}`;
-      case "product":
-        return `product ${list(readBy(work))}${work.epilogue ? ` then ${this.kernel(work.epilogue)}` : ""}`;
-      case "attention":
-        return `${this.op(work.instruction.op)} ${list(readBy(work))}`;
+      case "contraction": {
+        const { op } = work.instruction;
+        const name = op.kind === "dot" ? "product" : this.op(op);
+        return `${name} ${list(readBy(work))}${work.epilogue ? ` then ${this.kernel(work.epilogue)}` : ""}`;
+      }
       case "instruction": {
         const regions = work.regions.map((region) => ` ${this.region(region, indent)}`);
         return `${this.op(work.instruction.op)} ${list(work.instruction.operands)}${regions.join(" else")}`;
