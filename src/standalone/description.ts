@@ -15,6 +15,7 @@ export interface VariantDescription {
 export interface FunctionDescription {
   readonly name: string;
   readonly parameters: readonly { readonly name: string; readonly default?: Literal }[];
+  /** Each comes after those that omit only some of what it does. */
   readonly variants: readonly VariantDescription[];
 }
 

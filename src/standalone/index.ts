@@ -84,10 +84,10 @@ async function functionOf({ parameters, variants }: FunctionDescription, backend
   return (...given: unknown[]) => {
     const values = [...given];
     for (const [position, parameter] of parameters.entries()) {
-      if (values[position] === undefined && parameter.default !== undefined) values[position] = parameter.default;
+      if (values[position] === undefined) values[position] = parameter.default;
     }
-    const fits = ({ omitted }: typeof whole) => omitted.every((is, at) => is === (values[at] === undefined));
-    const { omitted, call } = loaded.find(fits) ?? whole;
+    const fits = ({ omitted }: typeof whole) => omitted.every((is, at) => !is || values[at] === undefined);
+    const { omitted, call } = loaded.findLast(fits) ?? whole;
     return call(...values.filter((_, position) => !omitted[position]));
   };
 }

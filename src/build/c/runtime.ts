@@ -23,7 +23,7 @@ export function runtimeSources() {
       madePrivate(native("heap.h")),
       madePrivate(native("pool.h")),
       ...["stack.h", "heap.c", "pool.c"].map(native),
-      ...["tables.h", "elements.c", "text.c", "arguments.c", "results.c", "session.c"].map(own),
+      ...["tables.h", "elements.c", "text.c", "arguments.c", "results.c", "session.c", "generated.h"].map(own),
     ]),
   };
 }

@@ -10,19 +10,12 @@
 #error "This file relies on IEEE arithmetic: compile it without -ffast-math or -Ofast."
 #endif
 
-// Generated code names every value, whether or not anything reads it, and uses the extensions that GCC and Clang share.
+// The runtime uses the extensions that GCC and Clang share, and no program needs all of it.
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #pragma GCC diagnostic ignored "-Wpedantic"
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-#pragma GCC diagnostic ignored "-Wtypedef-redefinition"
 #pragma GCC diagnostic ignored "-Wunused-function"
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-#pragma GCC diagnostic ignored "-Wunused-variable"
-#pragma GCC diagnostic ignored "-Wunused-const-variable"
-#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
-#pragma GCC diagnostic ignored "-Wunused-but-set-parameter"
-#pragma GCC diagnostic ignored "-Wpsabi"
 
 #ifdef __clang__
 #pragma STDC FP_CONTRACT OFF

@@ -1,0 +1,87 @@
+// `quoin build --target c`, compiled and called as a user would.
+import { cpSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { hasCompiler } from "../support/native.ts";
+import { needing } from "../support/outside.ts";
+import { modelFolder, quoin, run } from "./building.ts";
+
+const folder = modelFolder();
+const quiet = { status: 0, stdout: "", stderr: "" };
+const strict = ["-Wall", "-Wextra", "-pedantic"];
+
+const expected = `6 -7 -4 -4 23 42
+bad: argument \`layer.weight\` of \`dense\` is f32[3, 2], but it must be f32[Out, In], where In = 3 (from \`x\`)
+bad: argument \`layer\` of \`dense\` is NULL
+${203 * 203} right
+1 -8
+stäck has 2 layers, stäck 4
+bad: argument \`stack.layers[1].bias\` of \`deep\` is f32[3], but it must be f32[D], where D = 2 (from \`stack\`)
+-2.5 -4.5 -6.5
+11 18
+failed: source/model.qn:23:22: cannot load \`../outside.npy\`: it is f32[2], but it must be f32[N], where N = 3
+4 -5
+1 3
+failed: source/model.qn:30:5: assertion failed: only 1 "value"??!
+bad: argument \`x\` of \`positive\` has elements, but its data is NULL
+bad: argument \`x\` of \`positive\` is f32[-1], but it must be of sizes from 0 to 2^53, with no more elements than that
+-2 -2 3
+bad: argument \`at\` of \`pick\` holds 2 at position 2, but an index<N> lies in 0..2
+bad: argument \`x\` of \`first_half\` is f32[3], but it must be f32[2 * N]: no size N gives 3
+1 1 1
+bad: \`counting\` requires \`n >= 0\`, which does not hold, where n = -1 (from \`n\`)
+failed: source/model.qn:36:46: out of memory: cannot allocate ${2 ** 52} bytes
+1 -1 3 7
+bad: \`along\` requires \`axis == 1\`, which does not hold, where axis = 0 (from \`axis\`)
+2 0 2.5
+7 1
+failed: source/model.qn:45:29: calls are nested more than 10000 deep
+[0.1, 1e+21, 1e-7, 123456.75, -0, inf] -3 2 0.3333333333333333 0.1
+0.12 2 7.0| [0, 1, 2, ..., 1997, 1998, 1999] (true, "a\\"b") [[], []]
+Dense { weight: [[1.5]], bias: [2] } h\ufffdi [195, 169]
+0.5 8
+`;
+
+beforeAll(() => {
+  expect(quoin(folder, "build source/model.qn --target c -o .").status).toBe(0);
+  const second = "--entry any_rank --param S=[_,1] --param T=f64 --name second";
+  expect(quoin(folder, `build source/model.qn --target c -o . ${second}`).status).toBe(0);
+  cpSync("test/build/fixtures/main.c", join(folder, "main.c"));
+  cpSync("test/build/fixtures/main.c", join(folder, "main.cpp"));
+  for (const data of ["source/weights", "outside.npy"]) rmSync(join(folder, data), { recursive: true });
+});
+
+const hasGcc = hasCompiler("gcc") && hasCompiler("g++");
+
+test.skipIf(!hasGcc)(needing(hasGcc, "GCC", "two builds link with no flags, from C and from C++"), () => {
+  expect(run(folder, "gcc", ...strict, "-c", "model.c", "second.c")).toEqual(quiet);
+  for (const [compiler, main] of Object.entries({ gcc: "main.c", "g++": "main.cpp" })) {
+    expect(run(folder, compiler, ...strict, main, "model.o", "second.o", "-o", "main")).toEqual(quiet);
+    expect(run(folder, "./main")).toEqual({ ...quiet, stdout: expected });
+  }
+  const exported = run(folder, "nm", "--defined-only", "--extern-only", "model.o").stdout.trim().split("\n");
+  expect(exported.filter((line) => !/ model_\w+$/.test(line))).toEqual([]);
+});
+
+const hasClang = hasCompiler("clang");
+
+test.skipIf(!hasClang).for(["-O0", "-O2 -DQUOIN_PLAIN"])(
+  needing(hasClang, "Clang", "Clang builds it with %s"),
+  (flags) => {
+    const sources = ["main.c", "model.c", "second.c"];
+    expect(run(folder, "clang", ...strict, ...flags.split(" "), ...sources, "-o", "main")).toEqual(quiet);
+    expect(run(folder, "./main")).toEqual({ ...quiet, stdout: expected });
+  },
+);
+
+test("the header says what each function is", () => {
+  expect(readFileSync(join(folder, "model.h"), "utf8")).toContain(
+    [
+      "/// Applies one layer. This must not end a comment: * /",
+      "///",
+      "/// `dense(x: f32[B, In], layer: Dense<In, Out>) -> f32[B, Out]`",
+      "model_status model_dense(model_session *session, model_f32_2d x, const model_Dense *layer, model_f32_2d *result);",
+      "void model_dense_free(model_f32_2d *result);",
+    ].join("\n"),
+  );
+});
