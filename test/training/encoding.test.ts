@@ -91,7 +91,9 @@ test.each<[string, string, Parts, string[]]>([
   ["a fraction for a class", "a,y\n1,1\n2,2.5\n", classes(2), ["E1755", "row 3, column `y`: 2.5 is no class"]],
   ["one class", "a,y\n1,p\n2,p\n", classes(2), ["E1755", "has one class"]],
   ["a missing cell", "a,y\n1,2\n\n?,3\n4,\n", {}, ["E1752", "row 4, column `a`", "1 more row has", "missing = drop"]],
-  ["an empty feature", "a,b,y\n1,,2\n3,,4\n", { dataset: { missing: "mean" } }, ["E1752", "`b` has no value", 'features = ["a"]']],
+  ["an empty feature", "a,b,y\n1,,2\n3,,4\n", {}, ["W2151", "`b` has no value in any row, so it is left out"]],
+  ["a feature that only test rows have", "a,b,y\n1,,2\n3,4,5\n", { dataset: { ...inOrder, missing: "mean" } }, ["E1752", 'features = ["a"]']],
+  ["a mistyped class", "a,y\n1,p\n2,p\n3,pp\n4,q\n5,q\n", classes(2), ["E1755", 'only row 4 has "pp"']],
   ["a stray word", plain.replace("\n7,", "\nseven,"), {}, ["E1750", "row 9, column `a`", "seven"]],
   ["a number beyond 32 bits", plain.replace("\n7,", "\n1e39,"), {}, ["E1750", "row 9, column `a`"]],
   ["an id", csvOf("name,a,y", 10, (row) => [`n${row}`, row, row]), {}, ["E1753", "`name` has 10 different words", 'features = ["a"]']],
@@ -100,7 +102,7 @@ test.each<[string, string, Parts, string[]]>([
   ["one row", "a,y\n1,2\n", {}, ["E1756", "leaves 0 to train on"]],
   ["a last batch of one", plain, { layers: ["input 3", "batchnorm", "dense 1"], train: { batch: 7 } }, ["W2150", "[train]", "left out"]],
   ["a class that never trains", "a,y\n1,p\n2,p\n3,q\n4,q\n5,r\n", { ...classes(3), dataset: inOrder }, ["W2151", "`r`", "shuffle = true"]],
-  ["two spellings", "a,y\nRed,1\nred,2\n", { dataset: { split: 1 } }, ["W2151", '"Red" and "red"']],
+  ["two spellings", "a,y\nRed,1\nred.,2\n", { dataset: { split: 1 } }, ["W2151", '"Red" and "red."']],
 ])("the check reports %s", (_, table, parts, facts) => {
   const folder = folderWith({ "t.csv": table });
   const found = checkAgainstData(nodeHost, jobIn(folder, modelFile(parts)).module);

@@ -107,7 +107,7 @@ each epoch. With \`shuffle = true\` it is another row each time.`,
   W2151: page(
     "the table may not mean what training takes it for",
     `A class or a category is in no training row, two words differ only in letter case, a feature only
-numbers the rows, or a line such as a row of totals was left out.`,
+numbers the rows, or an empty column or a row of totals was left out.`,
     ["split = 1", "split = 0.7\n    shuffle = false"],
   ),
   W2152: page(

@@ -38,15 +38,19 @@ export const isMissing = (column: ClearColumn, row: number): boolean =>
 
 export const noCategory = -1;
 
-/** The place of each label among the categories, or `noCategory`. Letter case counts only where it tells two apart. */
+/** What is left of a word without the ways in which typing varies: letter case and width, spacing, a closing stop. */
+export const plainSpelling = (word: string): string =>
+  word.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").replace(/(?<=\p{L})\.$/u, "");
+
+/** The place of each label among the categories, or `noCategory`. Spelling counts only where it tells two apart. */
 export function placesAmong(categories: readonly string[], labels: readonly string[]): Int32Array {
   const exact = new Map(categories.map((category, place) => [category, place]));
   const folded = new Map<string, number>();
   for (const [category, place] of exact) {
-    const key = category.toLowerCase();
+    const key = plainSpelling(category);
     folded.set(key, folded.has(key) ? noCategory : place);
   }
-  return Int32Array.from(labels, (label) => exact.get(label) ?? folded.get(label.toLowerCase()) ?? noCategory);
+  return Int32Array.from(labels, (label) => exact.get(label) ?? folded.get(plainSpelling(label)) ?? noCategory);
 }
 
 /** The inputs for these rows, one after another. `columns` are those of the features, in order and of their kinds. */

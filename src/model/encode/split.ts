@@ -3,6 +3,7 @@ import { counted } from "../../base/counted.ts";
 import { type ClearColumn, clearColumn, findColumn, requireColumn, type Table } from "../../data/table/table.ts";
 import type { Job } from "../job.ts";
 import { gapsIn, overflowIn } from "./cells.ts";
+import { isMissing } from "./encoding.ts";
 import type { Findings } from "./findings.ts";
 import { ascending, picking } from "./shuffle.ts";
 
@@ -25,11 +26,19 @@ function chooseColumns({ dataset }: Job, table: Table, findings: Findings) {
       findings.reading(findColumn(table, name) ? "E1750" : "E1751", spans[entry], () => requireColumn(table, name)),
     );
   const targets = named(dataset.targets, "target");
-  const features = dataset.features
-    ? named(dataset.features, "features")
-    : table.columns
-        .filter((column) => !targets.some((target) => target === column))
-        .map((column) => findings.reading("E1750", spans.source, () => clearColumn(column)));
+  const others = () =>
+    table.columns
+      .filter((column) => !targets.some((target) => target === column))
+      .map((column) => findings.reading("E1750", spans.source, () => clearColumn(column)));
+  const isEmpty = (column: ClearColumn) => table.lines.every((_, row) => isMissing(column, row));
+  const offered = dataset.features ? named(dataset.features, "features") : others();
+  const empty = [...targets, ...offered].filter(isEmpty);
+  for (const column of empty) {
+    const [message, isTarget] = [`column \`${column.name}\` has no value in any row`, targets.includes(column)];
+    if (isTarget || dataset.features) throw findings.error("E1752", isTarget ? spans.target : spans.features, message);
+    findings.warn("W2151", spans.source, `${message}, so it is left out`);
+  }
+  const features = offered.filter((column) => !empty.includes(column));
   const all = [...targets, ...features];
   const repeated = all.find((column, position) => all.indexOf(column) < position);
   if (repeated) {
@@ -60,13 +69,6 @@ function usableRows(
       "help: `missing = mean` gives a missing number the mean of its column",
     );
   }
-  const empty = needed.find(
-    (column) => complete.length === 0 && gapsIn(table, [column], ascending(table.rowCount)).complete.length === 0,
-  );
-  if (empty && table.rowCount > 0) {
-    const help = targets.includes(empty) ? [] : ["help: name the other columns in `features = [...]`"];
-    throw findings.error("E1752", dataset.spans.missing, `column \`${empty.name}\` has no value in any row`, ...help);
-  }
   const overflow = overflowIn(table, [...features, ...targets], complete);
   if (overflow) {
     const help = "help: empty the cell, or name it as missing with `csv(path, na=[...])`";
@@ -80,6 +82,7 @@ const roundingSlack = 1e-9;
 
 export function splitTable(job: Job, table: Table, findings: Findings): Split {
   const { dataset, train: settings, leastBatch } = job;
+  if (table.rowCount === 0) throw findings.error("E1756", dataset.spans.source, "it has a header and no rows");
   const columns = chooseColumns(job, table, findings);
   const kept = usableRows(job, table, findings, columns);
   const count = Math.floor(kept.length * dataset.split + roundingSlack);

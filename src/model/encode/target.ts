@@ -8,7 +8,7 @@ import { type ClearColumn, type NumberColumn, showCell } from "../../data/table/
 import type { Task } from "../ir.ts";
 import { endsLinearly, type Job } from "../job.ts";
 import { type Target, writeScaled } from "./encoding.ts";
-import { fitScale, warnOfCase, wordsIn } from "./features.ts";
+import { fitScale, warnOfSpellings, wordsIn } from "./features.ts";
 import type { Split } from "./split.ts";
 
 const lastDense = ({ graph }: Job) => graph.ops.findLast((op) => op.kind === "LinearOp");
@@ -44,6 +44,16 @@ function numbersIn({ values }: NumberColumn, rows: Uint32Array): number[] {
 
 const labelsIn = (column: ClearColumn, rows: Uint32Array) =>
   column.kind === "text" ? wordsIn(column, rows) : numbersIn(column, rows);
+
+/** A class that only one row has is often a slip of the keyboard. */
+function loneClass({ table, targets: [column], kept }: Split, classes: readonly (string | number)[]): string[] {
+  const places = classesOf(classes, column, kept);
+  const counts = new Uint32Array(classes.length);
+  for (const place of places) counts[place]++;
+  const lone = counts.indexOf(1);
+  if (lone < 0) return [];
+  return [`note: only row ${table.lines[kept[places.indexOf(lone)]]} has ${JSON.stringify(classes[lone])}`];
+}
 
 function fitClasses(split: Split): Target {
   const { job, findings, table, targets, train, kept } = split;
@@ -82,10 +92,11 @@ function fitClasses(split: Split): Target {
       outputSpan(job),
       `[model ${job.graph.name}]: column \`${name}\` of "${findings.path}" has ${classes.length} classes, but ${room}`,
       listed,
+      ...loneClass(split, classes),
       `help: end with \`dense ${classes.length} ${job.train.loss === "nll" ? "log_softmax" : "linear"}\`${job.task === "binary" ? ", and write `loss = cross_entropy`" : ""}`,
     );
   }
-  warnOfCase(split, name, classes.map(String));
+  warnOfSpellings(split, name, classes.map(String));
   const trained = new Set(labelsIn(column, train).map(String));
   const untrained = classes.map(String).filter((label) => !trained.has(label));
   if (untrained.length > 0) {

@@ -1,5 +1,5 @@
 // Writes what the `export` blocks ask for.
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { writeSafetensors } from "../../data/safetensors.ts";
 import { CompileError } from "../../driver/errors.ts";
 import { nodeHost as host } from "../../driver/node-host.ts";
@@ -8,6 +8,8 @@ import { isTensor, type Value } from "../../runtime/value.ts";
 import type { Prepared } from "../encode/prepare.ts";
 import type { Export, ExportFormat } from "../ir.ts";
 import type { Job } from "../job.ts";
+import { networkSource } from "../write/network.ts";
+import { declarationsSource, moduleSource, weightsFile } from "./javascript.ts";
 import type { Manifest } from "./manifest.ts";
 import { isSameFile, type RunFolder, runFiles, writeOut } from "./node-folder.ts";
 
@@ -33,11 +35,29 @@ async function writeOnnx(path: string, { job, width, net, manifest }: Trained): 
   writeOut(path, onnxBytes(job, width, new Map(floats), { encoding: JSON.stringify(manifest.encoding) }));
 }
 
+/** A path that names no module is a folder for one. */
+async function writeJavaScript(given: string, trained: Trained): Promise<void> {
+  const { buildJavaScript } = await import("../../build/javascript.ts");
+  const { job, width, manifest } = trained;
+  const path = /\.m?js$/.test(given) ? given : join(given, "index.mjs");
+  const parts = basename(path).replace(/\.m?js$/, ".parts");
+  const built = await buildJavaScript(
+    host,
+    { path: "network.qn", text: networkSource(job, width) },
+    { entries: ["forward"] },
+  );
+  for (const [name, contents] of [...built, [weightsFile, weightsOf(trained)] as const]) {
+    writeOut(join(dirname(path), parts, name), contents);
+  }
+  writeOut(path.replace(/\.(m?)js$/, ".d.$1ts"), declarationsSource(manifest));
+  writeOut(path, moduleSource(job, manifest, parts));
+}
+
 /** The formats with no writer are pickles, which take Python. */
 const writers: Readonly<Record<ExportFormat, Writer | undefined>> = {
   safetensors: { usualName: runFiles.weights, write: async (path, trained) => writeOut(path, weightsOf(trained)) },
   onnx: { usualName: "model.onnx", write: writeOnnx },
-  js: undefined,
+  js: { usualName: "model.mjs", write: writeJavaScript },
   torch: undefined,
   torchscript: undefined,
 };
