@@ -20,7 +20,10 @@ function copyOf(source: string, files: Readonly<Record<string, string>> = {}): s
 /** Evaluates an expression over the exports of a module, in a process that has no Quoin. */
 function askModule(folder: string, path: string, expression: string): unknown {
   const script = `import * as model from "./${path}"; console.log(JSON.stringify(${expression}));`;
-  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], { cwd: folder, encoding: "utf8" });
+  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
+    cwd: folder,
+    encoding: "utf8",
+  });
   return stdout ? JSON.parse(stdout) : stderr;
 }
 
@@ -47,7 +50,9 @@ test("the weather example explains most of the variance, and its JavaScript modu
   const answer = Number(linesOf(quoin(folder, "predict run day.csv").stdout)[1]);
   const day = '{ Weather: "sun", wind: "2.5", precipitation: 0, "Temp min": 12 }';
   expect(askModule(folder, "run/model.mjs", `model.predict(${day})`)).toEqual({ temp_max: expect.closeTo(answer, 4) });
-  expect(askModule(folder, "run/model.mjs", `model.predict({ ...${day}, wind: null })`)).toContain('column "wind": the value is missing');
+  expect(askModule(folder, "run/model.mjs", `model.predict({ ...${day}, wind: null })`)).toContain(
+    'column "wind": the value is missing',
+  );
 });
 
 test("a run that is killed and resumed ends with the weights of one that was not", async () => {
@@ -88,13 +93,20 @@ test("labels stay text in predictions and in the JavaScript module", () => {
     `'-x,"'@say ""hi"""`,
   ]);
   const rows = '[0, 1, null].map((a) => ({ a, "+tag": "-x" }))';
-  expect(askModule(folder, "out/a b.mjs", `model.predict(${rows}, { missing: "drop" })`)).toEqual([{ "=y": "=1+1" }, { "=y": '@say "hi"' }, null]);
+  expect(askModule(folder, "out/a b.mjs", `model.predict(${rows}, { missing: "drop" })`)).toEqual([
+    { "=y": "=1+1" },
+    { "=y": '@say "hi"' },
+    null,
+  ]);
 });
 
 test("a sweep goes on past a run that diverges, and `compare` ranks the others", () => {
   const folder = folderWith({
     "t.csv": csvOf("a,y", 20, (row) => [row / 20, row / 5]),
-    "m.kyn": modelFile({ train: { optimizer: "sgd(lr=$rate)" }, rest: "params:\n    rate = 1\nsweep:\n    rate = [0.001, 1000, 0.2]\n" }),
+    "m.kyn": modelFile({
+      train: { optimizer: "sgd(lr=$rate)" },
+      rest: "params:\n    rate = 1\nsweep:\n    rate = [0.001, 1000, 0.2]\n",
+    }),
   });
   const { status, stdout, stderr } = quoin(folder, "sweep m.kyn --out grid");
   expect([status, stderr]).toEqual([1, expect.stringMatching(/diverged.*1 run of 3 failed/s)]);

@@ -18,7 +18,10 @@ function encoded(table: string, parts: Parts) {
 }
 
 const inOrder = { shuffle: false, split: 0.8 };
-const classes = (count: number) => ({ layers: ["input auto", `dense ${count} linear`], train: { loss: "cross_entropy" } });
+const classes = (count: number) => ({
+  layers: ["input auto", `dense ${count} linear`],
+  train: { loss: "cross_entropy" },
+});
 
 describe("encoding", () => {
   test("is fitted on the training rows alone", () => {
@@ -34,7 +37,10 @@ describe("encoding", () => {
   test("takes features and several targets in the order in which they are named", () => {
     const dataset = { split: 1, features: '["B", "a"]', target: '["z", "y"]' };
     const { x, y } = encoded("a,note,b,y,z\n1,?,2,3,4\n5,,6,7,8\n", { dataset, layers: ["input 2", "dense 2 linear"] });
-    expect([x, y]).toEqual([[2, 1, 6, 5], [4, 3, 8, 7]]);
+    expect([x, y]).toEqual([
+      [2, 1, 6, 5],
+      [4, 3, 8, 7],
+    ]);
   });
 
   const gaps = "a,kind,y\n1,p,1\nNA,q,2\n5,,3\n9,p,?\n6,q,5\n1000,p,6\n";
@@ -55,14 +61,20 @@ describe("encoding", () => {
   });
 
   test("`bce` takes two words, or probabilities", () => {
-    const parts = { dataset: { split: 1, normalize: true }, layers: ["input 1", "dense 1 sigmoid"], train: { loss: "bce" } };
+    const parts = {
+      dataset: { split: 1, normalize: true },
+      layers: ["input 1", "dense 1 sigmoid"],
+      train: { loss: "bce" },
+    };
     expect(encoded("a,y\n1,yes\n2,no\n", parts).y).toEqual([1, 0]);
     expect(encoded("a,y\n1,0.25\n2,1\n", parts).y).toEqual([0.25, 1]);
   });
 
   test("the split has the share that is asked for, and follows the seed", () => {
     const table = csvOf("a,y", 100, (row) => [row, row]);
-    const [first, again, other] = [1, 1, 2].map((seed) => encoded(table, { dataset: { split: 0.29 }, train: { seed } }));
+    const [first, again, other] = [1, 1, 2].map((seed) =>
+      encoded(table, { dataset: { split: 0.29 }, train: { seed } }),
+    );
     expect([first.train.length, new Set(first.y).size]).toEqual([29, 100]);
     expect(again.y).toEqual(first.y);
     expect(other.y).not.toEqual(first.y);
@@ -83,25 +95,70 @@ const plain = csvOf("a,kind,y", 10, (row) => [row, "pq"[row % 2], row % 3]);
 
 test.each<[string, string, Parts, string[]]>([
   ["an absent target", plain, { dataset: { target: '"knid"' } }, ["E1751", "t.csv", "did you mean `kind`"]],
-  ["another width", plain, { layers: ["input 2", "dense 1 linear"] }, ["E1754", "[model M]", "3 = 1 number column + 2 for the words of `kind`"]],
-  ["more classes than outputs", plain, classes(2), ["E1755", "3 classes, but the model has 2 outputs", "`dense 3 linear`"]],
-  ["three classes under bce", plain, { layers: ["input 3", "dense 1 sigmoid"], train: { loss: "bce" } }, ["E1755", "loss = cross_entropy"]],
-  ["more outputs than targets", plain, { layers: ["input 3", "dense 2 linear"] }, ["E1755", "2 outputs, but there is 1 target"]],
-  ["words for a regression", plain, { dataset: { target: '"kind"' } }, ["E1755", 'row 2, column `kind`: "p" is a word']],
+  [
+    "another width",
+    plain,
+    { layers: ["input 2", "dense 1 linear"] },
+    ["E1754", "[model M]", "3 = 1 number column + 2 for the words of `kind`"],
+  ],
+  [
+    "more classes than outputs",
+    plain,
+    classes(2),
+    ["E1755", "3 classes, but the model has 2 outputs", "`dense 3 linear`"],
+  ],
+  [
+    "three classes under bce",
+    plain,
+    { layers: ["input 3", "dense 1 sigmoid"], train: { loss: "bce" } },
+    ["E1755", "loss = cross_entropy"],
+  ],
+  [
+    "more outputs than targets",
+    plain,
+    { layers: ["input 3", "dense 2 linear"] },
+    ["E1755", "2 outputs, but there is 1 target"],
+  ],
+  [
+    "words for a regression",
+    plain,
+    { dataset: { target: '"kind"' } },
+    ["E1755", 'row 2, column `kind`: "p" is a word'],
+  ],
   ["a fraction for a class", "a,y\n1,1\n2,2.5\n", classes(2), ["E1755", "row 3, column `y`: 2.5 is no class"]],
   ["one class", "a,y\n1,p\n2,p\n", classes(2), ["E1755", "has one class"]],
   ["a missing cell", "a,y\n1,2\n\n?,3\n4,\n", {}, ["E1752", "row 4, column `a`", "1 more row has", "missing = drop"]],
   ["an empty feature", "a,b,y\n1,,2\n3,,4\n", {}, ["W2151", "`b` has no value in any row, so it is left out"]],
-  ["a feature that only test rows have", "a,b,y\n1,,2\n3,4,5\n", { dataset: { ...inOrder, missing: "mean" } }, ["E1752", 'features = ["a"]']],
+  [
+    "a feature that only test rows have",
+    "a,b,y\n1,,2\n3,4,5\n",
+    { dataset: { ...inOrder, missing: "mean" } },
+    ["E1752", 'features = ["a"]'],
+  ],
   ["a mistyped class", "a,y\n1,p\n2,p\n3,pp\n4,q\n5,q\n", classes(2), ["E1755", 'only row 4 has "pp"']],
   ["a stray word", plain.replace("\n7,", "\nseven,"), {}, ["E1750", "row 9, column `a`", "seven"]],
   ["a number beyond 32 bits", plain.replace("\n7,", "\n1e39,"), {}, ["E1750", "row 9, column `a`"]],
-  ["an id", csvOf("name,a,y", 10, (row) => [`n${row}`, row, row]), {}, ["E1753", "`name` has 10 different words", 'features = ["a"]']],
+  [
+    "an id",
+    csvOf("name,a,y", 10, (row) => [`n${row}`, row, row]),
+    {},
+    ["E1753", "`name` has 10 different words", 'features = ["a"]'],
+  ],
   ["a number for each row", csvOf("id,a,y", 10, (row) => [row, 1, row]), {}, ["W2151", "`id` only numbers the rows"]],
   ["no feature", "y\n1\n2\n", {}, ["E1751", "no column to learn from"]],
   ["one row", "a,y\n1,2\n", {}, ["E1756", "leaves 0 to train on"]],
-  ["a last batch of one", plain, { layers: ["input 3", "batchnorm", "dense 1"], train: { batch: 7 } }, ["W2150", "[train]", "left out"]],
-  ["a class that never trains", "a,y\n1,p\n2,p\n3,q\n4,q\n5,r\n", { ...classes(3), dataset: inOrder }, ["W2151", "`r`", "shuffle = true"]],
+  [
+    "a last batch of one",
+    plain,
+    { layers: ["input 3", "batchnorm", "dense 1"], train: { batch: 7 } },
+    ["W2150", "[train]", "left out"],
+  ],
+  [
+    "a class that never trains",
+    "a,y\n1,p\n2,p\n3,q\n4,q\n5,r\n",
+    { ...classes(3), dataset: inOrder },
+    ["W2151", "`r`", "shuffle = true"],
+  ],
   ["two spellings", "a,y\nRed,1\nred.,2\n", { dataset: { split: 1 } }, ["W2151", '"Red" and "red."']],
 ])("the check reports %s", (_, table, parts, facts) => {
   const folder = folderWith({ "t.csv": table });
@@ -119,7 +176,29 @@ test("metrics", () => {
   const scores = (["mae", "mse", "rmse", "r2"] as const).map((name) => scorers[name]({ series }));
   expect(scores).toEqual([4 / 3, 10 / 3, Math.sqrt(10 / 3), 1 - 10 / 14].map((value) => expect.closeTo(value, 12)));
   const confused = (counts: number[][]) => ({ series: [], confusion: { classes: [], counts } });
-  expect(scorers.accuracy(confused([[5, 1], [2, 2]]))).toBe(0.7);
-  expect(scorers.f1(confused([[5, 1], [2, 2]]))).toBeCloseTo(4 / 7, 12);
-  expect(scorers.f1(confused([[5, 1, 0], [2, 2, 0], [0, 0, 0]]))).toBeCloseTo((10 / 13 + 4 / 7) / 2, 12);
+  expect(
+    scorers.accuracy(
+      confused([
+        [5, 1],
+        [2, 2],
+      ]),
+    ),
+  ).toBe(0.7);
+  expect(
+    scorers.f1(
+      confused([
+        [5, 1],
+        [2, 2],
+      ]),
+    ),
+  ).toBeCloseTo(4 / 7, 12);
+  expect(
+    scorers.f1(
+      confused([
+        [5, 1, 0],
+        [2, 2, 0],
+        [0, 0, 0],
+      ]),
+    ),
+  ).toBeCloseTo((10 / 13 + 4 / 7) / 2, 12);
 });

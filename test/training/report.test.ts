@@ -34,7 +34,14 @@ test.skipIf(!chromium)(needing(chromium, "Chromium", title), async () => {
   }
 
   expect(await open("classes")).toEqual({ charts: 1, injected: 0, width: 360 });
-  expect(await page.locator(".matrix tbody :is(th, td)").allTextContents()).toEqual([labels[0], "2", "0", labels[1], "0", "2"]);
+  expect(await page.locator(".matrix tbody :is(th, td)").allTextContents()).toEqual([
+    labels[0],
+    "2",
+    "0",
+    labels[1],
+    "0",
+    "2",
+  ]);
   expect(await open("numbers")).toEqual({ charts: 3, injected: 0, width: 360 });
   expect(await page.locator("h2").allTextContents()).toContain(`Residuals: ${name}`);
   expect(surprises).toEqual([]);

@@ -26,7 +26,10 @@ for (const backend of ["wasm", "native"] as const) {
   const title = needing(isPossible, "a C compiler", `epochs on ${backend} follow the arithmetic of gradient descent`);
   test.skipIf(!isPossible)(title, async () => {
     const folder = folderWith(line);
-    const parts = (epochs: number) => ({ dataset: { shuffle: false }, train: { epochs, scheduler: "step(step_size=2, gamma=0.5)" } });
+    const parts = (epochs: number) => ({
+      dataset: { shuffle: false },
+      train: { epochs, scheduler: "step(step_size=2, gamma=0.5)" },
+    });
     await trainIn(folder, parts(1), { out: "first" });
     const { manifest } = await trainIn(folder, parts(3), { backend });
     let [slope, bias] = await lineIn(folder, "first");
@@ -36,7 +39,10 @@ for (const backend of ["wasm", "native"] as const) {
       let total = 0;
       for (const rows of [points.slice(0, 4), points.slice(4, 8), points.slice(8, 10)]) {
         total += rows.length * mean(rows, (error) => error ** 2);
-        [slope, bias] = [slope - rate * mean(rows, (error, a) => 2 * error * a), bias - rate * mean(rows, (error) => 2 * error)];
+        [slope, bias] = [
+          slope - rate * mean(rows, (error, a) => 2 * error * a),
+          bias - rate * mean(rows, (error) => 2 * error),
+        ];
       }
       return total / 10;
     });
@@ -44,21 +50,33 @@ for (const backend of ["wasm", "native"] as const) {
     const loss = mean(points.slice(10), (error) => error ** 2);
     expect(await lineIn(folder, "run")).toEqual([slope, bias].map(near));
     expect(manifest.history.train.slice(1)).toEqual(losses.map(near));
-    expect(manifest).toMatchObject({ backend, rows: { train: 10, test: 3 }, metrics: { loss: near(loss), rmse: near(Math.sqrt(loss)) } });
+    expect(manifest).toMatchObject({
+      backend,
+      rows: { train: 10, test: 3 },
+      metrics: { loss: near(loss), rmse: near(Math.sqrt(loss)) },
+    });
   });
 }
 
 test("a last batch of one row is left out under batchnorm", async () => {
   const folder = folderWith(line);
-  const { said } = await trainIn(folder, { layers: ["input 1", "batchnorm", "dense 1"], train: { batch: 3, epochs: 2 } });
-  const { batchnorm1 } = await load<{ batchnorm1: { num_batches_tracked: Tensor } }>(join(folder, "run/model.safetensors"));
+  const { said } = await trainIn(folder, {
+    layers: ["input 1", "batchnorm", "dense 1"],
+    train: { batch: 3, epochs: 2 },
+  });
+  const { batchnorm1 } = await load<{ batchnorm1: { num_batches_tracked: Tensor } }>(
+    join(folder, "run/model.safetensors"),
+  );
   expect([batchnorm1.num_batches_tracked.toVector(), said]).toEqual([[6], expect.stringContaining("W2150")]);
 });
 
 test("early stopping keeps the best epoch's weights", async () => {
   // The test rows contradict the training rows, so learning soon makes their loss rise.
   const folder = folderWith({ "t.csv": csvOf("a,y", 10, (row) => [1, row < 8 ? 100 : 30]) });
-  const parts = (train: Parts["train"]) => ({ dataset: { shuffle: false }, train: { optimizer: "sgd(lr=0.01)", ...train } });
+  const parts = (train: Parts["train"]) => ({
+    dataset: { shuffle: false },
+    train: { optimizer: "sgd(lr=0.01)", ...train },
+  });
   const { history, metrics } = (await trainIn(folder, parts({ epochs: 50, "early_stop(patience=3)": "" }))).manifest;
   // Each step closes 4% of the gap to 100, so the fourth epoch's 28 is the nearest to 30.
   expect([history.kept, history.test.length, metrics.loss]).toEqual([4, 7, Math.min(...history.test)]);
@@ -70,7 +88,9 @@ test("an earlier run outlives a run that diverges, and is set aside by one that 
   const folder = folderWith(line);
   await trainIn(folder, {});
   const first = weightsIn(folder);
-  await expect(trainIn(folder, { train: { optimizer: "sgd(lr=1e30)" } })).rejects.toThrow(/diverged in epoch 1.*normalize = true.*lr=0.01/s);
+  await expect(trainIn(folder, { train: { optimizer: "sgd(lr=1e30)" } })).rejects.toThrow(
+    /diverged in epoch 1.*normalize = true.*lr=0.01/s,
+  );
   expect(weightsIn(folder)).toEqual(first);
   expect((await trainIn(folder, { train: { seed: 5 } })).said).toContain(join("earlier", "1"));
   expect(weightsIn(folder)).not.toEqual(first);
@@ -138,7 +158,10 @@ describe("a table trains to the same weights when it is saved with", () => {
     ["semicolons and decimal commas", saved(";", comma)],
     ["quoted decimal commas", saved(",", (text) => `"${comma(text)}"`)],
     ["line breaks in quoted cells", clean.replaceAll("fine", '"fine,\nand ""well"""')],
-    ["spaces and capitals in its header", saved(",", undefined, rows.with(0, [" Bill Length ", "ISLAND", "Note", " Y"]))],
+    [
+      "spaces and capitals in its header",
+      saved(",", undefined, rows.with(0, [" Bill Length ", "ISLAND", "Note", " Y"])),
+    ],
     ["title rows", `Penguins of 2009,,,\nExported today,,,\n,,,\n${clean}`],
     ["empty rows and trailing empty columns", clean.replaceAll("\n", ",,\n,,,,,\n\n")],
     ["other marks for a missing value", clean.replace("NA", "?")],
@@ -161,7 +184,13 @@ test.each(Object.entries(trainingPages))("the examples for %s", async (code, { f
       for (const diagnostic of found) codes.add(diagnostic.code);
     };
     const job = jobIn(folder, text.replace('path = "', `path = "${folder}/`));
-    const settings = { folder: new RunFolder(join(folder, "run")), resume: false, exportsInside: false, warn, say() {} };
+    const settings = {
+      folder: new RunFolder(join(folder, "run")),
+      resume: false,
+      exportsInside: false,
+      warn,
+      say() {},
+    };
     await trainRun(job, { backend: "interp", ...settings }).catch((fault) => {
       if (!(fault instanceof CompileError)) throw fault;
       warn(fault.found);

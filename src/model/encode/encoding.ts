@@ -40,7 +40,11 @@ export const noCategory = -1;
 
 /** What is left of a word without the ways in which typing varies: letter case and width, spacing, a closing stop. */
 export const plainSpelling = (word: string): string =>
-  word.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").replace(/(?<=\p{L})\.$/u, "");
+  word
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\s+/g, " ")
+    .replace(/(?<=\p{L})\.$/u, "");
 
 /** The place of each label among the categories, or `noCategory`. Spelling counts only where it tells two apart. */
 export function placesAmong(categories: readonly string[], labels: readonly string[]): Int32Array {
