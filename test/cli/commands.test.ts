@@ -1,26 +1,11 @@
 // The built command, run as a user runs it.
-import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { load, save, tensor } from "../../src/index.ts";
+import { quoin, saying } from "../support/command.ts";
 import { folderWith } from "../support/folder.ts";
 import { hasCompiler } from "../support/native.ts";
-
-const binary = resolve("dist/cli/quoin.cjs");
-
-function quoin(cwd: string, line: string, variables: Record<string, string> = {}) {
-  const env = { ...process.env, QUOIN_BACKEND: "wasm", QUOIN_DEBUG: "", ...variables };
-  const { status, stdout, stderr } = spawnSync(process.execPath, [binary, ...line.split(" ").filter(Boolean)], {
-    cwd,
-    env,
-    encoding: "utf8",
-  });
-  expect(stderr).not.toMatch(/^\s+at /m);
-  return { status, stdout, stderr };
-}
-
-const saying = (status: number, text: string) => ({ status, stdout: "", stderr: expect.stringContaining(text) });
 
 const files = {
   "good.qn": 'fn main(n: i32, name: str = "x", scale: f32 = 1.0) -> i32 { print(name, scale > 1.0); n }',

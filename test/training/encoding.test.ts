@@ -145,6 +145,12 @@ test.each<[string, string, Parts, string[]]>([
     ["E1753", "`name` has 10 different words", 'features = ["a"]'],
   ],
   ["a number for each row", csvOf("id,a,y", 10, (row) => [row, 1, row]), {}, ["W2151", "`id` only numbers the rows"]],
+  [
+    "a target out of reach",
+    plain,
+    { dataset: inOrder, layers: ["input 3", "dense 1 sigmoid"] },
+    ["W2151", "row 4", "never give 2"],
+  ],
   ["no feature", "y\n1\n2\n", {}, ["E1751", "no column to learn from"]],
   ["one row", "a,y\n1,2\n", {}, ["E1756", "leaves 0 to train on"]],
   [
@@ -159,7 +165,7 @@ test.each<[string, string, Parts, string[]]>([
     { ...classes(3), dataset: inOrder },
     ["W2151", "`r`", "shuffle = true"],
   ],
-  ["two spellings", "a,y\nRed,1\nred.,2\n", { dataset: { split: 1 } }, ["W2151", '"Red" and "red."']],
+  ["two spellings", "a,y\nRed,1\nred.,2\n", { dataset: { split: 1 } }, ["W2151", 'kept apart from "Red"']],
 ])("the check reports %s", (_, table, parts, facts) => {
   const folder = folderWith({ "t.csv": table });
   const found = checkAgainstData(nodeHost, jobIn(folder, modelFile(parts)).module);

@@ -1,10 +1,14 @@
 // Model files for the tests, and training in this process.
 import { join } from "node:path";
+import { vi } from "vitest";
 import { nodeHost } from "../../src/driver/node-host.ts";
 import { jobOf } from "../../src/model/job.ts";
 import { loadModule } from "../../src/model/pipeline.ts";
 import { RunFolder } from "../../src/model/run/node-folder.ts";
 import { type TrainSettings, trainRun } from "../../src/model/run/node-train.ts";
+
+// Progress bars would fill the log.
+vi.spyOn(nodeHost, "stderr").mockImplementation(() => {});
 
 type Entries = Readonly<Record<string, string | number | boolean>>;
 

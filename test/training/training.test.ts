@@ -72,13 +72,13 @@ test("a last batch of one row is left out under batchnorm", async () => {
 
 test("early stopping keeps the best epoch's weights", async () => {
   // The test rows contradict the training rows, so learning soon makes their loss rise.
-  const folder = folderWith({ "t.csv": csvOf("a,y", 10, (row) => [1, row < 8 ? 100 : 30]) });
+  const folder = folderWith({ "t.csv": csvOf("a,y", 10, (row) => [1, row < 8 ? 100 : 28]) });
   const parts = (train: Parts["train"]) => ({
     dataset: { shuffle: false },
     train: { optimizer: "sgd(lr=0.01)", ...train },
   });
   const { history, metrics } = (await trainIn(folder, parts({ epochs: 50, "early_stop(patience=3)": "" }))).manifest;
-  // Each step closes 4% of the gap to 100, so the fourth epoch's 28 is the nearest to 30.
+  // Each step closes 4% of the gap to 100, so the fourth epoch ends nearest to 28.
   expect([history.kept, history.test.length, metrics.loss]).toEqual([4, 7, Math.min(...history.test)]);
   await trainIn(folder, parts({ epochs: 4 }), { out: "short" });
   expect(weightsIn(folder)).toEqual(weightsIn(folder, "short"));

@@ -107,12 +107,13 @@ each epoch. With \`shuffle = true\` it is another row each time.`,
   W2151: page(
     "the table may not mean what training takes it for",
     `A class or a category is in no training row, two words differ only in letter case, a feature only
-numbers the rows, or an empty column or a row of totals was left out.`,
+numbers the rows, a target lies beyond the last activation's range, or an empty column or a row of
+totals was left out.`,
     ["split = 1", "split = 0.7\n    shuffle = false"],
   ),
   W2152: page(
     "training made the model worse",
     "The loss stayed finite, but ended at more than twice what it was before the first step.",
-    ["lr=0.1", "lr=100"],
+    ["sgd(lr=0.1)", "adam(lr=100)"],
   ),
 };

@@ -7,7 +7,15 @@ import { ColumnBuilder, type Reading } from "./column.ts";
 import { type Dialect, dialectOf, namesOf } from "./dialect.ts";
 import { checkLastRow, checkTotals, type Footer, footerOf, footerRemark, maxFooterRows } from "./footer.ts";
 import { Row, RowScanner } from "./rows.ts";
-import { type Column, columnKey, showCell, type Table, TableError, type TableSettings } from "./table.ts";
+import {
+  type Column,
+  columnKey,
+  plainSpelling,
+  showCell,
+  type Table,
+  TableError,
+  type TableSettings,
+} from "./table.ts";
 import { EncodingError, markedEncoding, piecesOf } from "./text.ts";
 import { shownDecimal, verdictOn } from "./verdict.ts";
 
@@ -123,7 +131,7 @@ function alikeLabels(column: Column, lines: Uint32Array): string[] {
   if (column.kind !== "text" || column.labels.length > maxComparedLabels) return [];
   const seen = new Map<string, string>();
   for (const [code, label] of column.labels.entries()) {
-    const key = label.normalize("NFKC").toLowerCase().replace(/\.$/, "").replace(/\s+/g, " ");
+    const key = plainSpelling(label);
     const other = seen.get(key);
     if (other !== undefined) {
       const cell = showCell(lines[column.codes.indexOf(code)], column.name);

@@ -85,6 +85,10 @@ export const columnKey = (name: string): string =>
     .toLowerCase()
     .replace(/(?<=[\p{L}\p{N}])[\s_-]+(?=[\p{L}\p{N}])|\s+/gu, "_");
 
+/** What is left of a word without the ways in which typing varies: letter case and width, spacing, a closing stop. */
+export const plainSpelling = (word: string): string =>
+  word.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").replace(/\.$/, "");
+
 export function findColumn({ columns }: Table, name: string): Column | undefined {
   const key = columnKey(name);
   return columns.find((column) => columnKey(column.name) === key);

@@ -1,6 +1,6 @@
 // How cells become a network's inputs, and its outputs become answers. An encoding is plain data: it travels with a model.
 import { invariant } from "../../base/invariant.ts";
-import { type ClearColumn, missingCode } from "../../data/table/table.ts";
+import { type ClearColumn, missingCode, plainSpelling } from "../../data/table/table.ts";
 
 /** The network sees `(value - shift) / scale`. */
 export interface Scaled {
@@ -37,14 +37,6 @@ export const isMissing = (column: ClearColumn, row: number): boolean =>
   column.kind === "number" ? Number.isNaN(column.values[row]) : column.codes[row] === missingCode;
 
 export const noCategory = -1;
-
-/** What is left of a word without the ways in which typing varies: letter case and width, spacing, a closing stop. */
-export const plainSpelling = (word: string): string =>
-  word
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/\s+/g, " ")
-    .replace(/(?<=\p{L})\.$/u, "");
 
 /** The place of each label among the categories, or `noCategory`. Spelling counts only where it tells two apart. */
 export function placesAmong(categories: readonly string[], labels: readonly string[]): Int32Array {

@@ -1,7 +1,7 @@
 // Fits the encoding of one feature on the training rows.
 import { type ClearColumn, missingCode, type NumberColumn, type TextColumn } from "../../data/table/table.ts";
 import { strangersIn } from "./cells.ts";
-import { type Feature, plainSpelling, type Scaled } from "./encoding.ts";
+import type { Feature, Scaled } from "./encoding.ts";
 import type { Split } from "./split.ts";
 
 /** Of the cells that are not missing. The mean of none is NaN. */
@@ -34,18 +34,6 @@ export function wordsIn({ codes, labels }: TextColumn, rows: Uint32Array): strin
   return labels.filter((_, code) => isUsed[code]).sort();
 }
 
-export function warnOfSpellings({ findings, job }: Split, name: string, words: readonly string[]): void {
-  const bySpelling = new Map<string, string>();
-  for (const word of words) {
-    const other = bySpelling.get(plainSpelling(word));
-    bySpelling.set(plainSpelling(word), word);
-    if (other === undefined) continue;
-    const message = `column \`${name}\` has both ${JSON.stringify(other)} and ${JSON.stringify(word)}, which stay apart`;
-    findings.warn("W2151", job.dataset.spans.source, message, "help: if they mean the same, spell them the same");
-    return;
-  }
-}
-
 /** Among fewer cells than this, distinct words say nothing about a column. */
 const fewestToJudge = 8;
 const shareOfDistinct = 0.8;
@@ -72,7 +60,6 @@ function fitCategories(split: Split, column: TextColumn): Feature {
     );
   }
   const categories = wordsIn(column, train);
-  warnOfSpellings(split, name, categories);
   const strangers = strangersIn(table, column, categories, test);
   if (strangers) findings.warn("W2151", job.dataset.spans.split, ...strangers);
   return { kind: "category", name, categories };

@@ -5,15 +5,33 @@ import { invariant } from "../../base/invariant.ts";
 import type { Span } from "../../base/source.ts";
 import { showNames } from "../../data/source.ts";
 import { type ClearColumn, type NumberColumn, showCell } from "../../data/table/table.ts";
+import type { Activation } from "../graph.ts";
 import type { Task } from "../ir.ts";
 import { endsLinearly, type Job } from "../job.ts";
 import { type Target, writeScaled } from "./encoding.ts";
-import { fitScale, warnOfSpellings, wordsIn } from "./features.ts";
+import { fitScale, wordsIn } from "./features.ts";
 import type { Split } from "./split.ts";
 
-const lastDense = ({ graph }: Job) => graph.ops.findLast((op) => op.kind === "LinearOp");
+export const lastDense = ({ graph }: Job) => graph.ops.findLast((op) => op.kind === "LinearOp");
 
 const outputSpan = (job: Job): Span => (lastDense(job) ?? job.graph).span;
+
+const ranges: Partial<Record<Activation, readonly [least: number, most: number]>> = {
+  relu: [0, Infinity],
+  tanh: [-1, 1],
+  sigmoid: [0, 1],
+  softmax: [0, 1],
+  log_softmax: [-Infinity, 0],
+};
+
+function warnOfRange({ job, findings, table, train }: Split, { name, values }: NumberColumn): void {
+  const last = job.graph.ops.at(-1);
+  const range = last?.kind === "LinearOp" && ranges[last.activation];
+  const row = range ? train.find((row) => values[row] < range[0] || values[row] > range[1]) : undefined;
+  if (!range || row === undefined) return;
+  const message = `${showCell(table.lines[row], name)}: a last layer with '${last.activation}' can never give ${values[row]}`;
+  findings.warn("W2151", last.span, message, `help: end with \`dense ${job.outputs} linear\``);
+}
 
 function fitNumbers(split: Split): Target {
   const { job, findings, table, targets, train, kept } = split;
@@ -96,7 +114,6 @@ function fitClasses(split: Split): Target {
       `help: end with \`dense ${classes.length} ${job.train.loss === "nll" ? "log_softmax" : "linear"}\`${job.task === "binary" ? ", and write `loss = cross_entropy`" : ""}`,
     );
   }
-  warnOfSpellings(split, name, classes.map(String));
   const trained = new Set(labelsIn(column, train).map(String));
   const untrained = classes.map(String).filter((label) => !trained.has(label));
   if (untrained.length > 0) {

@@ -1,7 +1,7 @@
 // The JavaScript module of `format = js`: it encodes raw rows, and hands them to a build of the network.
 import { isUsualMissing } from "../../data/table/cells.ts";
-import { columnKey } from "../../data/table/table.ts";
-import { plainSpelling, targetNames, totalWidth } from "../encode/encoding.ts";
+import { columnKey, plainSpelling } from "../../data/table/table.ts";
+import { targetNames, totalWidth } from "../encode/encoding.ts";
 import type { Job } from "../job.ts";
 import type { Manifest } from "./manifest.ts";
 import { givesShares } from "./predict.ts";

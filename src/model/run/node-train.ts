@@ -82,9 +82,9 @@ async function epochsFor(
 }
 
 /** A loss can rise a long way and stay finite. */
-function lastWarnings(job: Job, { history: { untrained, train, kept } }: State): Diagnostic[] {
-  if (train[kept - 1] <= 2 * Math.abs(untrained)) return [];
-  const losses = `its loss went from ${untrained.toPrecision(3)} to ${train[kept - 1].toPrecision(3)}`;
+function lastWarnings(job: Job, { history: { untrained, train, test, kept } }: State): Diagnostic[] {
+  if (train[kept - 1] <= untrained || test[kept - 1] <= 2 * Math.abs(untrained)) return [];
+  const losses = `its loss went from ${untrained.toPrecision(3)} to ${test[kept - 1].toPrecision(3)}`;
   const message = `[train]: the model is worse than before training: ${losses}`;
   return [{ code: "W2152", severity: "warning", message, span: job.train.spans.optimizer, notes: calmingAdvice(job) }];
 }

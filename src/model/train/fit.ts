@@ -1,6 +1,9 @@
 // The loop over epochs: the history of losses, early stopping, divergence, and when to keep a checkpoint.
 import { CompileError } from "../../driver/errors.ts";
 import { isTensor, type Value } from "../../runtime/value.ts";
+import { lastDense } from "../encode/target.ts";
+import type { Activation } from "../graph.ts";
+import type { Loss } from "../ir.ts";
 import type { Job } from "../job.ts";
 import type { Epochs, Learner } from "./epochs.ts";
 
@@ -40,8 +43,15 @@ export function isFiniteTree(value: Value): boolean {
 /** A loss this many times the untrained one does not come back. */
 const hopelessGrowth = 1e6;
 
+const neededActivations: Partial<Record<Loss, Activation>> = { bce: "sigmoid", nll: "log_softmax" };
+
 /** What to try when a loss rises. */
-export function calmingAdvice({ train, dataset }: Job): string[] {
+export function calmingAdvice(job: Job): string[] {
+  const { train, dataset } = job;
+  const needed = neededActivations[train.loss];
+  if (needed && lastDense(job)?.activation !== needed) {
+    return [`help: loss '${train.loss}' needs the model to end with \`dense ${job.outputs} ${needed}\``];
+  }
   const { optimizer, scheduler } = train;
   const lower = (rate: number) => Number(Math.min(rate / 10, 0.01).toPrecision(1));
   const rate = scheduler?.kind === "onecycle" ? `max_lr=${lower(scheduler.maxLr)}` : `lr=${lower(optimizer.lr)}`;
@@ -71,15 +81,23 @@ export function fitEpochs(
   const { earlyStop } = job.train;
   const { untrained } = from.history;
   const [train, test] = [[...from.history.train], [...from.history.test]];
+  if (!Number.isFinite(untrained)) throw divergence(job, 0, `the loss is ${untrained} before the first step`);
   let state = from;
   let due = now();
   while (!hasEnded(job, state.history)) {
     const epoch = test.length;
     const { learner, trainLoss, testLoss } = epochs.run(state, epoch);
-    if (!(Math.abs(trainLoss) < hopelessGrowth * Math.max(1, Math.abs(untrained)))) {
-      throw divergence(job, epoch, `the loss went from ${untrained.toPrecision(3)} to ${trainLoss.toPrecision(3)}`);
+    const wild = [trainLoss, testLoss].find((loss) => !Number.isFinite(loss));
+    // One outlying row can make either loss huge from the start, so both must be.
+    const isHopeless =
+      Math.min(Math.abs(trainLoss), Math.abs(testLoss)) > hopelessGrowth * Math.max(1, Math.abs(untrained));
+    if (wild !== undefined || isHopeless) {
+      throw divergence(
+        job,
+        epoch,
+        `the loss went from ${untrained.toPrecision(3)} to ${(wild ?? trainLoss).toPrecision(3)}`,
+      );
     }
-    if (!Number.isFinite(testLoss)) throw divergence(job, epoch, `the test loss became ${testLoss}`);
     if (!isFiniteTree(learner.net)) throw divergence(job, epoch, "a weight is no longer a finite number");
     const { kept } = state.history;
     const isKept = !earlyStop || kept === 0 || testLoss < test[kept - 1] - earlyStop.minDelta;
