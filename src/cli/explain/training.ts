@@ -113,7 +113,7 @@ totals was left out.`,
   ),
   W2152: page(
     "training made the model worse",
-    "The loss stayed finite, but ended at more than twice what it was before the first step.",
+    "The loss stayed finite, but ended above 2 and at more than twice what it was before the first step.",
     ["sgd(lr=0.1)", "adam(lr=100)"],
   ),
 };

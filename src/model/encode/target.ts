@@ -51,6 +51,7 @@ function fitNumbers(split: Split): Target {
     throw findings.error("E1755", outputSpan(job), `[model ${job.graph.name}]: it has ${counts}`, help);
   }
   const normalize = job.dataset.normalize && job.task === "regression" && endsLinearly(job);
+  for (const column of columns) warnOfRange(split, column);
   return { kind: "numbers", columns: columns.map((column) => fitScale(column, train, normalize).scaled) };
 }
 

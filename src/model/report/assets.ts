@@ -35,6 +35,7 @@ section > p { font-size: 14px; margin: 2px 0 14px; }
 .figure dd { margin: 0; font-size: 27px; font-weight: 650; letter-spacing: -0.02em; }
 .figure:first-child dd { color: var(--blue); }
 .pair { display: grid; gap: 16px; grid-template-columns: repeat(auto-fit, minmax(min(100%, 400px), 1fr)); }
+.stacked { grid-template-columns: minmax(0, 1fr); }
 .warnings { background: #fffaf0; border-color: #f0d9a8; }
 .warnings ul { margin: 8px 0 0; padding-left: 20px; }
 .scroll { overflow-x: auto; }
@@ -52,11 +53,12 @@ thead th { border-top: 0; color: var(--soft); font-size: 13px; font-weight: 500;
 .matrix td { border-radius: 6px; min-width: 30px; height: min(76px, max(30px, 270px / var(--classes))); font-size: 15px; font-weight: 600; }
 .matrix td.none { background: #f4f6f9; color: #8791a1; font-weight: 400; }
 .matrix td.strong { color: #fff; }
-.crowded thead span { writing-mode: vertical-rl; rotate: 180deg; max-height: 9em; }
+.stacked .matrix tbody span { max-width: min(22em, 28vw); }
+.crowded thead span { writing-mode: vertical-rl; rotate: 180deg; max-height: 11em; }
 .crowded td { font-size: 12px; }
 .uplot { font-family: inherit; }
 .u-legend { font-size: 13px; color: var(--soft); }
-.u-legend th, .u-legend td { border: 0; padding: 0; font-weight: 500; }
+.u-legend th, .u-legend td { border: 0; padding: 0 2px; font-weight: 500; }
 @media (max-width: 600px) {
   main { padding: 24px 12px; gap: 12px; }
   h1 { font-size: 24px; }

@@ -96,7 +96,7 @@ function confusionMatrix({ classes, counts }: Confusion): Markup {
   return section(
     "Confusion matrix",
     "Each row is a true class, and each column a predicted one.",
-    html`<div class="scroll"><table class="matrix ${classes.length > 5 && "crowded"}" style="--classes: ${classes.length}">
+    html`<div class="scroll"><table class="matrix ${classes.length > 4 && classes.some(({ length }) => length > 3) && "crowded"}" style="--classes: ${classes.length}">
 <thead><tr><th></th>${head}</tr></thead><tbody>${rows}</tbody></table></div>`,
   );
 }
@@ -205,7 +205,7 @@ export function reportPage(
     ),
   );
   const results = confusion
-    ? html`<div class="pair">${lossCurves(manifest)}${confusionMatrix(confusion)}</div>${classScores(confusion)}`
+    ? html`<div class="pair ${confusion.classes.length > 6 && "stacked"}">${lossCurves(manifest)}${confusionMatrix(confusion)}</div>${classScores(confusion)}`
     : html`${lossCurves(manifest)}${series.slice(0, maxChartedTargets).map((one) => html`<div class="pair">${residuals(one)}</div>`)}`;
   return html`<!doctype html>
 <html lang="en">

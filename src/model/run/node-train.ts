@@ -83,7 +83,7 @@ async function epochsFor(
 
 /** A loss can rise a long way and stay finite. */
 function lastWarnings(job: Job, { history: { untrained, train, test, kept } }: State): Diagnostic[] {
-  if (train[kept - 1] <= untrained || test[kept - 1] <= 2 * Math.abs(untrained)) return [];
+  if (Math.min(train[kept - 1], test[kept - 1]) <= 2 * Math.max(1, Math.abs(untrained))) return [];
   const losses = `its loss went from ${untrained.toPrecision(3)} to ${test[kept - 1].toPrecision(3)}`;
   const message = `[train]: the model is worse than before training: ${losses}`;
   return [{ code: "W2152", severity: "warning", message, span: job.train.spans.optimizer, notes: calmingAdvice(job) }];
