@@ -1,24 +1,15 @@
 // `validate`, `check`, `ast` and `compile` on model files, and the Quoin programs that `compile` writes.
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { check } from "../../src/index.ts";
 import { compileToIr, diagnose, parseText } from "../../src/model/index.ts";
 import { jobOf } from "../../src/model/job.ts";
 import { quoinProgram } from "../../src/model/write/quoin.ts";
+import { quoin, saying } from "../support/command.ts";
 import { folderWith } from "../support/folder.ts";
 import { runSource } from "../support/programs.ts";
 import { features, modelFile, type Parts, tableText } from "./model-file.ts";
-
-function quoin(cwd: string, line: string) {
-  const env = { ...process.env, QUOIN_BACKEND: "wasm" };
-  const words = [resolve("dist/cli/quoin.cjs"), ...line.split(" ")];
-  const { status, stdout, stderr } = spawnSync(process.execPath, words, { cwd, env, encoding: "utf8" });
-  return { status, stdout, stderr };
-}
-
-const saying = (status: number, text: string) => ({ status, stdout: "", stderr: expect.stringContaining(text) });
 
 const good = modelFile({
   layers: ["input $width", "dense 1"],

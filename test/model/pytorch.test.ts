@@ -124,6 +124,7 @@ const savedForms: Readonly<Record<string, string | Uint8Array>> = {
   "quoted.csv": joined(commas.map((row) => row.map((cell, column) => (column === 2 ? `"${cell}\n"` : `"${cell}"`)))),
   "titled.csv": `Report,,\ny\n\n${joined([header.map((name) => ` ${name.toUpperCase()} `), ...body], ",", ",,\n")},,,\n\n`,
   "indexed.csv": joined(tableRows.map((row, place) => [place ? `${place}` : "", ...row])),
+  "unfilled.csv": joined(tableRows.map((row, place) => [...row, place ? "" : "remarks"])),
   "totalled.csv": `${tableText}Total,1,,,,,,,,\n`,
 };
 

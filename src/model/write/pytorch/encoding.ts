@@ -45,6 +45,10 @@ def fit_feature(name, values):
     return {"name": name, "categories": categories}
 
 
+def plain_spelling(word):
+    return " ".join(unicodedata.normalize("NFKC", word).lower().removesuffix(".").split())
+
+
 def encode(encodings, columns):
     """Numbers are shifted and scaled. Words become one-hot, and a missing or unknown word sets nothing."""
     parts = []
@@ -52,10 +56,12 @@ def encode(encodings, columns):
         column = columns[encoding["name"]]
         if "categories" in encoding:
             words = encoding["categories"]
-            folded = [word.lower() for word in words]
+            folded = [plain_spelling(word) for word in words]
             places = {word: i for i, word in enumerate(folded) if folded.count(word) == 1}
             places.update({word: i for i, word in enumerate(words)})
-            found = [places.get(word, places.get(word and word.lower(), -1)) for word in column]
+            for word in set(column) - {None, *words}:
+                places[word] = places.get(plain_spelling(word), -1)
+            found = [places.get(word, -1) for word in column]
             parts.append(np.array(found)[:, None] == np.arange(len(words)))
         else:
             parts.append((np.where(gaps(column), encoding["mean"], column) - encoding["shift"]) / encoding["scale"])
@@ -103,12 +109,14 @@ const loading = `def load_data(path):
     features = [column_key(name) for name in FEATURES] if FEATURES else [key for key in table if key not in targets]
     marks = decimal_marks(table)
     columns = {key: parse_column(key, table[key], lines, marks) for key in features + targets}
+    if not FEATURES:
+        features = [key for key in features if not gaps(columns[key]).all()]
 
     keep = np.ones(len(lines), dtype=bool)
-    for key in targets if MISSING == "mean" else columns:
+    for key in targets if MISSING == "mean" else features + targets:
         absent = gaps(columns[key])
         if MISSING == "error" and absent.any():
-            raise ValueError(f'row {lines[absent.argmax()]}, column {key!r} is missing; set MISSING to "drop" or "mean"')
+            raise ValueError(f'row {lines[absent.argmax()]}, column {key!r} is missing; try MISSING = "drop"')
         keep &= ~absent
     columns = {key: column[keep] for key, column in columns.items()}
     train, test = split_rows(np.arange(keep.sum()))

@@ -48,7 +48,8 @@ def find_header(text):
 def column_names(header):
     names = [" ".join(cell.split()) or f"column{i + 1}" for i, cell in enumerate(header)]
     keys = [column_key(name) for name in names]
-    return [f"{name}_{keys[: i + 1].count(keys[i])}" if keys.count(keys[i]) > 1 else name for i, name in enumerate(names)]
+    suffixes = [f"_{keys[: i + 1].count(key)}" if keys.count(key) > 1 else "" for i, key in enumerate(keys)]
+    return [name + suffix for name, suffix in zip(names, suffixes)]
 
 
 def is_footer(cells):
