@@ -56,6 +56,17 @@ export function parseFiles(entry: SourceFile, readImport: Session["host"]["readI
 
 let libraryItems: readonly ast.Item[] | undefined;
 
+/** The functions whose types no signature can state. */
+export const libraryRules: Rules = {
+  ...elementwiseRules,
+  ...reductionRules,
+  ...movementRules,
+  ...layerRules,
+  ...iterationRules,
+  ...transformRules,
+  ...effectRules,
+};
+
 /** Enters the library's names, and gives the work that would resolve all of its items. */
 export function declareLibrary(session: Session): (() => void)[] {
   libraryItems ??= librarySources.flatMap(parseLazily);
@@ -65,16 +76,7 @@ export function declareLibrary(session: Session): (() => void)[] {
       name,
       { kind: "callable", callable: callableOfRule(name, rule) },
     ]);
-  const rules = {
-    ...elementwiseRules,
-    ...reductionRules,
-    ...movementRules,
-    ...layerRules,
-    ...iterationRules,
-    ...transformRules,
-    ...effectRules,
-  };
-  for (const [name, entry] of entriesOf(rules)) library.own.set(name, entry);
+  for (const [name, entry] of entriesOf(libraryRules)) library.own.set(name, entry);
   const scope = Scope.ofFile(session, library, true);
   for (const [name, entry] of entriesOf(privateRules)) scope.names.set(name, entry);
   return declareItems(scope, libraryItems);

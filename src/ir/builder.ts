@@ -247,8 +247,8 @@ export class Builder {
     return this.tensor({ kind: "cumulate", axis }, [x], shapeOf(x));
   }
 
-  argsort(x: Value, descending: boolean): Value {
-    return this.tensor({ kind: "argsort", descending }, [x], shapeOf(x), "i64");
+  argsort(x: Value, descending: boolean, count?: Dim): Value {
+    return this.tensor({ kind: "argsort", descending }, [x], count ? shapeOf(x).with(-1, count) : shapeOf(x), "i64");
   }
 
   // ── Contractions

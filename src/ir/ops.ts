@@ -165,7 +165,7 @@ export type Op =
     }
   /** `(x)`: inclusive running sums. */
   | { readonly kind: "cumulate"; readonly axis: number }
-  /** `(x)`: the stable order of the last axis, as `i64`. NaN counts as the greatest value. */
+  /** `(x)`: the stable order of the last axis, as `i64`, or as much of its start as the result holds. NaN is greatest. */
   | { readonly kind: "argsort"; readonly descending: boolean }
   // ── Contractions
   /** `(a: [..B, M, K], b: [..B, K, N]) -> [..B, M, N]`. */

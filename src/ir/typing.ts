@@ -181,10 +181,10 @@ const rules: { [K in OpKind]: Rule<K> } = {
     expectAxes(x, [axis]);
     return [tensorType(dtypeIn("number", x), shapeOf(x))];
   }),
-  argsort: taking(1, (_, { operands: [x] }) => {
+  argsort: taking(1, (_, { operands: [x], results: [result] }) => {
     expectAxes(x, [0]);
     dtypeIn("any", x);
-    return [tensorType("i64", shapeOf(x))];
+    return [tensorType("i64", [...shapeOf(x).slice(0, -1), ...shapeOf(result).slice(-1)])];
   }),
   dot: taking(2, (_, { operands: [a, b] }) => {
     const [left, right] = [shapeOf(a), shapeOf(b)];

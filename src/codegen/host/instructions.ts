@@ -31,7 +31,7 @@ function copyOfData(host: HostFunction, result: Value, bytes: Uint8Array): void 
 }
 
 function linesOf(host: HostFunction, { operands: [x], results: [result] }: Instruction, axis: number): Lines {
-  const shape = shapeOf(result);
+  const shape = shapeOf(x);
   const [outer, length, inner] = [shape.slice(0, axis), [shape[axis]], shape.slice(axis + 1)].map((run) =>
     host.dim(dims.product(run)),
   );
@@ -86,8 +86,11 @@ export const lowerings: { [K in HostKind]: Lowering<K> } = {
   bindSize: (host, { op, operands }) => void host.sizes.set(op.name, host.leaf(operands[0])),
 
   cumulate: (host, instruction) => cumulate(host, linesOf(host, instruction, instruction.op.axis)),
-  argsort: (host, instruction) =>
-    argsort(host, linesOf(host, instruction, shapeOf(instruction.results[0]).length - 1), instruction.op.descending),
+  argsort(host, instruction) {
+    const shape = shapeOf(instruction.results[0]);
+    const last = shape.length - 1;
+    argsort(host, linesOf(host, instruction, last), instruction.op.descending, host.dim(shape[last]));
+  },
 
   sequence(host, { operands, results: [result] }) {
     const handle = host.create(result.type, i64(operands.length * slotBytes));

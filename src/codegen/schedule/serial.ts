@@ -22,7 +22,7 @@ function forEachLine(
   name: string,
   lines: Lines,
   cost: number,
-  body: (first: Expression, worker: Expression) => void,
+  body: (first: Expression, worker: Expression, line: Expression) => void,
 ): void {
   const { outer, length, inner } = lines;
   const count = code.let(e.multiply(outer, inner), "lines");
@@ -36,7 +36,7 @@ function forEachLine(
       (line) => {
         const above = code.let(e.divide(line, inner), "above");
         const first = e.add(e.multiply(above, e.multiply(e.subtract(length, 1), inner)), line);
-        body(code.let(first, "first"), worker);
+        body(code.let(first, "first"), worker, line);
       },
       "line",
     );
@@ -98,23 +98,45 @@ function sortPairs(code: Code, line: Record<"pairs" | "spare" | "length", Expres
   });
 }
 
-/** Sorts lines that are dense: `inner` is 1. */
-export function argsort(site: Site, lines: Lines, descending: boolean): void {
+/** Room for candidates beyond twice the number wanted, so that a search for very few does not sort at every turn. */
+const spareCandidates = 16;
+
+/**
+ * The first `count` places in the order of each line, which is dense: `inner` is 1. Candidates gather in a buffer. Each
+ * time that it is full it is sorted and cut to `count`, and from then on only an element that beats the last gets in.
+ */
+export function argsort(site: Site, lines: Lines, descending: boolean, count: Expression): void {
   const { code } = site;
-  const { dtype, source, result, outer, length } = lines;
-  const bufferBytes = code.let(e.multiply(length, 16), "bufferBytes");
+  const { dtype, source, result, length } = lines;
+  const outer = code.let(e.select(e.equal(count, 0), 0, lines.outer), "outer");
+  const capacity = code.let(e.min(length, e.multiplyAdd(count, 2, spareCandidates)), "capacity");
+  const bufferBytes = code.let(e.multiply(capacity, 16), "bufferBytes");
   const workers = e.select(e.less(1, outer), code.service("workers"), 1);
   site.withScratch(e.multiply(bufferBytes, e.multiply(workers, 2)), (scratch) =>
-    forEachLine(code, "sort", lines, 512, (first, worker) => {
+    forEachLine(code, "sort", { ...lines, outer }, 512, (first, worker, line) => {
       const pairs = code.let(e.offset(scratch, e.multiply(bufferBytes, e.multiply(worker, 2))), "pairs");
+      const filled = code.variable(0, "filled");
+      const worst = code.variable(e.constant(e.typeOf("i64"), integerRanges.i64[1]), "worst");
+      const sorted = () => sortPairs(code, { pairs, spare: e.offset(pairs, bufferBytes), length: filled });
+      const cut = () => {
+        const best = sorted();
+        code.if(e.notEqual(best, pairs), () => code.copy(pairs, best, e.multiply(count, 16)));
+        code.set(filled, count);
+        code.set(worst, e.subtract(e.load("i64", pairs, e.multiplyAdd(count, 2, -2)), 1));
+      };
       code.for(0, length, 1, (k) => {
-        const key = sortKey(code, e.load(storedAs[dtype], source, e.add(first, k)));
-        code.store("i64", pairs, e.multiply(k, 2), descending ? e.not(key) : key);
-        code.store("i64", pairs, e.multiplyAdd(k, 2, 1), e.convert(k, "i64"));
+        const rising = sortKey(code, e.load(storedAs[dtype], source, e.add(first, k)));
+        const key = code.let(descending ? e.not(rising) : rising, "key");
+        code.if(e.lessEqual(key, worst), () => {
+          code.if(e.equal(filled, capacity), cut);
+          code.store("i64", pairs, e.multiply(filled, 2), key);
+          code.store("i64", pairs, e.multiplyAdd(filled, 2, 1), e.convert(k, "i64"));
+          code.set(filled, e.add(filled, 1));
+        });
       });
-      const sorted = sortPairs(code, { pairs, spare: e.offset(pairs, bufferBytes), length });
-      code.for(0, length, 1, (k) =>
-        code.store("i64", result, e.add(first, k), e.load("i64", sorted, e.multiplyAdd(k, 2, 1))),
+      const order = sorted();
+      code.for(0, count, 1, (k) =>
+        code.store("i64", result, e.multiplyAdd(line, count, k), e.load("i64", order, e.multiplyAdd(k, 2, 1))),
       );
     }),
   );

@@ -7,7 +7,7 @@ import { leafOf } from "../datum.ts";
 import type { Emitter } from "../emitter.ts";
 import type { Rule } from "./use.ts";
 
-export function narrowed(b: Emitter, x: Value, axis: number, start: DimLike, size: DimLike, step: DimLike = 1): Value {
+function narrowed(b: Emitter, x: Value, axis: number, start: DimLike, size: DimLike, step: DimLike = 1): Value {
   return b.slice(x, rangesAlong(shapeOf(x), axis, range(start, size, step)));
 }
 

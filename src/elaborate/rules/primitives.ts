@@ -9,7 +9,7 @@ import { zerosLike } from "../trees.ts";
 import { unary } from "./arithmetic.ts";
 import { linear } from "./contractions.ts";
 import { assert, onFile, performing } from "./effects.ts";
-import { lying, narrowed } from "./movement.ts";
+import { lying } from "./movement.ts";
 import { optimiserStep } from "./parameters.ts";
 import { placesKept } from "./reductions.ts";
 import type { Rule, Use } from "./use.ts";
@@ -33,7 +33,7 @@ const rules: Record<string, Rule> = {
   _trusted: (use) => use.stored("x"),
 
   scatter_add: (use, b) => b.scatter("add", b.full(use.dtype, use.shape, 0), [use.stored("ids")], use.stored("rows")),
-  _first: (use, b) => narrowed(b, use.stored("x"), use.shape.length - 1, 0, use.size("K")),
+  _places_of_greatest: (use, b) => b.argsort(b.stopGradient(use.tensor("x")), true, use.shape.at(-1)),
   _places: placesKept,
 
   linear,

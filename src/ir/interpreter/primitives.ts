@@ -101,7 +101,7 @@ const meanings: { [K in PrimitiveKind]: (op: OpOf<K>, inputs: Inputs) => Leaf } 
   ),
   reduce: onTensors(({ reduction }, { operands: [x], shape }) => tensors.reduce(reduction, x, shape)),
   cumulate: onTensors(({ axis }, { operands: [x] }) => tensors.cumulate(x, axis)),
-  argsort: onTensors(({ descending }, { operands: [x] }) => tensors.argsort(x, descending)),
+  argsort: onTensors(({ descending }, { operands: [x], shape }) => tensors.argsort(x, descending, shape)),
   dot: onTensors((_, { operands: [a, b], shape }) => tensors.dot(a, b, shape)),
   convolve: onTensors(({ solveFor, sizes }, { operands: [a, b], size }) => {
     const evaluated = {

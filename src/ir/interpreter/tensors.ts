@@ -209,7 +209,7 @@ export function cumulate(x: HostTensor, axis: number): HostTensor {
   return generate(x.dtype, x.shape, (offset) => totals.include(lineOf[offset], elementAt(x, offset)));
 }
 
-export function argsort(x: HostTensor, descending: boolean): HostTensor {
+export function argsort(x: HostTensor, descending: boolean, shape: Sizes): HostTensor {
   const length = x.shape[x.shape.length - 1];
   const precedes = (a: Element, b: Element): boolean => a < b || (Number.isNaN(b) && !Number.isNaN(a));
   const order: number[] = [];
@@ -218,9 +218,9 @@ export function argsort(x: HostTensor, descending: boolean): HostTensor {
       const [a, b] = [x.data[row + i], x.data[row + j]];
       return (Number(precedes(b, a)) - Number(precedes(a, b))) * (descending ? -1 : 1);
     };
-    for (const position of [...Array(length).keys()].sort(compare)) order.push(position);
+    for (const position of [...Array(length).keys()].sort(compare).slice(0, shape.at(-1))) order.push(position);
   }
-  return generate("i64", x.shape, (offset) => BigInt(order[offset]));
+  return generate("i64", shape, (offset) => BigInt(order[offset]));
 }
 
 export function dot(a: HostTensor, b: HostTensor, shape: Sizes): HostTensor {

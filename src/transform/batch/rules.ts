@@ -79,7 +79,8 @@ export const batchRules: { [K in PlainKind]: BatchRule<K> | null } = {
     return b.reduce(reduction, value(x), shifted, ties);
   },
   cumulate: ({ b, value }, { axis }, [x]) => b.cumulate(value(x), axis + 1),
-  argsort: ({ b, value }, { descending }, [x]) => b.argsort(value(x), descending),
+  argsort: (batch, { descending }, [x], result) =>
+    batch.b.argsort(batch.lifted(x), descending, batchedShape(batch, result).at(-1)),
 
   dot({ b, value, varies }, _, [left, right]) {
     if (varies(left) || shapeOf(left).length > 2) return b.matmul(value(left), value(right));
