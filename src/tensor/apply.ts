@@ -81,6 +81,7 @@ export function apply(plan: Plan, operands: readonly Tensor[], isDifferentiable 
 
 /** The same memory under another shape. */
 export function viewOf(x: Tensor, kind: Kind): Tensor {
+  mode.trace?.meets(x);
   const view = typed(x.storage, kind);
   if (mode.isRecording) view.history = x.history;
   return view;

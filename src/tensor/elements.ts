@@ -9,9 +9,9 @@ import {
   isFloat,
   isStoredOnly,
 } from "../base/dtype.ts";
-import { ShapeError } from "../base/shape-error.ts";
 import { elementsFrom, valuesOf } from "../data/elements.ts";
 import { bytesOf } from "../data/source.ts";
+import { malformed } from "./errors.ts";
 
 export type Scalar = number | bigint | boolean;
 export type Nested<T> = T | readonly Nested<T>[];
@@ -98,7 +98,8 @@ export function flatten(data: Nested<Scalar> | ArrayLike<Scalar>): { shape: numb
   if (ArrayBuffer.isView(data) && isArrayLike(data)) return { shape: [data.length], values: data };
   const shape: number[] = [];
   for (let inner: unknown = data; isArrayLike(inner); inner = inner[0]) {
-    if (shape.push(inner.length) > maxNesting) throw new ShapeError(`the data is nested more than ${maxNesting} deep`);
+    if (shape.push(inner.length) > maxNesting)
+      throw malformed("tensor", `the data is nested more than ${maxNesting} deep`);
   }
   const values: Scalar[] = [];
   const path: number[] = [];
@@ -106,7 +107,10 @@ export function flatten(data: Nested<Scalar> | ArrayLike<Scalar>): { shape: numb
     const [wanted, found] = [shape.at(path.length), isArrayLike(part) ? part.length : undefined];
     if (wanted !== found) {
       const show = (length?: number) => (length === undefined ? "a single element" : `a row of ${length}`);
-      throw new ShapeError(`the data is ragged: at [${path.join(", ")}] it has ${show(found)}, not ${show(wanted)}`);
+      throw malformed(
+        "tensor",
+        `the data is ragged: at [${path.join(", ")}] it has ${show(found)}, not ${show(wanted)}`,
+      );
     }
     if (!isArrayLike(part)) values.push(asScalar(part));
     else {

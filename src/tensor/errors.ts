@@ -26,6 +26,10 @@ export function showCall(operation: string, operands: readonly Kind[]): string {
   return `\`${operation}\`${shown && ` of ${shown}`}${operands.length > mostShown ? ", …" : ""}`;
 }
 
+/** What was given to an operation is no shape, or does not fill one. */
+export const malformed = (operation: string, message: string): ShapeError =>
+  new ShapeError(`\`${operation}\`: ${message}`, { kind: "InvalidOperation", operation });
+
 /** The checker's complaint. */
 export function refusal(
   operation: string,

@@ -5,7 +5,7 @@ import { kindOf, operandName } from "./engine/form.ts";
 import { type Branch, Memo } from "./engine/memo.ts";
 import { Plan } from "./engine/plan.ts";
 import { showCall, TraceError } from "./errors.ts";
-import { mode, setGradient, within } from "./history.ts";
+import { mode, newLeaf, setGradient, within } from "./history.ts";
 import { asFunction, type Callback } from "./library/roles.ts";
 import { isPlainObject, mapNest, mostDepth, type Rebuild, rebuilderOf, tensorsIn, tooDeep } from "./nest.ts";
 import { Tensor } from "./tensor.ts";
@@ -34,8 +34,16 @@ function traceOf(name: string, f: Callback, values: readonly unknown[], partOf =
   return { trace, result, gradients };
 }
 
-/** A result whose backward pass has already run inside the function has nothing more to give. */
-const isOpen = ({ history }: Tensor): boolean => !!history && (history.origin === "leaf" || history.step.isPending);
+/**
+ * What a result is to the caller's gradients. One whose backward pass has already run inside the function has nothing
+ * more to give, and a leaf that the function made, as an optimiser does, is a new leaf at each call.
+ */
+function standingOf({ history }: Tensor, trace: Trace): Standing {
+  if (history?.origin === "leaf") return history.trace === trace ? "leaf" : "differentiable";
+  return history?.step.isPending ? "differentiable" : "detached";
+}
+
+type Standing = "differentiable" | "leaf" | "detached";
 
 /** A function for arguments of one structure, and what has to be done after each run of it. */
 class Compiled {
@@ -44,12 +52,15 @@ class Compiled {
   private readonly plan: Plan | undefined;
   private readonly sources: readonly Source<Tensor>[];
   private readonly rebuild: Rebuild;
-  private readonly areOpen: readonly boolean[];
+  private readonly standings: readonly Standing[];
   private readonly isDifferentiable: boolean;
   private readonly effects: readonly ((tensors: readonly Tensor[], results: readonly Tensor[]) => void)[];
 
   constructor({ trace, result, gradients }: Traced) {
-    const results = tensorsIn(trace.name, result).map((x) => (isOpen(x) ? x : x.detach()));
+    const returned = tensorsIn(trace.name, result);
+    this.standings = returned.map((x) => standingOf(x, trace));
+    this.isDifferentiable = this.standings.includes("differentiable");
+    const results = returned.map((x, position) => (this.standings[position] === "differentiable" ? x : x.detach()));
     const extra = (value: Tensor) => results.push(value.detach()) - 1;
     this.effects = [
       ...trace.writtenInputs.map(({ target, value }) => writing(target, extra(value))),
@@ -59,15 +70,16 @@ class Compiled {
     const kinds = results.map(({ kind }) => kind);
     this.plan = results.length > 0 ? new Plan(trace.name, form, kinds, form, true) : undefined;
     [this.guards, this.sources, this.rebuild] = [trace.guards, sources, rebuilderOf(result)];
-    this.areOpen = results.map(isOpen);
-    this.isDifferentiable = this.areOpen.includes(true);
   }
 
   run(tensors: readonly Tensor[]): unknown {
-    const { plan, areOpen, isDifferentiable } = this;
+    const { plan, standings, isDifferentiable } = this;
     const operands = this.sources.map((source) => source(tensors));
     const results = plan ? apply(plan, operands, isDifferentiable) : [];
-    if (isDifferentiable) for (const [position, x] of results.entries()) if (!areOpen[position]) x.history = undefined;
+    for (let position = 0; position < results.length; position++) {
+      if (standings[position] === "differentiable") continue;
+      results[position].history = standings[position] === "leaf" ? newLeaf(results[position].kind) : undefined;
+    }
     for (const effect of this.effects) effect(tensors, results);
     return this.rebuild(results);
   }
@@ -82,7 +94,8 @@ const accumulating =
   (tensors: readonly Tensor[], results: readonly Tensor[]) =>
     setGradient(leaf(tensors), position === undefined ? undefined : results[position]);
 
-const [anArray, anObject, theEnd] = [Symbol("array"), Symbol("object"), Symbol("end")];
+/** Keys that no argument can be. */
+const [anArray, anObject, theEnd, aLeaf, aResult] = ["array", "object", "end", "leaf", "result"].map(Symbol);
 
 /** Follows the structure of a value through the cache, and collects its tensors. */
 function follow<T>(start: Branch<T>, value: unknown, tensors: Tensor[], depth: number): Branch<T> {
@@ -102,8 +115,6 @@ function follow<T>(start: Branch<T>, value: unknown, tensors: Tensor[], depth: n
   for (const name in value) branch = follow(branch.next(name), value[name], tensors, depth + 1);
   return branch.next(theEnd);
 }
-
-const [aLeaf, aResult] = [Symbol("leaf"), Symbol("result")];
 
 /** An argument that is a number is part of the key, and may be new at every call. */
 const mostTraces = 256;

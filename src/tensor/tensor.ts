@@ -28,7 +28,7 @@ import {
   type Scalar,
 } from "./elements.ts";
 import { type Kind, kindOf, showKind } from "./engine/form.ts";
-import { AutogradError } from "./errors.ts";
+import { AutogradError, malformed } from "./errors.ts";
 import { gradientOf, type History, mode, newLeaf, setGradient } from "./history.ts";
 
 /** Its operations are put on the prototype by index.ts, so that what only passes tensors around loads no compiler. */
@@ -59,9 +59,10 @@ export class Tensor implements StoredTensor {
     resolveDevice(device, "a tensor cannot be made on");
     const sizes = shape ?? [data.length];
     if (!Array.isArray(sizes) || !sizes.every(isSize))
-      throw new ShapeError(`a shape is an array of whole numbers, and \`${sizes}\` is not`);
+      throw malformed("Tensor", `a shape is an array of whole numbers, and \`${sizes}\` is not`);
     if (elementCount(sizes) !== data.length) {
-      throw new ShapeError(
+      throw malformed(
+        "Tensor",
         `shape ${showSizes(sizes)} has ${elementCount(sizes)} elements, but the data has ${data.length}`,
       );
     }
@@ -162,7 +163,9 @@ export class Tensor implements StoredTensor {
 
   item(): number {
     if (this.numel !== 1)
-      throw new ShapeError(`\`item\` needs one element, and shape ${showSizes(this.shape)} has ${this.numel}`);
+      throw new ShapeError(`\`item\` needs one element, and shape ${showSizes(this.shape)} has ${this.numel}`, {
+        operation: "item",
+      });
     return numbersOf(contentsOf(this, "item"))[0];
   }
 
@@ -173,7 +176,7 @@ export class Tensor implements StoredTensor {
       Number.isInteger(position) && position >= -shape[axis] && position < shape[axis];
     if (!Array.isArray(positions)) throw new TypeError("`index` needs an array with a position for each axis");
     if (positions.length !== shape.length || !positions.every(fits)) {
-      throw new ShapeError(`\`index\`: ${showSizes(positions)} is not a position in shape ${showSizes(shape)}`);
+      throw malformed("index", `${showSizes(positions)} is not a position in shape ${showSizes(shape)}`);
     }
     const offset = positions.reduce(
       (outer, position, axis) => outer * shape[axis] + ((position + shape[axis]) % shape[axis]),

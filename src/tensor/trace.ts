@@ -89,6 +89,11 @@ export class Trace {
     return tensors;
   }
 
+  /** Captures a tensor of which only a view will be used, so that a change of its `requiresGrad` is noticed. */
+  meets(tensor: Tensor): void {
+    this.variableOf(tensor);
+  }
+
   made(storage: Storage): void {
     this.locals.add(storage);
   }

@@ -74,6 +74,22 @@ test("grad leaves nothing pending, and gradients share no memory", () => {
   expect([b.grad.item(), seed.item()]).toEqual([5, 5]);
 });
 
+test("a metric and running statistics keep no graph, and so hold up no write", () => {
+  const [logits, labels] = [
+    tensor(
+      [
+        [1, 2],
+        [4, 3],
+      ],
+      { requiresGrad: true },
+    ),
+    tensor([1n, 1n]),
+  ];
+  expect([logits.accuracy(labels).requiresGrad, labels.fill(0).toVector()]).toEqual([false, [0, 0]]);
+  const results = logits.batchNormTrain(ones([2]), ones([2]), ones([2]), ones([2]));
+  expect(results.map(({ requiresGrad }) => requiresGrad)).toEqual([true, false, false]);
+});
+
 test("a graph may be deeper than the stack, and have more paths than could be walked", () => {
   const w = leaf(1);
   let [deep, forked] = [w, w];

@@ -74,6 +74,14 @@ test("a step that calls backward and updates its parameters does so at each call
   expect([step().item(), step().item(), w.toVector(), w.grad.toVector()]).toEqual([80, 20, [1, 2], [4, 8]]);
 });
 
+test("parameters that come out of an optimiser are new leaves, so steps do not chain their graphs", () => {
+  const step = jit((w: Tensor) => sgd(w, grad(squares)(w), 0.25));
+  const first = leaf(8);
+  const last = step(step(first));
+  last.mul(3).backward();
+  expect([last.item(), last.grad.item(), first.hasGrad]).toEqual([2, 3, false]);
+});
+
 test("without zeroGrad, gradients accumulate from call to call, in captured leaves and in arguments", () => {
   const [w, x] = [leaf(3), leaf(5)];
   const f = jit((given: Tensor) => given.mul(w).backward());
@@ -86,7 +94,7 @@ test("without zeroGrad, gradients accumulate from call to call, in captured leav
 
 test("backward passes through a jitted function, but not through what it detached", () => {
   const [w, x] = [vector(3), leaf(5)];
-  const f = jit((given: Tensor) => [given.mul(w).mul(given.detach()), noGrad(() => given.mul(2))]);
+  const f = jit((given: Tensor) => [given.mul(w.reshape([])).mul(given.detach()), noGrad(() => given.mul(2))]);
   expect(f(x)[1].requiresGrad).toBe(false);
   w.requiresGrad = true;
   f(x)[0].backward();

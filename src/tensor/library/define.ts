@@ -24,6 +24,8 @@ export interface Operation {
    * - `view`: only the shape changes, and nothing runs.
    */
   readonly treats?: "elements" | "axes" | "shape" | "view";
+  /** How many of its results, from the first, gradients pass through. By default all do. */
+  readonly differentiable?: number;
 }
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
@@ -60,9 +62,11 @@ class Defined {
     }
     call.branch.value ??= this.plan(call, values);
     const plan = call.branch.value;
-    return this.operation.treats === "view" && plan.results
-      ? [viewOf(call.operands[0], plan.results[0])]
-      : apply(plan, call.operands);
+    const { treats, differentiable } = this.operation;
+    if (treats === "view" && plan.results) return [viewOf(call.operands[0], plan.results[0])];
+    if (differentiable === undefined) return apply(plan, call.operands);
+    const results = apply(plan, call.operands, differentiable > 0);
+    return results.map((result, position) => (position < differentiable ? result : result.detach()));
   }
 
   private withOptions(values: unknown[], options: Readonly<Record<string, unknown>>): unknown[] {

@@ -9,7 +9,7 @@ import { isDeviceName, resolveDevice } from "../devices.ts";
 import { kindOf, showKind } from "../engine/form.ts";
 import { mode } from "../history.ts";
 import { fromStorage, Tensor } from "../tensor.ts";
-import { define, defineSeveral, type Single } from "./define.ts";
+import { define, defineSeveral, type Operation, type Single } from "./define.ts";
 import { convert, operations } from "./operations.ts";
 import { asTensor, aTensor, integer, isWhole, operand, optional, pattern, size, tensors } from "./roles.ts";
 
@@ -89,6 +89,8 @@ function to(self: unknown, target: unknown): Tensor {
   return convert(tensor, tensor.dtype);
 }
 
+const withPlaces: Operation["body"] = (_, call) => `{ let (values, places) = ${call()}; (values, places as i64) }`;
+
 export const movement = {
   concat,
   stack,
@@ -99,14 +101,16 @@ export const movement = {
   chunk: defineSeveral("chunk", { parameters: { x, n: integer, axis: optional(integer) }, body: tupleOrSole }),
   topK: defineSeveral("topK", {
     parameters: { x, k: size },
-    body: (_, call) => `{ let (values, places) = ${call()}; (values, places as i64) }`,
+    body: withPlaces,
   }),
   unique: defineSeveral("unique", {
     parameters: { x },
-    body: (_, call) => `{ let (values, places) = ${call()}; (values, places as i64) }`,
+    body: withPlaces,
   }),
   batchNormTrain: defineSeveral("batchNormTrain", {
     parameters: { x, mean: x, variance: x, weight: x, bias: x, momentum: optional(operand), eps: optional(operand) },
+    // Running statistics with a history would keep every earlier step's graph alive.
+    differentiable: 1,
   }),
 };
 

@@ -75,7 +75,7 @@ export const losses = defineAll({
   bceWithLogits: loss,
   crossEntropy: classifying,
   nll: classifying,
-  accuracy: classifying,
+  accuracy: { ...classifying, differentiable: 0 },
 });
 
 export const operations = defineAll({
