@@ -33,6 +33,7 @@ function workplace(work = `exec ${defaultCompiler} "$@"`) {
       const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", prelude + script], {
         env,
         encoding: "utf8",
+        timeout: 100_000,
       });
       expect(stderr).toBe("");
       return JSON.parse(stdout);
