@@ -33,6 +33,25 @@ const leanCommander = {
   },
 };
 
+/** To load these takes longer than to check a program, and most runs use neither. Each export loads its package. */
+const lateExports = { "fflate/browser": ["Gzip", "Inflate", "gunzipSync"], "csv-parse/sync": ["parse"] };
+
+const latePackages = (prelude) => ({
+  name: "late-packages",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^(fflate\/browser|#csv-parse|csv-parse\/sync)$/ }, ({ path, namespace }) =>
+      namespace === "late" ? { path, external: true } : { path: path.replace(/^#(.*)/, "$1/sync"), namespace: "late" },
+    );
+    onLoad({ filter: /^/, namespace: "late" }, ({ path }) => {
+      const forward = (name) => `export function ${name}(...values) {
+        const real = require("${path}").${name};
+        return new.target ? new real(...values) : real(...values);
+      }`;
+      return { contents: [prelude, ...lateExports[path].map(forward)].join("\n") };
+    });
+  },
+});
+
 const command = {
   entryPoints: ["dist/cli/main.js"],
   outfile: "dist/cli/bundle.cjs",
@@ -47,6 +66,7 @@ const command = {
   footer: { js: "})" },
   plugins: [
     leanCommander,
+    latePackages(""),
     ownAddresses("dist/cli", (place) => `require("node:url").pathToFileURL(__folder + "/${place}").href`),
   ],
 };
@@ -65,7 +85,10 @@ const library = {
   platform: "node",
   target: "node20",
   packages: "external",
-  plugins: [ownAddresses("dist/node", (place) => `new URL("${place}", import.meta.url).href`)],
+  plugins: [
+    latePackages('import { createRequire } from "node:module"; const require = createRequire(import.meta.url);'),
+    ownAddresses("dist/node", (place) => `new URL("${place}", import.meta.url).href`),
+  ],
 };
 
 /** The runtime must hold no import of Node's modules, which a bundler for the web would refuse. */

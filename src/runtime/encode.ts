@@ -74,14 +74,15 @@ export class Encoder {
     else this.machine.setInteger(slot, isPoured(tensor) ? this.poured(tensor) : this.copy(tensor.data, this.terms));
   }
 
+  /** The block is made at the first piece, so that a lack of room is a fault of the `load` that pours. */
   private poured({ dtype, shape, pour }: PouredTensor): number {
-    const block = this.handle(shape.includes(0) ? 0 : elementCount(shape) * byteSize(dtype), 0, this.terms);
-    let address = block + headerBytes;
+    let [block, filled] = [0, 0];
     pour((piece) => {
-      this.machine.write(address, piece);
-      address += piece.byteLength;
+      block ||= this.handle(elementCount(shape) * byteSize(dtype), 0, this.terms);
+      this.machine.write(block + headerBytes + filled, piece);
+      filled += piece.byteLength;
     });
-    return block;
+    return block || this.handle(0, 0, this.terms);
   }
 
   private scalar(slot: number, dtype: DType, elements: Elements): void {

@@ -20,13 +20,15 @@ export class RuntimeError extends Error {
 }
 
 export function outOfMemory(bytes: number, notes?: readonly string[]): never {
-  throw new RuntimeError(`out of memory: there is no room for ${bytes} more bytes`, undefined, { notes });
+  throw new OutOfMemory(`out of memory: there is no room for ${bytes} more bytes`, undefined, { notes });
 }
 
 export function usedAfterDonation(what: string): never {
   const notes = ["help: use the result of that call in its place, or pass it without `donate`"];
   throw new RuntimeError(`${what} was donated to an earlier call, and cannot be used again`, undefined, { notes });
 }
+
+export class OutOfMemory extends RuntimeError {}
 
 /** Nobody reads the output any more, as after `| head`. A command ends quietly on this. */
 export class OutputClosed extends RuntimeError {

@@ -10,7 +10,7 @@ import { type FileSystem, openBytes, openData } from "../data/open.ts";
 import { writeSafetensors } from "../data/safetensors.ts";
 import { bytesOf, DataError, type Entries, type Entry, isObject, within } from "../data/source.ts";
 import { contentsOf, joinNames, tiedTensor } from "./contents.ts";
-import { RuntimeError } from "./error.ts";
+import { OutOfMemory, RuntimeError } from "./error.ts";
 import type { LoadOptions } from "./load.ts";
 import { tableValue, writeTable } from "./tables.ts";
 import { isList, isTensor, type Value } from "./value.ts";
@@ -20,7 +20,8 @@ export function naming<T>(what: string, place: Place | undefined, action: () => 
   try {
     return action();
   } catch (error) {
-    if (error instanceof DataError) throw new RuntimeError(`cannot ${what}: ${error.message}`, place, error);
+    if (error instanceof DataError || error instanceof OutOfMemory)
+      throw new RuntimeError(`cannot ${what}: ${error.message}`, place, error);
     if (error instanceof RangeError)
       throw new RuntimeError(`cannot ${what}: it is too large (${error.message})`, place);
     throw error;

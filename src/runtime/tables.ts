@@ -200,9 +200,11 @@ class TablePart implements Contents {
 /** `bill_length_mm` is the column "Bill Length (mm)", and `column3` is the third, whatever its name. */
 export function columnOfField(table: Table, field: string): Column | undefined {
   const keyOf = (name: string) => fieldNameOf(name).toLowerCase().replace(/_$/, "");
-  const alike = table.columns.filter(({ name }) => keyOf(name) === keyOf(field));
-  const position = Number(/^column(\d+)$/.exec(field)?.[1]);
-  return findColumn(table, field) ?? (alike.length === 1 ? alike[0] : table.columns[position - 1]);
+  const named = findColumn(table, field);
+  if (named) return named;
+  const key = keyOf(field);
+  const alike = table.columns.filter(({ name }) => keyOf(name) === key);
+  return alike.length === 1 ? alike[0] : table.columns[Number(/^column(\d+)$/.exec(field)?.[1]) - 1];
 }
 
 /** Absent if a glance does not show what the table holds. */
@@ -265,6 +267,14 @@ function columnsOfTensor(tensor: HostTensor, name: string): Cells[] {
   });
 }
 
+/** As `columnsOf`, but a vector or a list lies across the columns. */
+function rowOf(value: Value, name: string): [string, Cells][] {
+  if (typeof value === "string") return columnsOf(value, name);
+  if (isTensor(value))
+    return columnsOf(value.shape.length === 1 ? { ...value, shape: [1, ...value.shape] } : value, name);
+  return Object.entries(value).flatMap(([field, inner]) => rowOf(inner, joinNames(name, field)));
+}
+
 /** Each column with its name. An array is rows, and a record is columns. */
 function columnsOf(value: Value, name: string): [string, Cells][] {
   if (typeof value === "string") return [[name, [value]]];
@@ -276,7 +286,7 @@ function columnsOf(value: Value, name: string): [string, Cells][] {
   }
   if (!isList(value))
     return Object.entries(value).flatMap(([field, inner]) => columnsOf(inner, joinNames(name, field)));
-  const items = value.map((item) => columnsOf(item, name));
+  const items = value.map((item) => rowOf(item, name));
   const [first = name ? [[name, []]] : []] = items;
   const isRow = (item: [string, Cells][]) =>
     item.length === first.length &&

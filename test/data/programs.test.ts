@@ -100,6 +100,17 @@ test("TypeScript loads a table's columns, or a plain matrix, and names its setti
   ]);
 });
 
+test("an array is saved as rows", async () => {
+  const path = join(folderWith(), "rows.csv");
+  await save(path, [
+    [1, 2, 3],
+    [4, 5, 6],
+  ]);
+  expect(readFileSync(path, "utf8")).toBe("1,2,3\n4,5,6\n");
+  await save(path, { name: ["=a", "b"], at: [ones(2), ones(2)] });
+  expect(readFileSync(path, "utf8")).toBe("name,at.0,at.1\n'=a,1,1\nb,1,1\n");
+});
+
 test("--input converts elements as load does", async () => {
   const folder = folderWith();
   const input = join(folder, "input.npz");

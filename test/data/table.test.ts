@@ -106,6 +106,13 @@ test.each<[string, string, Record<string, unknown[]>, TableSettings?]>([
   ["no header", "1,2,x\n3,4,y", { column1: [1, 3], column2: [2, 4], column3: ["x", "y"] }],
   ["years for a header", "land,2019,2021\nx,5,6", { land: ["x"], 2019: [5], 2021: [6] }],
   ["runs of spaces", " 1.5   2\n-3.0  4e2\n", { column1: [1.5, -3], column2: [2, 400] }],
+  [
+    "a title with a comma, over words",
+    "Survey, 2024\na,b,c\nx,y,z\nu,v,w",
+    { a: ["x", "u"], b: ["y", "v"], c: ["z", "w"] },
+  ],
+  ["facts over two columns", "Date:,2024-01-01\nRows:,1\n\na,b\n1,2", { a: [1], b: [2] }],
+  ["NumPy's header", "# x y\n1 2\n3 4", { x: [1, 3], y: [2, 4] }],
   ["only words", "a,b\nx,y\nz,w", { a: ["x", "z"], b: ["y", "w"] }],
   ["only a header", "a,b\n", { a: [], b: [] }],
   ["one column of decimal commas", "a\n1,5\n2,5", { a: [1.5, 2.5] }, { decimal: "," }],

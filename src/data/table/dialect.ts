@@ -46,8 +46,11 @@ function sampleOf(text: string, delimiter: string, isWanted: (line: number) => b
   try {
     while (rows.length < sampleRows && scanner.next(row)) {
       if (!isWanted(row.line)) continue;
-      const { line, followsGap, extent } = row;
-      const cells = row.cells();
+      // NumPy writes "# " before a header.
+      const marks = delimiter === " " && row.cell(0) === "#" ? 1 : 0;
+      const { line, followsGap } = row;
+      const [cells, extent] = [row.cells().slice(marks), row.extent - marks];
+      if (extent === 0) continue;
       rows.push({ line, followsGap, cells, extent, filled: cells.filter(Boolean).length });
     }
   } catch (error) {
@@ -95,15 +98,16 @@ function topOf(rows: readonly SampleRow[]): number {
   const isWide = ({ cells, filled }: SampleRow) => filled + (cells[0] === "" && cells[1] ? 1 : 0) > usual / 2;
   const aboveNumbers = rows.findIndex((row, position) => {
     const [above, below] = [rows.slice(0, position), rows.at(position + 1)];
-    if (!below || !isWide(row) || row.cells.some(isNumber)) return false;
+    if (!below || !isWide(row) || row.cells.some(isNumber) || row.cells[0].endsWith(":")) return false;
     if (!row.cells.some((cell, column) => isWord(cell) && isNumber(below.cells[column] ?? ""))) return false;
     if (above.some(({ cells, filled }) => filled >= row.filled && isNumber(cells[0]))) return false;
     return row.followsGap || above.every((other) => other.filled < row.filled || isComment(other));
   });
   if (aboveNumbers >= 0 && aboveNumbers < sampleRows / 2) return aboveNumbers;
   const width = commonest(rows.map(({ cells }) => cells.length));
+  const mayStartTable = (row: SampleRow | undefined) => row && (row.followsGap || !row.cells.some(isNumber));
   const isTitle = (row: SampleRow, position: number) =>
-    !isWide(row) || (row.cells.length < width && rows.at(position + 1)?.followsGap);
+    !isWide(row) || (row.cells.length < width && mayStartTable(rows.at(position + 1)));
   return Math.max(
     rows.findIndex((row, position) => !isTitle(row, position) || isNumber(row.cells[0])),
     0,

@@ -1,6 +1,6 @@
 // Cuts text into rows and cells. csv-parse reads whatever has quotes to undo; a line that has none is only sliced,
 // which makes no strings and is many times quicker.
-import { CsvError, type Options, parse } from "#csv-parse";
+import { type CsvError, type Options, parse } from "#csv-parse";
 import { DataError } from "../source.ts";
 
 const [tab, lineFeed, carriageReturn, space, quote, noBreakSpace] = [9, 10, 13, 32, 34, 160];
@@ -9,6 +9,9 @@ const [tab, lineFeed, carriageReturn, space, quote, noBreakSpace] = [9, 10, 13, 
 const [firstWindow, lastWindow] = [2 ** 9, 2 ** 23];
 
 const isSpace = (code: number): boolean => code <= space || code === noBreakSpace;
+
+/** Known by its code and not by its class, so that csv-parse need not be loaded until a row needs it. */
+const isCsvError = (error: unknown): error is CsvError => error instanceof Error && "code" in error && "lines" in error;
 
 /** Trimmed cells, as ranges of a text. The scanner fills the same few rows again and again. */
 export class Row {
@@ -137,7 +140,7 @@ export class RowScanner {
       });
       return { rows };
     } catch (error) {
-      if (error instanceof CsvError) return { rows, fault: error };
+      if (isCsvError(error)) return { rows, fault: error };
       throw error;
     }
   }

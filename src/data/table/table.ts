@@ -89,9 +89,13 @@ export const columnKey = (name: string): string =>
 export const plainSpelling = (word: string): string =>
   word.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").replace(/\.$/, "");
 
+/** A table may have many thousands of columns, each of which is looked up. */
+const columnsByKey = new WeakMap<readonly Column[], ReadonlyMap<string, Column>>();
+
 export function findColumn({ columns }: Table, name: string): Column | undefined {
-  const key = columnKey(name);
-  return columns.find((column) => columnKey(column.name) === key);
+  const byKey = columnsByKey.get(columns) ?? new Map(columns.map((column) => [columnKey(column.name), column]));
+  columnsByKey.set(columns, byKey);
+  return byKey.get(columnKey(name));
 }
 
 export function clearColumn(column: Column): ClearColumn {

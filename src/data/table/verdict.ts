@@ -54,7 +54,12 @@ function strayWord(column: ColumnBuilder, mustBeNumbers: boolean, evidence: Evid
     numberCount > 0 ? `, but ${numberCount} of its ${rowCount} cells are numbers` : ", which is not a number";
   const na = [...(settings.na ?? ["NA", "?"]), ...words.slice(0, 4).map(({ cell }) => cell)];
   return new TableError(holds(column, first) + others, [
-    ...(first.line === firstRow ? [["if that row is not data", `skip=[${first.line}]`] as const] : []),
+    ...(first.line === firstRow
+      ? ([
+          ["if that row is not data", `skip=[${first.line}]`],
+          ["if it names the columns", `header=${first.line}`],
+        ] as const)
+      : []),
     ["if it marks a missing value", `na=[${na.map(showText).join(", ")}]`],
     ...(mustBeNumbers ? [] : [asText(column)]),
   ]);

@@ -22,6 +22,8 @@ interface Description {
 
 /** A text column with more labels than this is not a set of categories. */
 const maxLabels = 64;
+/** More columns of numbers than this are a matrix, as pixels are. */
+const maxFields = 64;
 const maxLeftOut = 12;
 
 const counted = (count: number, noun: string): string =>
@@ -101,8 +103,10 @@ function describeTable(source: ByteSource, settings: LoadSettings | undefined): 
   const { rowCount, columns, remarks } = table;
   const comments = [`${counted(rowCount, "row")}, ${counted(columns.length, "column")}`, ...remarks];
   const matrix = `f32[?N, ${settings?.one_hot ? "?Features" : columns.length}]`;
-  if (isMatrix(table) || settings?.one_hot) return { comments, declarations: [], binding: "table", type: matrix };
-  if (columns.every(({ kind }) => kind === "number")) comments.push(`it also loads as one matrix, ${matrix}`);
+  const isNumbers = columns.every(({ kind }) => kind === "number");
+  if (isMatrix(table) || settings?.one_hot || (isNumbers && columns.length > maxFields))
+    return { comments, declarations: [], binding: "table", type: matrix };
+  if (isNumbers) comments.push(`it also loads as one matrix, ${matrix}`);
   return { comments, declarations: [describeColumns(table)], binding: "table", type: "Table<?N>" };
 }
 
