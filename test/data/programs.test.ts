@@ -4,6 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
+import { buildJavaScript } from "../../src/build/javascript.ts";
 import { callEntry } from "../../src/driver/call.ts";
 import type { BackendOptions } from "../../src/driver/host.ts";
 import { inspectData } from "../../src/driver/inspect/index.ts";
@@ -109,6 +110,15 @@ test("an array is saved as rows", async () => {
   expect(readFileSync(path, "utf8")).toBe("1,2,3\n4,5,6\n");
   await save(path, { name: ["=a", "b"], at: [ones(2), ones(2)] });
   expect(readFileSync(path, "utf8")).toBe("name,at.0,at.1\n'=a,1,1\nb,1,1\n");
+});
+
+test("a build carries the table reader only if its program needs it", async () => {
+  const folder = folderWith({ "t.csv": "a\n1\n", "t.json": "[1]" });
+  const hasReader = async (name: string) => {
+    const file = { path: join(folder, "f.qn"), text: `fn f() -> f32[1] { load("${name}") }` };
+    return `${(await buildJavaScript(nodeHost, file)).get("runtime.js")}`.includes("CSV_QUOTE_NOT_CLOSED");
+  };
+  expect([await hasReader("t.csv"), await hasReader("t.json")]).toEqual([true, false]);
 });
 
 test("--input converts elements as load does", async () => {
