@@ -13,7 +13,7 @@ const peak = () => process.resourceUsage().maxRSS / 1024;
 /** Memory counts from before Quoin is imported, though PyTorch's counts from after. */
 async function step(file) {
   const idle = peak();
-  const { compileFile, load } = await import("quoin");
+  const { compileFile, load } = await import("../dist/node/index.js");
   let { p, state, x, y } = await load(file);
   const began = performance.now();
   const { functions } = await compileFile(here("gpt.qn"), { backend: "native" });

@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { compile, Tensor } from "quoin";
+import { compile, Tensor } from "../dist/node/index.js";
 
 const [rounds, threads, side, elements] = [Number(process.argv[2] ?? 3), availableParallelism(), 2048, 2 ** 26];
 
