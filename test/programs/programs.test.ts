@@ -1,39 +1,12 @@
-// Checks every program in the folders here, and runs it on every back end. README.md gives the format.
-import { readdirSync, readFileSync } from "node:fs";
-import { basename, join, relative } from "node:path";
-import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { render, toJson } from "../../src/base/render.ts";
 import { checkSource } from "../../src/driver/check.ts";
 import { nodeHost } from "../../src/driver/node-host.ts";
 import { backends, requireBackend, runSource } from "../support/programs.ts";
-
-const folder = relative(".", fileURLToPath(new URL(".", import.meta.url)));
-const tolerance = 1e-4;
-
-const names = readdirSync(folder, { recursive: true, encoding: "utf8" })
-  .filter((name) => name.endsWith(".qn") && !basename(name).startsWith("_"))
-  .sort();
-
-const words = (text: string) => text.split(/[\s,[\]()]+/).filter(Boolean);
-
-/** Puts the expected word in the place of each number that is near enough, so that a diff shows only real faults. */
-function rounded(printed: readonly string[], expected: readonly string[]): string[] {
-  return printed.map((word, position) => {
-    const wanted = Number(expected[position]);
-    return Math.abs(Number(word) - wanted) <= tolerance * Math.max(1, Math.abs(wanted)) ? expected[position] : word;
-  });
-}
+import { names, readCase } from "./cases.ts";
 
 describe.each(names)("%s", (name) => {
-  const path = join(folder, name);
-  const lines = readFileSync(path, "utf8").split("\n");
-  const header = (key: string) =>
-    lines.filter((line) => line.startsWith(`# ${key}:`)).map((line) => line.slice(key.length + 3).trim());
-  const valid = {
-    path,
-    text: lines.map((line) => (line.includes("#~") ? "" : line.replace(/^(\s*)#ok /, "$1"))).join("\n"),
-  };
+  const { path, lines, header, valid, judge, runs } = readCase(name);
   const marks = lines.map((line) => line.split("#~").at(1)?.trim().split("|"));
 
   test("its valid form gets no diagnostic", async () => {
@@ -59,15 +32,10 @@ describe.each(names)("%s", (name) => {
     });
   }
 
-  const [prints, [exit], [stops]] = [header("prints"), header("exit"), header("stops")];
-  if (prints.length > 0 || exit || stops) {
+  if (runs) {
     test.for(backends)("runs on %s", async (backend, context) => {
       requireBackend(backend, context);
-      const { printed, status, stopped } = await runSource(valid, { backend });
-      expect(stopped).toEqual(stops && expect.stringContaining(stops));
-      const expected = words(prints.join(" "));
-      expect(rounded(words(printed), expected)).toEqual(expected);
-      expect(status).toBe(Number(exit ?? (stops ? 1 : 0)));
+      judge(await runSource(valid, { backend }));
     });
   }
 });
