@@ -4,7 +4,7 @@ import type { Solver } from "../dims/solver.ts";
 import type { Program } from "../ir/ops.ts";
 import type { EffectHost, Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
-import type { Storage } from "../runtime/storage.ts";
+import type { Place } from "../runtime/ownership.ts";
 
 export const backendChoices = ["auto", "native", "wasm", "interp"] as const;
 export type BackendChoice = (typeof backendChoices)[number];
@@ -32,8 +32,7 @@ export interface Backend {
   readonly description: string;
   /** Loads the last stages of the compiler, which a run from the cache does without. */
   compiler(): Promise<Compiler>;
-  /** Copies each storage to where calls can read it with no further copy. */
-  place(storages: readonly Storage[]): Storage[];
+  readonly place: Place;
   /** Absent if the back end makes nothing that could be kept. */
   readonly cache?: CodeCache;
 }

@@ -39,7 +39,7 @@ async function openNative(threads: number): Promise<Backend> {
   return {
     name: "native",
     description: native.description,
-    place: (storages) => native.place(storages),
+    place: (storages, donated) => native.place(storages, donated),
     compiler: async () => nativeCompiler(native, (await import("../codegen/index.ts")).generate),
     cache: nativeCache(native),
   };

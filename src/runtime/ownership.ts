@@ -21,8 +21,11 @@ export const donateWith = <T>(value: T, wrap: Wrap<object>): T =>
     isStoredTensor(part) ? Object.assign(wrap(part.storage, part.shape), { isDonated: true }) : undefined,
   );
 
+/** Copies each storage to where calls read it with no further copy. It may take the memory of those that are `donated`. */
+export type Place = (storages: readonly Storage[], donated: ReadonlySet<Storage>) => Storage[];
+
 /** Copies the tensors of a nest with a back end's `place`. Those that share memory still do, and the donated are spent. */
-export function placeWith<T>(place: (storages: readonly Storage[]) => Storage[], value: T, wrap: Wrap<object>): T {
+export function placeWith<T>(place: Place, value: T, wrap: Wrap<object>): T {
   const tensors = new Map<unknown, StoredTensor>();
   replaceParts(value, (part) => {
     const tensor = coerceTensor(part);
@@ -30,8 +33,9 @@ export function placeWith<T>(place: (storages: readonly Storage[]) => Storage[],
     return tensor;
   });
   const sources = [...new Set(Array.from(tensors.values(), ({ storage }) => storage))];
-  const copies = new Map(place(sources).map((copy, position) => [sources[position], copy]));
-  for (const { storage, isDonated } of tensors.values()) if (isDonated) storage.spend();
+  const donated = new Set([...tensors.values()].flatMap(({ storage, isDonated }) => (isDonated ? [storage] : [])));
+  const copies = new Map(place(sources, donated).map((copy, position) => [sources[position], copy]));
+  for (const storage of donated) storage.spend();
   return replaceParts(value, (part) => {
     const tensor = tensors.get(part);
     const copy = tensor && copies.get(tensor.storage);

@@ -89,7 +89,7 @@ async function programOf<F>(host: Host, file: SourceFile, options: CompileOption
   const compilation = await openCompilation(host, backend, file, { shapes: options.shapes }, new Effects(host));
   // The caller vouches for `F`; every call is checked against the program's own signature all the same.
   const functions = callables(compilation, { dims, wrap: fromStorage }) as F;
-  const place = <T>(value: T) => placeWith((storages) => backend.place(storages), value, fromStorage);
+  const place = <T>(value: T) => placeWith(backend.place, value, fromStorage);
   return { functions, place, backend: backend.name, warnings: compilation.checked.diagnostics.map(toJson) };
 }
 

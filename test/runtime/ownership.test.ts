@@ -150,6 +150,8 @@ describe.for(backends)("on %s", (backend) => {
     expect(placed.tied.toVector()).toEqual([2, 4]);
     expect(storage.space === where[0] && storage.address === where[1]).toBe(true);
     expect(functions.halve(placed.tied.fill(6)).toVector()).toEqual([3, 3]);
+    expect(functions.halve(place(donate(placed)).tied).toVector()).toEqual([3, 3]);
+    expect(() => placed.tied.toVector()).toThrow("was donated");
   });
 });
 

@@ -6,7 +6,7 @@ import type { Effects } from "../../runtime/effects.ts";
 import type { Executable } from "../../runtime/executable.ts";
 import type { Machine } from "../../runtime/machine.ts";
 import { marshalled } from "../../runtime/marshal.ts";
-import type { Storage } from "../../runtime/storage.ts";
+import { Storage } from "../../runtime/storage.ts";
 import { loadAddon, targetOf } from "./addon.ts";
 import { printFiles } from "./files.ts";
 import { NativeMachine, NativeMemory } from "./machine.ts";
@@ -104,8 +104,13 @@ export class NativeBackend {
     return machine && marshalled(artifact.manifest, machine, effects);
   }
 
-  place(storages: readonly Storage[]): Storage[] {
-    return storages.map((storage) => this.memory.place(storage));
+  /** Calls can read JavaScript's memory, so donated elements stay there, and a checkpoint is never held twice. */
+  place(storages: readonly Storage[], donated: ReadonlySet<Storage>): Storage[] {
+    return storages.map((storage) =>
+      donated.has(storage) && storage.elements
+        ? Storage.of(storage.dtype, storage.elements)
+        : this.memory.place(storage),
+    );
   }
 
   private entryOf(library: string): number | undefined {

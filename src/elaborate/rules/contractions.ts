@@ -1,7 +1,7 @@
 // Rules for matrix products, `einsum` and attention.
 import { computeTypeOf, type DType } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
-import { asConstant, type Dim, divide, multiply, one, product, type Shape } from "../../dims/dim.ts";
+import { asConstant, type Dim, divide, equal, multiply, one, product, type Shape } from "../../dims/dim.ts";
 import { attentionWeights, tiled } from "../../ir/attention.ts";
 import { isUnit } from "../../ir/builder.ts";
 import type { Value } from "../../ir/ops.ts";
@@ -137,7 +137,22 @@ function biasOf(use: Use, b: Emitter, dtype: DType): Value | undefined {
   return b.map("select", mask, b.full(dtype, [], 0), Number.NEGATIVE_INFINITY);
 }
 
-const hasFewQueries = (use: Use): boolean => (asConstant(use.shape[use.shape.length - 2]) ?? Infinity) <= fewQueries;
+/**
+ * Takes the way that suits the number of queries. Causal queries against a longer run of keys are a decoder's, whose one
+ * function reads both a prompt and single tokens, so there the choice is left to run time.
+ */
+function byQueries(use: Use, b: Emitter, ofFew: () => Value, ofMany: () => Value): Value {
+  const [queries, keys] = [use.shape, shapeOf(use.stored("k"))].map((shape) => shape[shape.length - 2]);
+  const count = asConstant(queries);
+  if (count !== undefined) return count <= fewQueries ? ofFew() : ofMany();
+  if (!use.flag("causal") || equal(queries, keys)) return ofMany();
+  const areFew = b.map("lessEqual", b.size(queries), fewQueries);
+  return b.if(
+    areFew,
+    () => [ofFew()],
+    () => [ofMany()],
+  )[0];
+}
 
 /** The result has the leading axes `batch`, to which those of the operands broadcast. */
 function inTiles(use: Use, b: Emitter, batch: Shape, [q, k, v]: readonly Value[], bias: Value | undefined): Value {
@@ -151,8 +166,8 @@ function inTiles(use: Use, b: Emitter, batch: Shape, [q, k, v]: readonly Value[]
 export const attention: Rule = (use, b) => {
   const [q, k, v] = ["q", "k", "v"].map((name) => use.tensor(name));
   const bias = biasOf(use, b, dtypeOf(q));
-  if (!hasFewQueries(use)) return inTiles(use, b, use.shape.slice(0, -2), [q, k, v], bias);
-  return b.matmul(attentionWeights(b, b.matmul(q, b.transpose(k)), q, use.flag("causal"), bias), v);
+  const ofFew = () => b.matmul(attentionWeights(b, b.matmul(q, b.transpose(k)), q, use.flag("causal"), bias), v);
+  return byQueries(use, b, ofFew, () => inTiles(use, b, use.shape.slice(0, -2), [q, k, v], bias));
 };
 
 /** No key or value is copied. With few queries, the heads of a group are stacked as the rows of one matrix. */
@@ -162,7 +177,7 @@ export const groupedAttention: Rule = (use, b) => {
   const [[heads, queries], [groups, keys]] = [q, k].map((x) => shapeOf(x).slice(-3));
   const regroup = (x: Value, ...middle: readonly Dim[]): Value => b.reshape(x, shapeOf(x).toSpliced(-3, 2, ...middle));
   const shared = divide(heads, groups);
-  if (!hasFewQueries(use)) {
+  const ofMany = () => {
     const batch = use.shape.slice(0, -3);
     const ofHeads = (x: Value) => regroup(x, groups, shared, queries);
     const operands = [ofHeads(q), ...[k, v].map((x) => regroup(x, groups, one, keys))];
@@ -170,8 +185,11 @@ export const groupedAttention: Rule = (use, b) => {
     const added = bias && b.broadcast(bias, [...batch, isShared ? one : heads, queries, keys]);
     const grouped = added && (isShared ? regroup(added, one, one, queries) : ofHeads(added));
     return b.reshape(inTiles(use, b, [...batch, groups, shared], operands, grouped), use.shape);
-  }
+  };
   const stacked = (x: Value): Value => regroup(x, groups, multiply(shared, queries));
-  const products = regroup(b.matmul(stacked(q), b.transpose(k)), heads, queries);
-  return regroup(b.matmul(stacked(attentionWeights(b, products, q, use.flag("causal"), bias)), v), heads, queries);
+  const ofFew = () => {
+    const products = regroup(b.matmul(stacked(q), b.transpose(k)), heads, queries);
+    return regroup(b.matmul(stacked(attentionWeights(b, products, q, use.flag("causal"), bias)), v), heads, queries);
+  };
+  return byQueries(use, b, ofFew, ofMany);
 };

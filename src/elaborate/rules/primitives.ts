@@ -3,7 +3,7 @@ import { product } from "../../dims/dim.ts";
 import { lastAxis, normalize } from "../../ir/composites.ts";
 import { type Elementwise, elementwise } from "../../ir/elementwise.ts";
 import type { Value } from "../../ir/ops.ts";
-import { shapeOf } from "../../ir/types.ts";
+import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import type { Emitter } from "../emitter.ts";
 import { zerosLike } from "../trees.ts";
 import { unary } from "./arithmetic.ts";
@@ -35,6 +35,8 @@ const rules: Record<string, Rule> = {
   scatter_add: (use, b) => b.scatter("add", b.full(use.dtype, use.shape, 0), [use.stored("ids")], use.stored("rows")),
   _places_of_greatest: (use, b) => b.argsort(b.stopGradient(use.tensor("x")), true, use.shape.at(-1)),
   _places: placesKept,
+  _holds_bytes: (use, b) => b.full("bool", [], Number(dtypeOf(use.stored("x")) === "u8")),
+  _byte_codes: (use, b) => b.convert(use.stored("x"), "i64"),
 
   linear,
   _normalize_last: (use, b) =>
