@@ -5,7 +5,6 @@ import { and, compare, showProposition } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 import { limitRank } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
-import { isLinear } from "./analyses/linearity.ts";
 import { belongsTo, elementNames, isFloatElement, isIntegerElement } from "./elements.ts";
 import { check } from "./expressions.ts";
 import type { Bound, Protocol, TypeDeclaration } from "./items.ts";
@@ -121,7 +120,6 @@ export function readGeneric(reader: TypeReader, generic: Generic, argument: ast.
     }
     case "type": {
       const type = asData(scope, readType(reader, argument.type ?? refuse("a type")), argument.span);
-      if (isLinear(type)) scope.fail("E1402", argument.span, `the generic \`${name}\` cannot stand for a linear type`);
       return { kind: "type", type: unrefined(type) };
     }
   }

@@ -1,7 +1,7 @@
 // Assigning to a variable, or to a part of one.
 import type { Span } from "../base/source.ts";
 import type * as ast from "../syntax/ast.ts";
-import { isLinear, takeApart } from "./analyses/linearity.ts";
+import { mayBeLinear, takeApart } from "./analyses/linearity.ts";
 import { type Argument, argumentOf, passing } from "./arguments.ts";
 import { convertElements } from "./conversion.ts";
 import {
@@ -163,7 +163,7 @@ function assignParts(scope: Scope, targets: readonly ast.Expression[], source: A
   const parts =
     given.kind === "aggregate"
       ? given.items.map((item) => hold(steps, item))
-      : fieldsOf(isLinear(given.type) ? takeApart(steps, given) : hold(steps, given));
+      : fieldsOf(mayBeLinear(given.type) ? takeApart(steps, given) : hold(steps, given));
   for (const [position, target] of targets.entries()) {
     assign(scope, { target, span: target.span }, passing(scope, parts[position]), steps);
   }

@@ -318,7 +318,7 @@ class Application {
         );
       }
       if (value?.kind === "type") asData(scope, value.type, site.span);
-      if (value?.kind === "type" && isLinear(value.type) && !signature.protocol) {
+      if (value?.kind === "type" && isLinear(value.type) && signature.inLibrary && !signature.protocol) {
         scope.fail(
           "E1402",
           site.span,

@@ -112,6 +112,8 @@ export interface Signature extends FunctionDefinition {
   readonly isConstructor?: boolean;
 }
 
+export const isSignature = (definition: FunctionDefinition): definition is Signature => "slots" in definition;
+
 /** A function, with some of its generics decided already. */
 export interface Method {
   readonly signature: Signature;

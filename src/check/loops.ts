@@ -5,6 +5,7 @@ import { always, compare } from "../dims/proposition.ts";
 import { attempt } from "../shapes/fault.ts";
 import { axisSize, insistPositive } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
+import { mayBeLinear, takeApart } from "./analyses/linearity.ts";
 import { exitOf } from "./analyses/walk.ts";
 import { type Argument, argumentOf, argumentsOf, matchArguments, sizeOfArgument } from "./arguments.ts";
 import { checkCondition } from "./branches.ts";
@@ -170,7 +171,8 @@ function sourceOf(scope: Scope, syntax: ast.Expression, steps: Statement[]): Sou
   if (syntax.kind === "range") return rangeSource(scope, syntax);
   const batches = batchesCall(scope, syntax);
   if (batches) return batchesSource(scope, batches, span, steps);
-  const whole = hold(steps, checkValid(scope, syntax));
+  const given = checkValid(scope, syntax);
+  const whole = !isTensor(given) && mayBeLinear(given.type) ? takeApart(steps, given) : hold(steps, given);
   const { type } = whole;
   if (isTensor(whole) && whole.type.shape.length > 0) {
     const rows = scope.accept(axisSize(scope, whole.type.shape, 0), span);

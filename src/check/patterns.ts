@@ -4,7 +4,7 @@ import { compare, implies } from "../dims/proposition.ts";
 import { isDim, productOf } from "../shapes/axes.ts";
 import { differ } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
-import { isLinear, takeApart } from "./analyses/linearity.ts";
+import { isLinear, mayBeLinear, takeApart } from "./analyses/linearity.ts";
 import { asData } from "./annotations.ts";
 import { resolveRecord } from "./collections.ts";
 import { convertElements, isTensor } from "./conversion.ts";
@@ -19,6 +19,7 @@ import { count, describe } from "./show.ts";
 import { itemOf, subscripted } from "./subscripts.ts";
 import { fieldsOf, namesIn, partsOf } from "./substitute.ts";
 import type { Binding, Statement } from "./tree.ts";
+import type { RecordType } from "./types.ts";
 import { dtypeOf, type Type } from "./types.ts";
 
 function hasOpenSize(type: Type): boolean {
@@ -119,6 +120,9 @@ export const namesBoundBy = (pattern: ast.Pattern): ast.Name[] =>
   pattern.kind === "binding" ? [pattern.name] : subpatterns(pattern).flatMap(namesBoundBy);
 
 /** The parts of a value, one for each of a pattern's own. */
+const namesEachField = ({ fields }: Extract<ast.Pattern, { kind: "record" }>, type: RecordType): boolean =>
+  fields.length === fieldsOf(type).length && new Set(fields.map(({ name }) => name.text)).size === fields.length;
+
 function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Statement[]): readonly Checked[] {
   const { type } = whole;
   const { span } = pattern;
@@ -127,7 +131,8 @@ function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Sta
     (whole.kind === "aggregate" && pattern.kind === "tuple" && type.kind === "tuple") ||
     (whole.kind === "collection" && pattern.kind === "list");
   if (isSpelledOut && whole.items.length === length && isPure(whole)) return whole.items;
-  const value = isLinear(type) ? takeApart(steps, whole) : hold(steps, whole);
+  const leavesNothing = pattern.kind !== "record" || (type.kind === "record" && namesEachField(pattern, type));
+  const value = isLinear(type) || (mayBeLinear(type) && leavesNothing) ? takeApart(steps, whole) : hold(steps, whole);
   if (pattern.kind === "record") {
     const { declaration } = resolveRecord(scope, pattern.type).type;
     if (type.kind !== "record" || type.declaration !== declaration) {

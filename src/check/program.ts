@@ -6,11 +6,13 @@ import type * as ast from "../syntax/ast.ts";
 import { librarySources } from "../syntax/library.generated.ts";
 import { parse, parseLazily } from "../syntax/parser.ts";
 import { analyze } from "./analyses/index.ts";
+import { withInstances } from "./analyses/instances.ts";
 import { guardsOf } from "./casts.ts";
 import { declareItems } from "./declarations.ts";
 import { discarded } from "./fit.ts";
 import { reportTwice } from "./generics.ts";
 import type { Entry, Namespace, Signature } from "./items.ts";
+import { isSignature } from "./items.ts";
 import { effectRules } from "./library/effects.ts";
 import { elementwiseRules } from "./library/elementwise.ts";
 import { iterationRules, privateRules } from "./library/iteration.ts";
@@ -21,7 +23,7 @@ import { callableOfRule, type Rules } from "./library/rule.ts";
 import { transformRules } from "./library/transforms.ts";
 import { read } from "./nodes.ts";
 import { namesBoundBy } from "./patterns.ts";
-import { dispatch, soleDispatch } from "./protocols.ts";
+import { findDispatch, soleDispatch } from "./protocols.ts";
 import { Scope } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { defineBody } from "./signatures.ts";
@@ -150,8 +152,6 @@ function functionsOf(namespace: Namespace): Map<string, Signature> {
   return functions;
 }
 
-const isSignature = (definition: FunctionDefinition): definition is Signature => "slots" in definition;
-
 function programOf(session: Session, namespace: Namespace, topLevel: FunctionDefinition): CheckedProgram {
   const known = session.findings().length;
   return {
@@ -160,7 +160,7 @@ function programOf(session: Session, namespace: Namespace, topLevel: FunctionDef
     instantiate(callee, given) {
       const { definition, substitution } =
         isSignature(callee) && callee.protocol
-          ? dispatch(callee, callee.protocol, given)
+          ? present(findDispatch(callee, callee.protocol, given), `implementation of \`${callee.name}\``)
           : { definition: callee, substitution: given };
       const reported = session.reported;
       const body = session.bodies.get(definition)?.();
@@ -209,6 +209,6 @@ export function checkFiles(session: Session, files: readonly ParsedFile[]): Chec
     const body = isSignature(definition) && soleDispatch(definition);
     if (body) bodies.set(definition, body);
   }
-  analyze(scopes[0], bodies);
+  analyze(scopes[0], withInstances(bodies));
   return programOf(session, scopes[0].namespace, topLevel);
 }

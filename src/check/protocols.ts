@@ -1,5 +1,4 @@
 // Finding a value's methods, and the implementation by which a type meets a protocol.
-import { invariant } from "../base/invariant.ts";
 import type { Span } from "../base/source.ts";
 import { belongsTo } from "./elements.ts";
 import { protocolKey } from "./implementations.ts";
@@ -160,14 +159,14 @@ export function proveBound(scope: Scope, wanted: Bound, span: Span, user: string
 }
 
 /** What a call of a protocol's method runs, once the type of `self` is known. */
-export function dispatch(
+export function findDispatch(
   method: Signature,
   protocol: Protocol,
   substitution: Substitution,
-): { definition: FunctionDefinition; substitution: Substitution } {
+): { definition: FunctionDefinition; substitution: Substitution } | undefined {
   const [bound] = method.bounds.filter((each) => each.protocol === protocol);
   const found = findImplementation(method.scope, substituteBound(bound, substitution));
-  invariant(found, `no implementation of ${protocol.name} is left for \`${method.name}\``);
+  if (!found) return undefined;
   const adapter = found.implementation.adapters.get(method.name)?.();
   return { definition: adapter ?? method, substitution: new Map([...substitution, ...found.solution]) };
 }

@@ -199,7 +199,7 @@ export function unrefined(type: Type): Type {
   if (!hasRefinement(type)) return type;
   switch (type.kind) {
     case "tensor":
-      return { kind: "tensor", element: type.element, shape: type.shape };
+      return { ...type, refinement: undefined };
     case "tuple":
       return { kind: "tuple", items: type.items.map(unrefined) };
     case "record":

@@ -4,6 +4,7 @@ import type { Expression, FunctionDefinition } from "../tree.ts";
 import { checkAxes } from "./axes.ts";
 import { checkDataFiles } from "./data-files.ts";
 import { checkDerivatives } from "./derivatives.ts";
+import { checkLinearGenerics } from "./linear-generics.ts";
 import { checkLinearity } from "./linearity.ts";
 import { checkLogits } from "./logits.ts";
 import { checkRanks } from "./ranks.ts";
@@ -23,6 +24,14 @@ export function analyze(scope: Scope, roots: ReadonlyMap<FunctionDefinition, Exp
     Array.from(roots, ([definition, root]) => [definition, { root, nodes: descendantsOf(root) }]),
   );
   for (const [definition, { root }] of bodies) checkLinearity(scope, definition, root);
-  for (const analysis of [checkDerivatives, checkLogits, checkRanks, checkAxes, checkTrees, checkDataFiles])
+  for (const analysis of [
+    checkDerivatives,
+    checkLogits,
+    checkRanks,
+    checkAxes,
+    checkTrees,
+    checkLinearGenerics,
+    checkDataFiles,
+  ])
     analysis(scope, bodies);
 }

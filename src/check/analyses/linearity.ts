@@ -6,14 +6,20 @@ import type { Scope } from "../scope.ts";
 import { describe } from "../show.ts";
 import { containing, partsOf } from "../substitute.ts";
 import type { Binding, Expression, FunctionDefinition, Statement } from "../tree.ts";
-import { childrenOf } from "./walk.ts";
+import type { Type } from "../types.ts";
+import { childrenOf, descendantsOf, exitOf } from "./walk.ts";
 
 export const isLinear = containing(
   (type) =>
     (type.kind === "record" && type.declaration.linear) || (type.kind === "tensor" && type.linear !== undefined),
 );
 
-/** The values that patterns take apart. Each of their linear parts is read exactly once. */
+/** A generic may come to stand for a linear type. */
+export const mayBeLinear = (type: Type): boolean => isLinear(type) || holdsGeneric(type);
+
+const holdsGeneric = containing(({ kind }) => kind === "variable");
+
+/** The values that patterns and loops take apart. Each of their linear parts is read exactly once. */
 const dismantled = new WeakSet<Binding>();
 
 /** Uses a value up, and gives an expression from which its parts can be taken. */
@@ -29,6 +35,9 @@ type State = { readonly kind: "owned" | "read" | "lent" } | { readonly kind: "us
 
 type States = Map<Binding, State>;
 
+type Test = (type: Type) => boolean;
+type Complain = (span: Span, message: string, ...notes: string[]) => void;
+
 class Tracker {
   /** Absent after a jump. */
   private states: States | undefined = new Map();
@@ -37,14 +46,24 @@ class Tracker {
   private outsideFunction: ReadonlySet<Binding> = new Set();
   private exits: States[] = [];
 
-  constructor(private readonly scope: Scope) {}
+  constructor(
+    private readonly isLinear: Test,
+    private readonly complain: Complain,
+  ) {}
 
   declare(binding: Binding, kind: "owned" | "read" | "lent" = "owned"): void {
-    if (isLinear(binding.type) && !dismantled.has(binding)) this.states?.set(binding, { kind });
+    if (!this.isLinear(binding.type) || (dismantled.has(binding) && kind !== "lent")) return;
+    this.states?.set(binding, { kind: kind === "read" && !this.endsByReading(binding) ? "owned" : kind });
   }
 
-  private complain(span: Span, message: string, ...notes: string[]): void {
-    this.scope.report("E1402", span, message, { notes });
+  /** To end a value by reading it would drop the linear values inside it. */
+  private endsByReading({ type }: Binding): boolean {
+    return type.kind !== "variable" && !partsOf(type).some(this.isLinear);
+  }
+
+  private isOnLoan(node: Checked): boolean {
+    if (node.kind === "local") return node.borrowed === true || this.states?.get(node.binding)?.kind === "lent";
+    return (node.kind === "access" || node.kind === "coerce") && (node.borrowed === true || this.isOnLoan(node.value));
   }
 
   /** The variables go out of scope. */
@@ -73,7 +92,7 @@ class Tracker {
         `\`${name}\` is linear, and has been used already`,
         `note: it was used on line ${placeOf(state.span).line}`,
       );
-    } else if (how === "read" && state.kind === "owned") this.states?.set(binding, { kind: "read" });
+    } else if (how === "read" && state.kind === "owned") this.declare(binding, "read");
     else if (how === "use" && state.kind === "lent")
       this.complain(span, `\`${name}\` is borrowed, so it cannot be used up`);
     else if (how === "use") {
@@ -92,7 +111,7 @@ class Tracker {
       for (const index of indicesOf(node.step)) this.visit(index);
     } else {
       this.visit(node);
-      if (how === "borrow" && isLinear(node.type))
+      if (how === "borrow" && this.isLinear(node.type))
         this.complain(
           node.span,
           `this ${describe(node.type)} is borrowed and never used`,
@@ -132,8 +151,19 @@ class Tracker {
     [this.outer, this.exits] = [outer, exits];
   }
 
+  /** A loop that takes linear items out of an array must come to them all. */
+  private insistOnEveryItem(body: Expression): void {
+    const [first] = body.kind === "block" ? body.statements : [];
+    const item = first?.kind === "let" && first.value.kind === "access" ? first.value : undefined;
+    const whole = item?.step.kind === "item" && item.value.kind === "local" ? item.value.binding : undefined;
+    if (!whole || !dismantled.has(whole) || !this.isLinear(whole.type) || this.states?.has(whole)) return;
+    const exit = exitOf(body) ?? descendantsOf(body).find(({ kind }) => kind === "return");
+    if (exit) this.complain(exit.span, `this leaves the rest of ${describe(whole.type)} unused, and it is linear`);
+  }
+
   private perform(statement: Statement): void {
     if (statement.kind === "for" || statement.kind === "while") {
+      if (statement.kind === "for") this.insistOnEveryItem(statement.body);
       if (statement.kind === "for") for (const bound of [statement.start, statement.end]) this.visit(bound);
       this.loop(() => {
         if (statement.kind === "while") this.visit(statement.condition);
@@ -142,18 +172,23 @@ class Tracker {
       return;
     }
     const { value } = statement;
+    if (statement.kind === "let" && this.isLinear(value.type) && this.isOnLoan(value)) {
+      this.inspect(value, "borrow");
+      this.declare(statement.binding, "lent");
+      return;
+    }
     this.visit(value);
     if (statement.kind === "let") this.declare(statement.binding);
-    else if (statement.kind === "evaluate" && isLinear(value.type) && value.kind !== "local") {
+    else if (statement.kind === "evaluate" && this.isLinear(value.type) && value.kind !== "local") {
       this.complain(value.span, `this ${describe(value.type)} is linear, and is thrown away`);
     } else if (
       statement.kind === "evaluate" &&
       value.kind === "local" &&
-      isLinear(value.type) &&
+      this.isLinear(value.type) &&
       value.type.kind !== "tensor"
     ) {
       this.complain(value.span, `\`${value.binding.name}\` is linear, and is thrown away`);
-    } else if (statement.kind === "assign" && isLinear(value.type)) {
+    } else if (statement.kind === "assign" && this.isLinear(value.type)) {
       const { binding, path, span } = statement;
       if (path.length > 0 || this.states?.get(binding)?.kind === "owned")
         this.complain(span, `this overwrites a linear value in \`${binding.name}\`, which is then never used`);
@@ -172,9 +207,9 @@ class Tracker {
         this.touch(node.binding, node.span, "use");
         break;
       case "access":
-        if (!isLinear(node.type)) this.inspect(node, "read");
-        else if (node.value.kind !== "local" || !dismantled.has(node.value.binding)) {
-          const siblings = partsOf(node.value.type).filter(isLinear).length;
+        if (!this.isLinear(node.type)) this.inspect(node, "read");
+        else if (node.value.kind !== "local" || !dismantled.has(node.value.binding) || this.isOnLoan(node.value)) {
+          const siblings = partsOf(node.value.type).filter(this.isLinear).length;
           if (node.step.kind !== "field" || siblings > 1)
             this.complain(node.span, "a linear part can only be taken out by a pattern, with all the others");
           this.visit(node.value);
@@ -184,7 +219,7 @@ class Tracker {
         const { borrowed } = node.callee;
         const lends = (position: number) => borrowed?.has(node.callee.parameters[position].binding);
         for (const [position, argument] of node.arguments.entries())
-          if (argument && !lends(position)) this.visit(argument);
+          if (argument && !lends(position)) this.visit(withoutLoan(argument));
         for (const [position, argument] of node.arguments.entries())
           if (argument && lends(position)) this.inspect(argument, "borrow");
         break;
@@ -237,11 +272,15 @@ class Tracker {
   }
 }
 
+/** A callee that does not borrow its argument uses it up, whatever the call says. */
+const withoutLoan = (argument: Checked): Checked => ({ ...argument, borrowed: false });
+
 /** Where paths meet, the state that comes first here stands. */
 const order = ["used", "owned", "read", "lent"];
 
-export function checkLinearity(scope: Scope, definition: FunctionDefinition, body: Expression): void {
-  const tracker = new Tracker(scope);
+/** Reports each fault of a body, in which the types that `isLinear` picks count as linear. */
+export function trackUses(definition: FunctionDefinition, body: Expression, isLinear: Test, complain: Complain): void {
+  const tracker = new Tracker(isLinear, complain);
   const parameters = definition.parameters.map(({ binding }) => binding);
   const { borrowed } = definition;
   // A method that takes `self` by value is how its type says that a value ends.
@@ -250,3 +289,6 @@ export function checkLinearity(scope: Scope, definition: FunctionDefinition, bod
   tracker.visit(body);
   tracker.end(parameters);
 }
+
+export const checkLinearity = (scope: Scope, definition: FunctionDefinition, body: Expression): void =>
+  trackUses(definition, body, isLinear, (span, message, ...notes) => scope.report("E1402", span, message, { notes }));

@@ -1,6 +1,6 @@
 // Visiting the checked tree.
 import { indicesOf } from "../nodes.ts";
-import type { Expression, FunctionDefinition, Statement } from "../tree.ts";
+import type { Expression, FunctionDefinition, Statement, Step } from "../tree.ts";
 
 /** The expressions directly in a statement, in the order that they run. */
 export function expressionsOf(statement: Statement): Expression[] {
@@ -45,6 +45,71 @@ export function childrenOf(node: Expression): readonly Expression[] {
       return [node.condition, node.consequent, node.alternative];
     default:
       return [];
+  }
+}
+
+type Change = (child: Expression) => Expression;
+
+function mapStep(step: Step, change: Change): Step {
+  if (step.kind === "field") return step;
+  if (step.kind === "item") return { ...step, index: change(step.index) };
+  const subscripts = step.subscripts.map((each) =>
+    each.kind === "at" ? { ...each, index: change(each.index) } : each,
+  );
+  return { ...step, subscripts };
+}
+
+function mapStatement(statement: Statement, change: Change): Statement {
+  switch (statement.kind) {
+    case "let":
+    case "evaluate":
+      return { ...statement, value: change(statement.value) };
+    case "assign":
+      return {
+        ...statement,
+        value: change(statement.value),
+        path: statement.path.map((step) => mapStep(step, change)),
+      };
+    case "for":
+      return { ...statement, start: change(statement.start), end: change(statement.end), body: change(statement.body) };
+    case "while":
+      return { ...statement, condition: change(statement.condition), body: change(statement.body) };
+  }
+}
+
+/** An expression with each of those directly in it changed. */
+export function mapChildren(node: Expression, change: Change): Expression {
+  const ifPresent = (child: Expression | undefined) => child && change(child);
+  switch (node.kind) {
+    case "aggregate":
+    case "collection":
+      return { ...node, items: node.items.map(change) };
+    case "access":
+      return { ...node, value: change(node.value), step: mapStep(node.step, change) };
+    case "call":
+      return { ...node, arguments: node.arguments.map(ifPresent) };
+    case "intrinsic":
+      return { ...node, operands: node.operands.map(ifPresent) };
+    case "lambda":
+      return { ...node, body: change(node.body) };
+    case "apply":
+      return { ...node, callee: change(node.callee), arguments: node.arguments.map(change) };
+    case "block": {
+      const statements = node.statements.map((statement) => mapStatement(statement, change));
+      return { ...node, statements, result: change(node.result) };
+    }
+    case "if": {
+      const [condition, consequent, alternative] = [node.condition, node.consequent, node.alternative].map(change);
+      return { ...node, condition, consequent, alternative };
+    }
+    case "convert":
+    case "coerce":
+    case "pack":
+    case "open":
+    case "return":
+      return { ...node, value: change(node.value) };
+    default:
+      return node;
   }
 }
 

@@ -1,0 +1,83 @@
+// E1402 for a linear type that stands for a generic, in a function that may copy or drop values of that generic.
+import { placeOf, type Span } from "../../base/source.ts";
+import { showName } from "../../dims/show.ts";
+import { isSignature } from "../items.ts";
+import type { Scope } from "../scope.ts";
+import { showType } from "../show.ts";
+import { partsOf } from "../substitute.ts";
+import type { Call, Expression, FunctionDefinition } from "../tree.ts";
+import type { Type } from "../types.ts";
+import type { Bodies } from "./index.ts";
+import { isLinear, trackUses } from "./linearity.ts";
+import { childrenOf, libraryCall } from "./walk.ts";
+
+interface Fault {
+  readonly span: Span;
+  readonly message: string;
+}
+
+/** The generics of a call that stand for types of some sort. Those of a protocol's method are judged in its implementation. */
+const genericsWhere = ({ callee, substitution }: Call, isOfSort: (type: Type) => boolean) =>
+  isSignature(callee) && callee.protocol && !callee.hasBody
+    ? []
+    : [...substitution].flatMap(([name, value]) =>
+        value.kind === "type" && isOfSort(value.type) ? [{ name, type: value.type }] : [],
+      );
+
+class Faults {
+  private readonly known = new Map<FunctionDefinition, Map<string, Fault | undefined>>();
+
+  constructor(private readonly bodies: Bodies) {}
+
+  /** What would be wrong with a function if one of its generics were linear. Within a cycle of calls, nothing new is. */
+  of(definition: FunctionDefinition, generic: string): Fault | undefined {
+    const faults = this.known.get(definition) ?? new Map<string, Fault | undefined>();
+    this.known.set(definition, faults);
+    if (!faults.has(generic)) {
+      faults.set(generic, undefined);
+      faults.set(generic, this.find(definition, generic));
+    }
+    return faults.get(generic);
+  }
+
+  private find(definition: FunctionDefinition, generic: string): Fault | undefined {
+    const body = this.bodies.get(definition);
+    if (!body) return undefined;
+    const holds = (type: Type): boolean =>
+      type.kind === "variable" ? type.name === generic : partsOf(type).some(holds);
+    const found: Fault[] = [];
+    trackUses(definition, body.root, holds, (span, message) => found.push({ span, message }));
+    for (const node of body.nodes) {
+      const fault = this.inUse(node, holds);
+      if (fault) found.push(fault);
+    }
+    return found[0];
+  }
+
+  private inUse(node: Expression, holds: (type: Type) => boolean): Fault | undefined {
+    if (node.kind === "call" && (!node.callee.inLibrary || (isSignature(node.callee) && node.callee.protocol))) {
+      return genericsWhere(node, holds)
+        .map(({ name }) => this.of(node.callee, name))
+        .find(Boolean);
+    }
+    const name = libraryCall(node)?.name;
+    const isInvolved = name !== undefined && [node, ...childrenOf(node)].some(({ type }) => holds(type));
+    return isInvolved ? { span: node.span, message: `it is handed to \`${name}\`` } : undefined;
+  }
+}
+
+export function checkLinearGenerics(scope: Scope, bodies: Bodies): void {
+  const faults = new Faults(bodies);
+  for (const { nodes } of bodies.values()) {
+    for (const node of nodes) {
+      if (node.kind !== "call") continue;
+      for (const { name, type } of genericsWhere(node, isLinear)) {
+        const fault = faults.of(node.callee, name);
+        if (!fault) continue;
+        const { file, line } = placeOf(fault.span);
+        const message = `\`${node.callee.name}\` may copy or drop its \`${showName(name)}\`, so it cannot take the linear ${showType(type)}`;
+        scope.report("E1402", node.span, message, { notes: [`note: at ${file}:${line}, ${fault.message}`] });
+      }
+    }
+  }
+}
