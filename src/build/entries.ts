@@ -153,8 +153,8 @@ function undeterminedSizes({ sizes, parameters }: Signature): DimName[] {
 }
 
 /** The code ignores an argument whose value was fixed, so the signature has to insist on that value. */
-function insistingOn(axes: Fixing["axes"], signature: Signature): Signature {
-  const passed = [...axes].filter(([name]) => signature.parameters.some((parameter) => parameter.name === name));
+function insistingOn(pinned: Fixing["pinned"], signature: Signature): Signature {
+  const passed = [...pinned].filter(([name]) => signature.parameters.some((parameter) => parameter.name === name));
   if (passed.length === 0) return signature;
   const requirements = passed.map(([name, { size, value }]) => ({
     left: variable(size),
@@ -165,7 +165,7 @@ function insistingOn(axes: Fixing["axes"], signature: Signature): Signature {
   return {
     ...signature,
     sizes: [...signature.sizes, ...passed.map(([, { size }]) => size)],
-    parameters: signature.parameters.map((each) => ({ ...each, defines: axes.get(each.name)?.size ?? each.defines })),
+    parameters: signature.parameters.map((each) => ({ ...each, defines: pinned.get(each.name)?.size ?? each.defines })),
     requirements: [...requirements, ...signature.requirements],
   };
 }
@@ -173,7 +173,7 @@ function insistingOn(axes: Fixing["axes"], signature: Signature): Signature {
 /** `main` runs the top-level statements first, as it does under `quoin run`. */
 export function lowerEntry(
   { name, program }: Chosen,
-  { fixed, axes }: Fixing,
+  { fixed, pinned }: Fixing,
   { verify }: BuildSettings,
   defaulted?: ReadonlySet<string>,
 ): Lowered {
@@ -181,5 +181,5 @@ export function lowerEntry(
   const [open] = undeterminedSizes(signatureOf(program, variant)).map(showName);
   if (open) throw new Unfit(name, `its arguments do not determine ${open}; give it with \`--param ${open}=…\``);
   const ir = lower(program, variant, verify);
-  return { ir, signature: insistingOn(axes, ir.signature) };
+  return { ir, signature: insistingOn(pinned, ir.signature) };
 }

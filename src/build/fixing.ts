@@ -71,8 +71,8 @@ export const fixableNames = (definition: FunctionDefinition): string[] => [
 
 export interface Fixing {
   readonly fixed: Substitution;
-  /** The parameters that name an axis, each with the size that it defines and the one value that it may have. */
-  readonly axes: ReadonlyMap<string, { readonly size: DimName; readonly value: number }>;
+  /** The integer parameters whose sizes were fixed, each with that size and the one value that it may now have. */
+  readonly pinned: ReadonlyMap<string, { readonly size: DimName; readonly value: number }>;
 }
 
 /** The generics that `--param` names. */
@@ -94,7 +94,7 @@ export function givenGenerics({ generics, axisSizes }: FunctionDefinition, given
 
 export function fixGenerics(definition: FunctionDefinition, given: TextParameters): Fixing {
   const fixed = new Map(givenGenerics(definition, given));
-  const axes = new Map<string, { size: DimName; value: number }>();
+  const pinned = new Map<string, { size: DimName; value: number }>();
   const needs = (name: string, what: string, example: string) =>
     new Unfit(definition.name, `${name} is ${what}, which must be fixed, as with \`--param ${name}=${example}\``);
 
@@ -102,9 +102,13 @@ export function fixGenerics(definition: FunctionDefinition, given: TextParameter
     const { name, size = name } = binding;
     const written = given.get(name) ?? literalOf(fallback);
     if (written === undefined) throw needs(name, "an axis", "0");
-    const value = wholeNumber(name, `${written}`, true);
-    axes.set(name, { size, value });
-    fixed.set(size, { kind: "dim", dim: constant(value) });
+    fixed.set(size, { kind: "dim", dim: constant(wholeNumber(name, `${written}`, true)) });
+  }
+  for (const { binding } of definition.parameters) {
+    const { name, size } = binding;
+    const found = size === undefined ? undefined : fixed.get(size);
+    const value = found?.kind === "dim" ? asConstant(found.dim) : undefined;
+    if (size !== undefined && value !== undefined) pinned.set(name, { size, value });
   }
   for (const generic of definition.generics) {
     const name = showName(generic.name);
@@ -116,5 +120,5 @@ export function fixGenerics(definition: FunctionDefinition, given: TextParameter
     if (definition.axisSizes?.has(generic.name)) throw needs(name, "an axis", "0");
     if (generic.kind === "element") fixed.set(generic.name, elementFrom(generic));
   }
-  return { fixed, axes };
+  return { fixed, pinned };
 }

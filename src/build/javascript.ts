@@ -38,7 +38,7 @@ function buildFunction(chosen: Chosen, settings: BuildSettings, data: DataFiles)
   const fixing = fixingOf(chosen, settings);
   const parameters = chosen.definition.parameters.map(({ binding: { name }, default: fallback }) => ({
     name,
-    literal: fixing.axes.get(name)?.value ?? literalOf(fallback),
+    literal: fixing.pinned.get(name)?.value ?? literalOf(fallback),
     hasDefault: fallback !== undefined,
   }));
   const computed = parameters

@@ -67,7 +67,7 @@ export class Tables {
     const names = [...this.sizeNumbers.keys()];
     return [
       `enum { SIZE_COUNT = ${names.length + 1} };`,
-      `static const char *const size_names[] = {${[...names.map((name) => quoted(showName(name))), 0].join(", ")}};`,
+      `static const char *const size_names[] = {${[...names.map(showName), ""].map(quoted).join(", ")}};`,
       `static const char size_is_signed[] = {${[...names.map((name) => Number(!isNatural(name))), 0].join(", ")}};`,
     ].join("\n");
   }

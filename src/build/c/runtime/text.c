@@ -18,7 +18,7 @@ static char *extend(Session *session, size_t bytes) {
 
 static void say_bytes(Session *session, const char *bytes, size_t length) { memcpy(extend(session, length), bytes, length); }
 
-__attribute__((format(printf, 2, 3))) static void say(Session *session, const char *pattern, ...) {
+__attribute__((format(printf, 2, 3), nonnull)) static void say(Session *session, const char *pattern, ...) {
   va_list values;
   va_start(values, pattern);
   size_t length = (size_t)vsnprintf(0, 0, pattern, values);
