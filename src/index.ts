@@ -24,7 +24,7 @@ function pathOf(operation: string, given: string | URL): string {
   const path = localPath(given);
   if (path !== undefined) return path;
   const shown = typeof given === "string" || given instanceof URL ? `"${given}"` : describe(given);
-  throw new TypeError(`\`${operation}\` takes a path or a \`file:\` URL, and was given ${shown}`);
+  throw new TypeError(`the path for \`${operation}\` is ${shown}, but it must name a local file`);
 }
 
 /** Every error and warning, as `quoin check --json` gives them. */

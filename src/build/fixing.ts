@@ -1,6 +1,6 @@
 // Settles the generics of an entry that a call would settle, since a build has no compiler to turn to later.
 import { type DType, dtypes } from "../base/dtype.ts";
-import type { Expression, FunctionDefinition, Parameter } from "../check/tree.ts";
+import type { Expression, FunctionDefinition } from "../check/tree.ts";
 import { type Generic, type GenericValue, plain, type Substitution } from "../check/types.ts";
 import { isSize } from "../data/source.ts";
 import { asConstant, constant, type DimName, variable } from "../dims/dim.ts";
@@ -59,14 +59,10 @@ function elementFrom({ name, family }: Extract<Generic, { kind: "element" }>, wr
   return { kind: "element", element: plain(dtype) };
 }
 
-/** The integer parameters that name an axis. */
-const axisParameters = ({ parameters, axisSizes }: FunctionDefinition): Parameter[] =>
-  parameters.filter(({ binding }) => binding.size !== undefined && axisSizes?.has(binding.size));
-
 /** What `--param` may name. */
 export const fixableNames = (definition: FunctionDefinition): string[] => [
   ...definition.generics.flatMap(({ kind, name }) => (kind === "type" ? [] : showName(name))),
-  ...axisParameters(definition).map(({ binding }) => binding.name),
+  ...definition.parameters.flatMap(({ binding }) => (binding.size === undefined ? [] : binding.name)),
 ];
 
 export interface Fixing {
@@ -98,17 +94,16 @@ export function fixGenerics(definition: FunctionDefinition, given: TextParameter
   const needs = (name: string, what: string, example: string) =>
     new Unfit(definition.name, `${name} is ${what}, which must be fixed, as with \`--param ${name}=${example}\``);
 
-  for (const { binding, default: fallback } of axisParameters(definition)) {
-    const { name, size = name } = binding;
-    const written = given.get(name) ?? literalOf(fallback);
-    if (written === undefined) throw needs(name, "an axis", "0");
-    fixed.set(size, { kind: "dim", dim: constant(wholeNumber(name, `${written}`, true)) });
-  }
-  for (const { binding } of definition.parameters) {
+  for (const { binding, default: fallback } of definition.parameters) {
     const { name, size } = binding;
-    const found = size === undefined ? undefined : fixed.get(size);
-    const value = found?.kind === "dim" ? asConstant(found.dim) : undefined;
-    if (size !== undefined && value !== undefined) pinned.set(name, { size, value });
+    if (size === undefined) continue;
+    const isAxis = definition.axisSizes?.has(size) ?? false;
+    const written = given.get(name) ?? (isAxis ? literalOf(fallback) : undefined);
+    if (written === undefined && isAxis) throw needs(name, "an axis", "0");
+    if (written === undefined) continue;
+    const value = wholeNumber(name, `${written}`, isAxis);
+    pinned.set(name, { size, value });
+    fixed.set(size, { kind: "dim", dim: constant(value) });
   }
   for (const generic of definition.generics) {
     const name = showName(generic.name);

@@ -64,7 +64,7 @@ export async function loadFromWeb(source: WebSource, table?: LoadSettings): Prom
     return loadUntyped(memoryFiles(new Map([[name, bytes]])), name, options);
   }
   if (typeof source !== "string" && !(source instanceof URL)) {
-    throw new TypeError(`\`load\` takes an address or a buffer, and was given ${describe(source)}`);
+    throw new TypeError(`the source for \`load\` is ${describe(source)}, but it must be a string, a URL or a buffer`);
   }
   const bytes = await fetchBytes(source);
   const path = `${source}`.replace(/^data:.*|[?#].*/s, "");

@@ -9,7 +9,7 @@ const folder = modelFolder();
 const quiet = { status: 0, stdout: "", stderr: "" };
 
 beforeAll(() => {
-  expect(quoin(folder, "build source/model.qn --target js -o first").status).toBe(0);
+  expect(quoin(folder, "build source/model.qn --target js -o first --param n=3").status).toBe(0);
   expect(quoin(folder, "build source/model.qn --target dts -o .").status).toBe(0);
   renameSync(join(folder, "first"), join(folder, "built"));
   for (const data of ["source", "outside.npy"]) rmSync(join(folder, data), { recursive: true });
@@ -53,6 +53,7 @@ test("every kind of value goes in and comes out", () => {
     for (let call = 0; call < 2; call++) assert.deepEqual(f.stored(two), floats([3], -2.5, -4.5, -6.5));
     assert.deepEqual(f.offset(two), floats([2], 11, 18));
     assert.deepEqual([f.scaled(two), f.scaled(two, 3), f.scaled(two, undefined, 1)], [[0, -6], [0, -9], [3, -3]].map((values) => floats([2], ...values)));
+    assert.deepEqual(f.counting(3), floats([3], 1, 1, 1));
     assert.deepEqual(f.positive(two), floats([1], 1));
     assert.deepEqual(f.pick(two, [1, 1, 0]), floats([3], -2, -2, 1));
     assert.deepEqual(f.along(floats([2, 2], 1, 2, 3, 4)), floats([2, 2], 1, 3, 3, 7));
@@ -81,6 +82,7 @@ test("arguments are checked, and failures are located", () => {
     fails(() => f.bump(floats([2], 1)), ShapeError, /its data has 1 elements/);
     fails(() => f.scaled(), ShapeError, /argument .x. of .scaled. is missing/);
     fails(() => f.along(floats([1, 1], 1), 0), ShapeError, /requires .axis == 1./);
+    fails(() => f.counting(2), ShapeError, /requires .n == 3./);
     fails(() => f.offset(floats([1], 1)), RuntimeError, /cannot load "outside.npy"/);
     assert.throws(() => f.positive(floats([1], 1)), (error) => error.place.line === 30);
     await assert.rejects(init({ threads: 0 }), UsageError);
