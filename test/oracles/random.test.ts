@@ -30,6 +30,8 @@ const distributions: readonly (readonly [expression: string, probabilities: read
   ["randint(k, [N], 3000000000000) / 1000000000000", even(3)],
   ["categorical(k, broadcast_to(log([0.1, 0.0, 0.6, 0.3]) + 50.0, [N, 4]))", [0.1, 0, 0.6, 0.3]],
   ["categorical(k, broadcast_to(log([0.001, 0.999] as f64), [N, 2]))", [0.001, 0.999]],
+  ["categorical(k, full([N, 3], 1e10))", even(3)],
+  ["uniform(k, [N], 8388608.0, 8388609.0) - 8388608.0 + (randint(fold_in(k, 1), [N], 2) as f32)", even(2)],
   ["round(dropout(k, full([N], 1.5), 0.25))", [0.25, 0, 0.75]],
   ["round(grad(|x| sum(dropout(k, x, 0.5)))(ones([N])) + dropout(k, ones([N]), 0.5))", [0.5, 0, 0, 0, 0.5]],
   [
@@ -44,9 +46,9 @@ const distributions: readonly (readonly [expression: string, probabilities: read
   [`tabulate(N, |i| ${pair("uniform(key(2 * i), [])", "uniform(key(2 * i + 1), [])")})`, even(64)],
 ];
 
-const source = `fn draw(N: Nat) -> (Int[${distributions.length}, N], f32[2, N]) {
+const source = `fn draw(N: Nat) -> (Int[${distributions.length}, N], f32[3, N]) {
   let k = key(2024);
-  (stack([${distributions.map(([expression]) => `(${expression}) as Int`)}]), stack(uniform(k, [N]), normal(k, [N])))
+  (stack([${distributions.map(([expression]) => `(${expression}) as Int`)}]), stack([uniform(k, [N]), uniform(k, [N], -0.3, 0.9), normal(k, [N])]))
 }`;
 
 async function draw(count: number, backend: "interp" | "wasm" | "native", threads: number) {

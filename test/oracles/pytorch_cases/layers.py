@@ -1,6 +1,7 @@
 """Convolutions, pools, resizing and norms."""
 
 import functools
+import math
 
 import numpy as np
 import torch
@@ -77,8 +78,15 @@ def by_planes(function):
     return lambda x, *settings: function(x.flatten(0, 1)[:, None], *settings)[:, 0].unflatten(0, x.shape[:2])
 
 
+def max_pool(x, k, stride=None, padding=0):
+    """Where an image holds minus infinity, Quoin's padding ties with it, and can take the derivative."""
+    if (x == -math.inf).any():
+        return F.max_pool2d(F.pad(x, [padding] * 4, value=-math.inf), k, stride)
+    return F.max_pool2d(x, k, stride, padding)
+
+
 for name, result, types, pool in (
-    ("max_pool2d", "Wide", NUMBERS, by_planes(F.max_pool2d)),
+    ("max_pool2d", "Wide", NUMBERS, by_planes(max_pool)),
     ("avg_pool2d", "Real", NUMBERS, by_planes(lambda x, *settings: F.avg_pool2d(x.double(), *settings))),
 ):
     case(f"{IMAGES} -> {result}[B, C, H / 2, W / 2] where H >= 2, W >= 2", f"{name}(x, 2)",
