@@ -47,7 +47,7 @@ thead th { border-top: 0; color: var(--soft); font-size: 13px; font-weight: 500;
 .words td { color: var(--soft); overflow-wrap: anywhere; }
 .matrix { border-collapse: separate; border-spacing: 3px; }
 .matrix th, .matrix td { border: 0; vertical-align: middle; text-align: center; padding: 4px; font-size: 13px; }
-.matrix th { color: var(--soft); font-weight: 500; }
+.matrix th { color: var(--soft); font-weight: 500; max-width: none; }
 .matrix tbody th { text-align: right; padding-right: 10px; width: 1%; }
 .matrix th span { display: inline-block; max-width: 9em; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; vertical-align: bottom; }
 .matrix td { border-radius: 6px; min-width: 30px; height: min(76px, max(30px, 270px / var(--classes))); font-size: 15px; font-weight: 600; }
