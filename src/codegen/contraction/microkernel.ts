@@ -84,7 +84,7 @@ function writeTiles<Name extends string>(
     };
     for (let row = 0; addressing.prefetchesResults && row < height; row++) {
       for (let byte = width * lanes * tiling.elementBytes - 1; byte > 0; byte -= cacheLineBytes) {
-        code.emit({ kind: "prefetch", address: e.offset(resultRow(row), byte) });
+        code.prefetch(e.offset(resultRow(row), byte));
       }
     }
     addressing.forDepth(tiling, operands, panel, (leftOffset, panelRow) => {

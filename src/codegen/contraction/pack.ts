@@ -5,7 +5,7 @@ import type { Expression } from "../loop/ir.ts";
 import type { Matrix } from "./problem.ts";
 import { transposeSquare } from "./shuffles.ts";
 import type { Source } from "./source.ts";
-import { type Tiling, times } from "./tiling.ts";
+import { cacheLineBytes, type Tiling, times } from "./tiling.ts";
 
 /** A block of the right operand. */
 interface RightBlock {
@@ -49,6 +49,9 @@ function packRows(
         code.for(first, end, 1, (step) => {
           const from = code.let(source.at(block.pointer, e.multiplyAdd(step, block.depthStride, column)), "from");
           const to = code.let(tiling.at(packed, e.multiply(step, panelColumns)), "to");
+          const later = code.let(source.at(from, e.multiply(block.depthStride, rowsAtOnce)), "later");
+          for (let byte = 0; byte < vectors * lanes * source.elementBytes; byte += cacheLineBytes)
+            code.prefetch(e.offset(later, byte));
           for (let at = 0; at < vectors * lanes; at += lanes) tiling.store(to, at, source.vector(from, at, count));
         });
       };
@@ -195,6 +198,7 @@ export function packStrips(
         const copy = (at: Operand, count?: Expression) =>
           code.for(first, end, 1, (step) => {
             const from = e.multiplyAdd(step, block.depthStride, e.add(row, at));
+            code.prefetch(source.at(block.pointer, e.multiplyAdd(block.depthStride, rowsAtOnce, from)));
             tiling.store(strip, e.multiplyAdd(step, stripRows, at), source.vector(block.pointer, from, count));
           });
         const rowsLeft = code.let(e.subtract(block.rows, row), "rowsLeft");

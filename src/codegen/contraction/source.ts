@@ -9,6 +9,7 @@ export type Element = "f32" | "f64";
 
 export class Source {
   readonly lanes: number;
+  readonly elementBytes: number;
   readonly isHalf: boolean;
   private readonly stored: Stored;
 
@@ -17,6 +18,7 @@ export class Source {
     readonly held: Element | Half,
   ) {
     this.stored = held === "f32" || held === "f64" ? held : "u16";
+    this.elementBytes = e.storedBytes[this.stored];
     this.isHalf = this.stored === "u16";
     this.lanes = code.lanes(held === "f64" ? "f64" : "f32");
   }

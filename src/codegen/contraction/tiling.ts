@@ -9,7 +9,6 @@ export const cacheLineBytes = 64;
 
 /** A *strip* is a few rows of the left operand, a *panel* a few vectors of columns of the right. Together they make a tile. */
 export class Tiling extends Source {
-  readonly elementBytes: number;
   readonly stripRows: number;
   readonly panelVectors: number;
   readonly panelColumns: number;
@@ -22,7 +21,6 @@ export class Tiling extends Source {
   ) {
     super(code, element);
     const { vectorRegisters, fusedMultiplyAdd, cacheBytes } = code.target;
-    this.elementBytes = e.storedBytes[element];
     this.panelVectors = vectorRegisters >= 32 ? 4 : 2;
     // Beside the sums live one row of the panel and one element of the strip. A target that cannot fuse also needs
     // the product, and is likely Wasm, whose engines keep some registers to themselves.

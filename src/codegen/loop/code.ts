@@ -80,6 +80,10 @@ export class Code {
     this.emit({ kind: "copy", to, from, bytes: e.size(bytes) });
   }
 
+  prefetch(address: Expression): void {
+    this.emit({ kind: "prefetch", address });
+  }
+
   /** On a constant condition, only the branch that is taken is written. */
   if(condition: Expression, whenTrue: () => void, whenFalse: () => void = () => {}): void {
     if (condition.kind === "constant") (condition.value ? whenTrue : whenFalse)();
