@@ -16,6 +16,7 @@ import { UsageError } from "../driver/errors.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
 import { parseSizes, type TextParameters } from "../driver/parameters.ts";
 import { lower, reporting } from "../driver/pipeline.ts";
+import { asWholes } from "../elaborate/multiples.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
 import { exitStatus, reportDiagnostics } from "./report.ts";
 
@@ -69,7 +70,11 @@ function entryRows(program: CheckedProgram, name: string, given: TextParameters)
     return gap !== undefined && !relationHolds[relation](gap);
   });
   if (broken) throw new ShapeError(`\`${name}\` requires \`${broken.text}\`, which these sizes break`);
-  const formula = (dim: Dim) => asConstant(filled(dim))?.toLocaleString("en-US") ?? showDim(filled(dim));
+  const zeros = lowered.signature.requirements.flatMap(({ left, relation, right }) =>
+    relation === "==" && asConstant(right) === 0 ? [left] : [],
+  );
+  const formula = (dim: Dim) =>
+    asConstant(filled(dim))?.toLocaleString("en-US") ?? showDim(filled(asWholes(dim, zeros)));
   const { flops, peakBytes, isOpenEnded } = costOf(lowered);
   const weights = signature.parameters.filter((_, position) =>
     holdsRecord(definition.parameters[position].binding.type),

@@ -7,6 +7,7 @@ import type { Value } from "../ir/ops.ts";
 import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";
 import { type Caller, type Closure, Frame } from "./frame.ts";
+import { asMultiples } from "./multiples.ts";
 import { callOutlined } from "./outline.ts";
 import { primitives } from "./rules/primitives.ts";
 import { Use } from "./rules/use.ts";
@@ -81,7 +82,7 @@ export function call(
   const definition = instance.kind === "body" ? instance.definition : callee;
   const entered = { definition, generics: instance.kind === "body" ? instance.substitution : generics };
   const frame = new Frame(unit, {
-    generics: entered.generics,
+    generics: asMultiples(definition, entered.generics),
     locals: new Map(),
     callers: [...caller.callers, entered],
     site: definition.inLibrary ? span : undefined,

@@ -1,11 +1,13 @@
 // The backward pass of a branch or of a loop's body needs values that only the forward pass had in scope. This decides
 // which of them to save and which to compute again, and brings them back.
 import type { LeafType } from "../../abi/layout.ts";
+import { isStoredOnly } from "../../base/dtype.ts";
 import type { DimName } from "../../dims/dim.ts";
 import type { Cloner } from "../../ir/clone.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
 import { type Block, type Instruction, type OpKind, readsViews, type Value } from "../../ir/ops.ts";
 import { blocksOf, capturesOf, sizesInType, type Uses, usesOf } from "../../ir/traverse.ts";
+import { dtypeOf } from "../../ir/types.ts";
 
 const kinds = (...names: OpKind[]): ReadonlySet<OpKind> => new Set(names);
 
@@ -119,6 +121,8 @@ export class Residuals {
     if (reads.has(op.kind)) return this.volatile.has(operands[0]) ? undefined : instruction;
     if (op.kind !== "map" && op.kind !== "convert")
       return sources.has(op.kind) || views.has(op.kind) ? instruction : undefined;
+    // A product reads a half-width operand where it lies, and a tape would hold a wide copy of it.
+    if (op.kind === "convert" && isStoredOnly(dtypeOf(operands[0]))) return instruction;
     const isCheap = (op.kind === "convert" || cheapFunctions.has(op.function)) && !this.stored.has(value);
     // An invariant that could not leave the loop yet leaves both loops later.
     return isCheap || !this.varying.has(value) ? instruction : undefined;

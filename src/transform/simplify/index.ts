@@ -1,9 +1,11 @@
 // Simplification: rewrite rules and common subexpressions, settled control flow, dead code, and loop invariants.
 import type { Span } from "../../base/source.ts";
 import { asConstant, subtract } from "../../dims/dim.ts";
+import { range } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import { type Block, type Instruction, isTiled, type OpOf, type Value } from "../../ir/ops.ts";
 import { blocksOf, capturesOf } from "../../ir/traverse.ts";
+import { shapeOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
 import { removeDeadCode } from "./dead-code.ts";
 import { asSize } from "./elements.ts";
@@ -61,6 +63,8 @@ class Simplifier extends Cloner<Folder> {
         if (size) this.sizes.set(op.name, size);
         return size && [];
       }
+      case "gather":
+        return this.lowers ? this.asView(operands) : undefined;
       case "assert":
         return b.literal(operands[0]) ? [] : undefined;
       case "if":
@@ -72,6 +76,15 @@ class Simplifier extends Cloner<Folder> {
       default:
         return undefined;
     }
+  }
+
+  /** One matrix that the data choose, such as an expert's weights, need not be copied for a product to read it. */
+  private asView([x, ...ids]: readonly Value[]): readonly Value[] | undefined {
+    const b = this.builder;
+    const rest = shapeOf(x).slice(ids.length);
+    if (rest.length < 2 || shapeOf(ids[0]).length > 0) return undefined;
+    const picked = ids.map((id) => range(asSize(b, id) ?? b.bindSize(id), 1));
+    return [b.reshape(b.slice(x, [...picked, ...rest.map((size) => range(0, size))]), rest)];
   }
 
   private if({ whenTrue, whenFalse }: OpOf<"if">, condition: Value, instruction: Instruction): readonly Value[] {
