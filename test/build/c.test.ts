@@ -1,9 +1,9 @@
 // `quoin build --target c`, compiled and called as a user would.
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { hasCompiler } from "../support/native.ts";
-import { needing } from "../support/outside.ts";
+import { needing, onPath } from "../support/outside.ts";
 import { modelFolder, quoin, run } from "./building.ts";
 
 const folder = modelFolder();
@@ -18,6 +18,7 @@ ${203 * 203} right
 stäck has 2 layers, stäck 4
 bad: argument \`stack.layers[1].bias\` of \`deep\` is f32[3], but it must be f32[D], where D = 2 (from \`stack\`)
 -2.5 -4.5 -6.5
+33 60
 11 18
 failed: source/model.qn:23:22: cannot load \`../outside.npy\`: it is f32[2], but it must be f32[N], where N = 3
 4 -5
@@ -53,14 +54,35 @@ beforeAll(() => {
 
 const hasGcc = hasCompiler("gcc") && hasCompiler("g++");
 
+/** Both builds as GCC compiles them with no flags but warnings. */
+function objects(): string[] {
+  if (!existsSync(join(folder, "model.o")))
+    expect(run(folder, "gcc", ...strict, "-c", "model.c", "second.c")).toEqual(quiet);
+  return ["model.o", "second.o"];
+}
+
 test.skipIf(!hasGcc)(needing(hasGcc, "GCC", "two builds link with no flags, from C and from C++"), () => {
-  expect(run(folder, "gcc", ...strict, "-c", "model.c", "second.c")).toEqual(quiet);
   for (const [compiler, main] of Object.entries({ gcc: "main.c", "g++": "main.cpp" })) {
-    expect(run(folder, compiler, ...strict, main, "model.o", "second.o", "-o", "main")).toEqual(quiet);
+    expect(run(folder, compiler, ...strict, main, ...objects(), "-o", "main")).toEqual(quiet);
     expect(run(folder, "./main")).toEqual({ ...quiet, stdout: expected });
   }
   const exported = run(folder, "nm", "--defined-only", "--extern-only", "model.o").stdout.trim().split("\n");
   expect(exported.filter((line) => !/ model_\w+$/.test(line))).toEqual([]);
+});
+
+const canEmulate = hasGcc && process.arch === "x64" && onPath("qemu-x86_64");
+
+test.skipIf(!canEmulate)(needing(canEmulate, "qemu-user on x86", "it runs on a processor with no AVX"), () => {
+  expect(run(folder, "gcc", "main.c", ...objects(), "-o", "main")).toEqual(quiet);
+  expect(run(folder, "qemu-x86_64", "-cpu", "qemu64", "./main")).toMatchObject({ status: 0, stdout: expected });
+});
+
+const hasArm = onPath("aarch64-linux-gnu-gcc") && onPath("qemu-aarch64");
+
+test.skipIf(!hasArm)(needing(hasArm, "an AArch64 compiler and qemu-user", "it runs as AArch64 code"), () => {
+  const sources = ["main.c", "model.c", "second.c"];
+  expect(run(folder, "aarch64-linux-gnu-gcc", ...strict, "-static", ...sources, "-o", "main")).toEqual(quiet);
+  expect(run(folder, "qemu-aarch64", "./main")).toEqual({ ...quiet, stdout: expected });
 });
 
 const hasClang = hasCompiler("clang");

@@ -51,6 +51,7 @@ test("every kind of value goes in and comes out", () => {
     const stack = { layers: [0, 1].map(() => ({ weight: floats([2, 2], 1, 2, 3, 4), bias: two })), name: "stäck" };
     assert.deepEqual(f.deep(stack, two), [floats([2], 1, -8), "stäck has 2 layers", stack]);
     for (let call = 0; call < 2; call++) assert.deepEqual(f.stored(two), floats([3], -2.5, -4.5, -6.5));
+    assert.deepEqual(f.reloaded(), floats([2], 33, 60));
     assert.deepEqual(f.offset(two), floats([2], 11, 18));
     assert.deepEqual([f.scaled(two), f.scaled(two, 3), f.scaled(two, undefined, 1)], [[0, -6], [0, -9], [3, -3]].map((values) => floats([2], ...values)));
     assert.deepEqual(f.counting(3), floats([3], 1, 1, 1));
@@ -137,5 +138,7 @@ test("the declarations carry shapes", () => {
   writeFileSync(join(folder, "usage.mts"), usage);
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
   const flags = "--noEmit --strict --target es2022 --module nodenext usage.mts".split(" ");
-  expect(run(folder, process.execPath, resolve("node_modules/typescript/bin/tsc"), ...flags)).toEqual(quiet);
+  for (const compiler of ["typescript", "typescript5"]) {
+    expect(run(folder, process.execPath, resolve(`node_modules/${compiler}/bin/tsc`), ...flags)).toEqual(quiet);
+  }
 });

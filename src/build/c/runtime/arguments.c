@@ -23,7 +23,7 @@ typedef struct {
   const Path *path;
 } Part;
 
-static bool is_known(const Known *known, int size_number) { return known->value[size_number] == known->value[size_number]; }
+static bool is_known(const Known *known, int size_number) { return !__builtin_isnan(known->value[size_number]); }
 
 static void forget(Known *known, Sizes sizes) {
   for (; *sizes >= 0; sizes++) known->value[*sizes] = __builtin_nan("");
@@ -196,7 +196,7 @@ static void measure(Check *check, Part part) {
       refuse(check->session);
     }
     if (type->length) match(check, part, type->length, array->length, type->text);
-    if (array->length) insist_on_pointer(check->session, array->items, part.path, "has a length, but its items are NULL");
+    if (array->length) insist_on_pointer(check->session, array->items, part.path, "has NULL for its items");
     for (i64 position = 0; position < array->length; position++) measure(check, item_of(part, position, &path));
     break;
   }
@@ -313,7 +313,8 @@ static void accept_arguments(Session *session, const void *const *arguments) {
   for (Sizes each = function->sizes; *each >= 0; each++) {
     if (is_known(check.known, *each)) continue;
     const char *name = size_names[*each];
-    say(session, "the arguments of `%s` do not determine %s: build it with `--param %s=...`", function->name, name, name);
+    say(session, "the arguments of `%s` do not determine %s: ", function->name, name);
+    say(session, "build it with `--param %s=...`", name);
     refuse(session);
   }
   for (int each = 0; each < function->requirement_count; each++) {

@@ -48,7 +48,9 @@ static void take(const Reading *reading, const Type *type, Leaves leaves, bool i
     if (*type->leaves) length = handle_of(&leaves, 0)->bytes / (i64)sizeof(i64);
     char *items = zeroed(reading, length * stride);
     *(ArrayView *)value = (ArrayView){items, length};
-    for (i64 row = 0; row < length; row++) take(reading, type->inner, (Leaves){0, &leaves, 0, row}, false, items + row * stride);
+    for (i64 row = 0; row < length; row++) {
+      take(reading, type->inner, (Leaves){0, &leaves, 0, row}, false, items + row * stride);
+    }
     break;
   }
   case SIZED:

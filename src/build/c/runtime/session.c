@@ -44,22 +44,36 @@ static void report_progress(Session *session, i64 done, i64 total, const Handle 
   double time = seconds_now();
   bool is_new = total != session->progress.total || done < session->progress.done;
   if (is_new) session->progress.shown_at = time;
-  bool is_due = done < total ? time - session->progress.shown_at >= SECONDS_PER_LINE : is_new || session->progress.done < total;
+  bool ends_now = done >= total && (is_new || session->progress.done < total);
+  bool is_due = ends_now || (done < total && time - session->progress.shown_at >= SECONDS_PER_LINE);
   session->progress.done = done;
   session->progress.total = total;
   if (!is_due) return;
   session->progress.shown_at = time;
   double share = done >= total ? 1 : done <= 0 ? 0 : (double)done / (double)total;
-  fprintf(stderr, "%d%%  %lld/%lld%s%.*s\n", (int)(100 * share), done, total, note->bytes ? "  " : "", (int)note->bytes, note->data);
+  fprintf(stderr, "%d%%  %lld/%lld", (int)(100 * share), done, total);
+  fprintf(stderr, "%s%.*s\n", note->bytes ? "  " : "", (int)note->bytes, note->data);
 }
 
-static void lend_file(Session *session, const Effect *effect) {
+// Lent handles last until the call ends, so a load in a loop must give the same ones each time.
+static void lend_file(Session *session, const Effect *effect, i64 size_count) {
+  size_t size_bytes = (size_t)size_count * sizeof(i64), leaf_bytes = strlen(effect->file->type->leaves) * sizeof(i64);
+  for (const Loan *loan = session->loans; loan; loan = loan->next) {
+    if (loan->effect != effect || memcmp(loan->slots, session->frame, size_bytes)) continue;
+    memcpy(session->frame, loan->slots + size_count, leaf_bytes);
+    return;
+  }
+  Loan *loan = (Loan *)new_handle(session, lent_count, (i64)(sizeof(Loan) + size_bytes + leaf_bytes))->data;
+  *loan = (Loan){session->loans, effect};
+  memcpy(loan->slots, session->frame, size_bytes);
   Check check = {session, &session->of_effect, true};
   Part part = {effect->file->type, effect->contents, &(Path){0, effect->file->name, 0}};
   session->loading = effect;
   measure(&check, part);
   pass(&check, part, (Leaves){session->frame, 0, 0, 0}, false);
   session->loading = 0;
+  memcpy(loan->slots + size_count, session->frame, leaf_bytes);
+  session->loans = loan;
 }
 
 static i32 service_effect(Runtime *runtime, i32 number) {
@@ -90,7 +104,7 @@ static i32 service_effect(Runtime *runtime, i32 number) {
     report_progress(session, *slot_of(&operands, 0), *slot_of(&operands, 1), handle_of(&operands, 2));
     break;
   case DO_LOAD:
-    lend_file(session, effect);
+    lend_file(session, effect, operands.first);
     break;
   case DO_CLOCK:
     *(f64 *)frame = seconds_now();
@@ -182,7 +196,8 @@ static NOINLINE void try_call(Session *session, const void *const *arguments, vo
   if (!_setjmp(session->call_start)) run_call(session, arguments, result);
 }
 
-static int call_function(Session *session, const Function *function, const Kernels *kernels, const void *const *arguments, void *result) {
+static int call_function(Session *session, const Function *function, const Kernels *kernels,
+                         const void *const *arguments, void *result) {
   // Finding it may mean reading a file.
   static _Thread_local pointer own_stack_limit;
   int status = !session ? STATUS_BAD_ARGUMENT : atomic_flag_test_and_set(&session->is_busy) ? STATUS_BUSY : STATUS_OK;
@@ -192,6 +207,7 @@ static int call_function(Session *session, const Function *function, const Kerne
     session->function = function;
     session->kernels = kernels;
     session->loading = 0;
+    session->loans = 0;
     session->result = 0;
     session->text.length = 0;
     session->error = "";

@@ -117,6 +117,13 @@ typedef struct {
   const char *origin[SIZE_COUNT]; // The parameter that gave each.
 } Known;
 
+// What a load has given in this call.
+typedef struct Loan {
+  const struct Loan *next;
+  const Effect *effect;
+  i64 slots[]; // The sizes that it was asked with, then the leaves.
+} Loan;
+
 enum { STATUS_OK, STATUS_BAD_ARGUMENT, STATUS_FAILED, STATUS_BUSY };
 
 typedef struct {
@@ -126,6 +133,7 @@ typedef struct {
   const Function *function;
   const Kernels *kernels;
   const Effect *loading;
+  const Loan *loans;
   i64 *frame;
   char *result; // While it is being copied out.
   Known of_entry, of_effect;
@@ -139,7 +147,7 @@ typedef struct {
   jmp_buf call_start;
 } Session;
 
-// Abandons the call, with the session's text as its message. Nothing needs unwinding: its blocks are on the heap's list.
+// Abandons the call, with the session's text as its message. Its blocks are on the heap's list, so nothing unwinds.
 __attribute__((noreturn)) static void stop(Session *session, int status) {
   session->status = status;
   session->error = session->text.length ? session->text.bytes : "out of memory";

@@ -16,7 +16,9 @@ static char *extend(Session *session, size_t bytes) {
   return text->bytes + text->length - bytes;
 }
 
-static void say_bytes(Session *session, const char *bytes, size_t length) { memcpy(extend(session, length), bytes, length); }
+static void say_bytes(Session *session, const char *bytes, size_t length) {
+  memcpy(extend(session, length), bytes, length);
+}
 
 __attribute__((format(printf, 2, 3), nonnull)) static void say(Session *session, const char *pattern, ...) {
   va_list values;
@@ -95,7 +97,8 @@ static i64 next_shown(Session *session, i64 position, i64 count, bool is_elided)
   return count - SHOWN_AT_EACH_END;
 }
 
-static void say_axis(Session *session, const Type *type, const TensorView *tensor, int axis, i64 offset, int precision) {
+static void say_axis(Session *session, const Type *type, const TensorView *tensor, int axis, i64 offset,
+                     int precision) {
   if (axis == type->count) {
     say_element(session, type->element, tensor->data, offset, precision);
     return;
@@ -164,7 +167,8 @@ static void say_utf8(Session *session, const u8 *bytes, i64 count) {
   for (i64 start = 0, end; start < count; start = end) {
     u8 lead = bytes[start];
     int length = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-    u8 least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80, most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+    u8 least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    u8 most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
     for (end = start + 1; end < start + length && end < count && bytes[end] >= least && bytes[end] <= most; end++) {
       least = 0x80;
       most = 0xbf;
