@@ -31,7 +31,7 @@ function copyOfData(host: HostFunction, result: Value, bytes: Uint8Array): void 
 }
 
 function linesOf(host: HostFunction, { operands: [x], results: [result] }: Instruction, axis: number): Lines {
-  const shape = shapeOf(x);
+  const shape = shapeOf(result);
   const [outer, length, inner] = [shape.slice(0, axis), [shape[axis]], shape.slice(axis + 1)].map((run) =>
     host.dim(dims.product(run)),
   );
@@ -87,9 +87,11 @@ export const lowerings: { [K in HostKind]: Lowering<K> } = {
 
   cumulate: (host, instruction) => cumulate(host, linesOf(host, instruction, instruction.op.axis)),
   argsort(host, instruction) {
-    const shape = shapeOf(instruction.results[0]);
-    const last = shape.length - 1;
-    argsort(host, linesOf(host, instruction, last), instruction.op.descending, host.dim(shape[last]));
+    const firstPlaces = linesOf(host, instruction, shapeOf(instruction.results[0]).length - 1);
+    // The operand is the storage under any reshapes, which has the right number of elements but may have other axes.
+    const elements = host.dim(dims.product(shapeOf(instruction.operands[0])));
+    const length = host.code.let(e.divide(elements, e.max(firstPlaces.outer, 1)), "length");
+    argsort(host, { ...firstPlaces, length }, instruction.op.descending, firstPlaces.length);
   },
 
   sequence(host, { operands, results: [result] }) {

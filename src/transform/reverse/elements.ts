@@ -39,9 +39,10 @@ export const partials: Record<Elementwise, Partials> = {
   ],
   remainder: [
     passed,
-    ({ b, g, x, y, result }) => {
-      const rest = b.map("select", b.map("equal", result, result), result, 0);
-      return b.map("multiply", g, b.map("round", b.map("divide", b.map("subtract", rest, x), y)));
+    ({ b, g, x, y }) => {
+      const ratio = b.map("divide", x, y);
+      const truncated = b.map("select", b.map("less", ratio, 0), b.map("ceil", ratio), b.map("floor", ratio));
+      return b.map("negate", b.map("multiply", g, truncated));
     },
   ],
   power: [

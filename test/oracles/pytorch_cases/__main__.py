@@ -75,22 +75,45 @@ def joined(parts):
     return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
 
-def add(case, name, samples, sizes=None):
-    """With `sizes`, the function is compiled for those alone."""
-    parameters, result, body = dict(case.parameters), joined(case.results), case.body
-    if varied := varied_in(case):
-        seeds = {f"cotangent{k}": type for k, type in enumerate(case.results)}
-        body = f"vjp(|varied| {{ let {joined(varied)} = varied; {body} }}, {joined(varied)}, {joined(list(seeds))})"
-        result = joined([result, joined([parameters[name] for name in varied])])
-        parameters |= seeds
-    if sizes is None:
-        return suite.add(case.group, name, parameters, result, body, samples, case.sizes, case.where)
+def with_gradient(case):
+    """The parameters, the result type and the body of a function that also gives the gradients."""
+    parameters, result, body = case.parameters, joined(case.results), case.body
+    if not (varied := varied_in(case)):
+        return parameters, result, body
+    seeds = {f"cotangent{k}": type for k, type in enumerate(case.results)}
+    return (parameters | seeds, joined([result, joined([parameters[name] for name in varied])]),
+            f"vjp(|varied| {{ let {joined(varied)} = varied; {body} }}, {joined(varied)}, {joined(list(seeds))})")
+
+
+def laid_out(x, chooser):
+    """A tensor that holds `x` in another layout, and the Quoin that gives `x` as a view of it."""
+    backwards = list(range(x.dim()))[::-1]
+    return chooser.choice([
+        (x, ""),
+        (x.flatten(), f".reshape({list(x.shape)})"),
+        (x.permute(backwards), f".permute({backwards})"),
+        (x.flip(-1), ".flip(-1)"),
+        (torch.cat([x, x], -1), f"[{'.., ' * (x.dim() - 1)}{x.shape[-1]}..]"),
+    ])
+
+
+def add_static(case, name, drawn, chooser):
+    """The case compiled for the sizes of one sample, with arguments that reach it through views."""
+    _, sizes, arguments, _ = drawn
+    parameters, result, body = with_gradient(case)
+    sample = answer(case, *drawn)
+    for place, (parameter, x) in enumerate(arguments.items()):
+        if x.dim() > 0:
+            holder, view = laid_out(x, chooser)
+            sample["inputs"][place] = stored(holder, parse_type(parameters[parameter])[0])
+            parameters = parameters | {parameter: f"{parameters[parameter].split('[')[0]}{list(holder.shape)}"}
+            body = f"let {parameter} = {parameter}{view}; {body}"
 
     def fix(text):
         return re.sub(r'"[^"]*"|\w+(?![\w=])', lambda found: str(sizes.get(found[0], found[0])), text)
 
-    suite.add(f"{case.group}, static", name, {name: fix(type) for name, type in parameters.items()}, fix(result),
-              fix(body), samples)
+    fixed = {parameter: fix(type) for parameter, type in parameters.items()}
+    suite.add(f"{case.group}, static", f"{name}, static", fixed, fix(result), fix(body), [sample])
 
 
 def write(general, dtype):
@@ -101,13 +124,11 @@ def write(general, dtype):
     chooser = random.Random(os.environ.get("ORACLE_SEED", "") + name)
     try:
         drawn = list(draw_samples(case, chooser, *((2, 3000) if SWEEP else (1, 1100))))
-        samples = [answer(case, *sample) for sample in drawn]
+        suite.add(case.group, name, *with_gradient(case), [answer(case, *each) for each in drawn], case.sizes, case.where)
+        if SWEEP:
+            add_static(case, name, chooser.choice(drawn), chooser)
     except Exception as error:
         raise RuntimeError(name) from error
-    add(case, name, samples)
-    if SWEEP:
-        place = chooser.randrange(len(drawn))
-        add(case, f"{name}, static", [samples[place]], drawn[place][1])
 
 
 for position, general in enumerate(cases):

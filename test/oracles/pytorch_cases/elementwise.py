@@ -67,7 +67,7 @@ for symbol, reference in {"+": operator.add, "-": operator.sub, "*": operator.mu
     case(PAIR, f"a {symbol} b", reference, NUMBERS, accuracy="exact")
 case(PAIR, "a / b", operator.truediv, accuracy="exact")
 case(PAIR, "a / b", lambda a, b: torch.div(a, b, rounding_mode="trunc"), INTEGERS, domains=nonzero)
-case(PAIR, "a % b", torch.fmod, accuracy="exact")
+case(PAIR, "a % b", torch.fmod, accuracy="exact", rounds=True)
 case(PAIR, "a % b", torch.fmod, INTEGERS, domains=nonzero)
 case(EACH, "-x", operator.neg, SIGNED, accuracy="exact")
 case("a: T[A, 1, C], b: T[B, 1] -> Wide[A, B, C]", "a * b + b", lambda a, b: a * b + b, NUMBERS)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from .case import NUMBERS, ONE_TYPE, after_infinity, cases_of
+from .case import FLOATS, NUMBERS, ONE_TYPE, after_infinity, cases_of, split
 
 
 def whole_channels(label, wild):
@@ -16,7 +16,15 @@ def whole_channels(label, wild):
     return wild.transpose(0, 1).flatten(1).any(1).reshape(-1, *[1] * (wild.dim() - 2)).expand_as(wild) if is_reached else wild & False
 
 
-case = functools.partial(cases_of("convolutions"), unsettled=whole_channels)
+def case(signature, body, reference, types=FLOATS, **options):
+    place = [parameter.split(":")[0] for parameter in split(signature)].index("w")
+
+    def with_whole_kernels(*arguments):
+        """Even a weight that meets no element of a small image meets those zeros."""
+        w = arguments[place]
+        return reference(*arguments[:place], w + 0 * w.sum(tuple(range(2, w.dim())), True), *arguments[place + 1:])
+
+    cases_of("convolutions")(signature, body, reference, types, rival=with_whole_kernels, unsettled=whole_channels, **options)
 
 
 def steps(size, kernel, stride=1, padding=0, dilation=1):
@@ -102,7 +110,8 @@ case("x: T[B, H, W], n: Nat -> T[B, H * n, W * n]", "upsample2d(x, n)",
      lambda x, n: x.repeat_interleave(n, 1).repeat_interleave(n, 2), ONE_TYPE)
 targets = (1, 2, 3, 5, 8, 17, 30)
 case(f"{IMAGES}, M: Nat, N: Nat -> Wide[B, C, M, N] where H >= 1, W >= 1", "resize(x, [M, N])",
-     by_planes(lambda x, *shape: F.interpolate(x, shape, mode="bilinear")), choices=dict(M=targets, N=targets))
+     by_planes(lambda x, *shape: F.interpolate(x, shape, mode="bilinear")), choices=dict(M=targets, N=targets),
+     unsettled=after_infinity)
 
 case = functools.partial(cases_of("norms"), unsettled=after_infinity)
 positive = dict(v=lambda v: np.abs(v) + 0.1)

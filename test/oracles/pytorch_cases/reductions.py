@@ -38,10 +38,12 @@ def extreme(reduce, end):
 
 # Products of many of these neither overflow nor vanish.
 near_one = dict(x=lambda x: np.sign(x) * (0.8 + np.abs(x) / 6) if x.dtype.kind == "f" else x)
+# Over an axis that is known to be 1 there is no product, and so not PyTorch's gradient of NaN / NaN.
+several = dict.fromkeys("AB", (2, 3, 4, 7, 8, 17, 33, 131))
 
 for name, result, reduce, types, options in (
     ("sum", "Total", torch.sum, ELEMENTS, {}),
-    ("prod", "Total", by_rows(lambda rows: rows.prod(-1)), NUMBERS, dict(domains=near_one)),
+    ("prod", "Total", by_rows(lambda rows: rows.prod(-1)), NUMBERS, dict(domains=near_one, choices=several)),
     ("mean", "Real", lambda x, *how: real(x).mean(*how), NUMBERS, {}),
     ("max", "Wide", extreme(torch.max, 0), NUMBERS, {}),
     ("min", "Wide", extreme(torch.min, 1), NUMBERS, {}),
@@ -114,6 +116,9 @@ case("x: T[A, C], K: Nat -> T[A, K], index<C>[A, K] where K <= C", "top_k(x, K)"
 case("x: T[C] -> T[3], index<C>[3] where C >= 3", "top_k(x, 3)", lambda x: top(x, 3), NUMBERS, accuracy="exact")
 case("x: T[A, C] -> T[A, 2], index<C>[A, 2] where C >= 2", "vmap(|row| top_k(row, 2))(x)", lambda x: top(x, 2), ONE_TYPE,
      domains=dict(x=np.sort), choices=dict(C=(2, 20, 21, 131)))
+case("x: T[A, B, C] -> T[A, B * C], index<B * C>[A, B * C], T[A, 1] where B >= 1, C >= 1",
+     "let rows = flatten(x, 1); (cumsum(rows, 1), argsort(rows), top_k(rows, 1).0)",
+     lambda x: (x.flatten(1).cumsum(1), ordered(x.flatten(1)).indices, top(x.flatten(1), 1)[0]), ONE_TYPE)
 case("x: T[A, B], ids: index<B>[A, K] -> T[A, K]", "take_along(x, ids, 1)", lambda x, ids: x.gather(1, ids), ELEMENTS)
 case("x: T[A, B], ids: index<A>[K, 1] -> T[K, B]", "take_along(x, ids, 0)",
      lambda x, ids: x.gather(0, ids.expand(-1, x.shape[1])), ONE_TYPE)
