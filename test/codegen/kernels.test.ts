@@ -161,6 +161,10 @@ const cases: Record<string, Case> = {
     inputs: [shape(5, N, M)],
     build: (b, x) => [b.reduce("min", x, [1])],
   },
+  "running sums along each axis, of floats and of integers": {
+    inputs: [shape(2, M, N)],
+    build: (b, x) => [...[1, 2].map((axis) => b.cumulate(b.map("abs", x), axis)), b.cumulate(b.convert(x, "i32"), 0)],
+  },
   "a few long rows": { inputs: [shape(5, 40_003)], build: (b, x) => [b.reduce("sum", b.map("abs", x), [1])] },
   "a transpose of centred columns": {
     kernels: 2,

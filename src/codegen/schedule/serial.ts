@@ -6,6 +6,7 @@ import type { Expression, Local } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
 import { convertElement, scalarOf, storedAs } from "./elements.ts";
 import { shareOf, taskCount } from "./tasks.ts";
+import { sweep } from "./vectors.ts";
 
 /** A dense tensor seen as `[outer, length, inner]`, and a result of the same shape. */
 export interface Lines {
@@ -17,43 +18,63 @@ export interface Lines {
   readonly inner: Expression;
 }
 
+/** For lines that are dense: `inner` is 1. */
 function forEachLine(
   code: Code,
   name: string,
-  lines: Lines,
+  { outer, length }: Lines,
   cost: number,
   body: (first: Expression, worker: Expression, line: Expression) => void,
 ): void {
-  const { outer, length, inner } = lines;
-  const count = code.let(e.multiply(outer, inner), "lines");
-  const tasks = taskCount(code, e.multiply(e.convert(e.multiply(count, length), "f64"), cost), count);
+  const tasks = taskCount(code, e.multiply(e.convert(e.multiply(outer, length), "f64"), cost), outer);
   code.parallel(name, tasks, (task, worker) => {
-    const [from, to] = shareOf(code, task, tasks, count, 1);
-    code.for(
-      from,
-      to,
-      1,
-      (line) => {
-        const above = code.let(e.divide(line, inner), "above");
-        const first = e.add(e.multiply(above, e.multiply(e.subtract(length, 1), inner)), line);
-        body(code.let(first, "first"), worker, line);
-      },
-      "line",
-    );
+    const [from, to] = shareOf(code, task, tasks, outer, 1);
+    code.for(from, to, 1, (line) => body(code.let(e.multiply(line, length), "first"), worker, line), "line");
   });
 }
 
-export function cumulate({ code }: Site, lines: Lines): void {
-  const { dtype, source, result, length, inner } = lines;
+/** Lines that lie side by side are summed together, so many in a run. Their totals then stay in the first level of cache. */
+const linesAtOnce = 256;
+
+export function cumulate(site: Site, lines: Lines): void {
+  const { code } = site;
+  const { dtype, source, result, outer, length, inner } = lines;
   const totalType = isFloat(dtype) ? "f64" : dtype;
-  forEachLine(code, "cumulate", lines, 32, (first) => {
-    const total = code.variable(e.constant(e.typeOf(scalarOf(totalType)), 0), "total");
-    code.for(0, length, 1, (k) => {
-      const at = code.let(e.add(first, e.multiply(k, inner)), "at");
-      code.set(total, e.add(total, convertElement(code, e.load(storedAs[dtype], source, at), dtype, totalType)));
-      code.store(storedAs[dtype], result, at, convertElement(code, total, totalType, dtype));
+  const zero = (lanes: number) => e.constant(e.typeOf(scalarOf(totalType), lanes), 0);
+  const advance = (total: Expression, at: Expression, count?: Expression): Expression => {
+    const element = e.load(storedAs[dtype], source, at, total.type.lanes, count);
+    const next = code.let(e.add(total, convertElement(code, element, dtype, totalType)), "total");
+    code.store(storedAs[dtype], result, at, convertElement(code, next, totalType, dtype), count);
+    return next;
+  };
+  if (e.known(inner) === 1) {
+    forEachLine(code, "cumulate", lines, 32, (first) => {
+      const total = code.variable(zero(1), "total");
+      code.for(first, e.add(first, length), 1, (at) => code.set(total, advance(total, at)));
     });
-  });
+    return;
+  }
+  const [lanes, held] = [code.lanes("f64"), storedAs[totalType]];
+  const runs = code.let(e.divideUp(inner, linesAtOnce), "runs");
+  const units = code.let(e.multiply(outer, runs), "units");
+  const tasks = taskCount(code, e.multiply(e.convert(e.multiply(e.multiply(outer, length), inner), "f64"), 12), units);
+  site.withScratch(e.multiply(code.service("workers"), 8 * linesAtOnce), (scratch) =>
+    code.parallel("cumulate", tasks, (task, worker) => {
+      const totals = code.let(e.offset(scratch, e.multiply(worker, 8 * linesAtOnce)), "totals");
+      const [from, to] = shareOf(code, task, tasks, units, 1);
+      code.for(from, to, 1, (unit) => {
+        const column = code.let(e.multiply(e.remainder(unit, runs), linesAtOnce), "column");
+        const width = code.let(e.min(e.subtract(inner, column), linesAtOnce), "width");
+        code.for(0, width, lanes, (line) => code.store(held, totals, line, zero(lanes)));
+        code.for(0, length, 1, (k) => {
+          const row = code.let(e.multiplyAdd(e.multiplyAdd(e.divide(unit, runs), length, k), inner, column), "row");
+          sweep(code, { loop: "", lanes, copies: 1 }, [e.size(0), width], undefined, (line, { count }) =>
+            code.store(held, totals, line, advance(e.load(held, totals, line, lanes), e.add(row, line), count)),
+          );
+        });
+      });
+    }),
+  );
 }
 
 /** An `i64` that orders as the element does, with NaN last and the two zeros equal. */
