@@ -13,6 +13,8 @@ try {
   const options = { tokens: option("200"), temperature: option("0.7"), seed: option("0") };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const [folder = "SmolLM2-135M", prompt = "Once upon a time"] = positionals;
+  const [tokens, temperature, seed] = [values.tokens, values.temperature, values.seed].map(Number);
+  if (![tokens, temperature, seed].every((number) => number >= 0)) throw new Error("each option takes a number");
   if (!existsSync(join(folder, "config.json"))) {
     const fetch = "hf download HuggingFaceTB/SmolLM2-135M --local-dir SmolLM2-135M";
     throw new Error(`there is no checkpoint in ${folder}: \`${fetch}\` fetches one`);
@@ -22,7 +24,7 @@ try {
 
   const { ids } = tokenizer.encode(prompt);
   let shown = 0;
-  for (const id of llama.generate([...ids], Number(values.tokens), Number(values.temperature), Number(values.seed))) {
+  for (const id of llama.generate([...ids], tokens, temperature, seed)) {
     ids.push(id);
     // A token may end in the middle of a character, which then waits for the next.
     const text = tokenizer.decode(ids, { skip_special_tokens: true, clean_up_tokenization_spaces: false });

@@ -8,6 +8,8 @@ import type { Storage, StoredTensor } from "./storage.ts";
 function replaceParts<T>(value: T, change: (part: unknown) => object | undefined, outer: unknown[] = []): T {
   const changed = change(value);
   if (!changed && (!isObject(value) || ArrayBuffer.isView(value)) && !Array.isArray(value)) return value;
+  const closed = [Promise, Map, Set].find((kind) => value instanceof kind);
+  if (closed) throw new TypeError(`expected tensors in objects and arrays, and found a ${closed.name}`);
   if (outer.includes(value)) throw new TypeError("the value contains itself");
   const inside = (part: unknown) => replaceParts(part, change, [...outer, value]);
   const fields = () => Object.entries(value ?? {}).map(([name, field]) => [name, inside(field)]);

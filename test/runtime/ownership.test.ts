@@ -155,6 +155,10 @@ describe.for(backends)("on %s", (backend) => {
   });
 });
 
+test("what cannot be looked into is refused", () => {
+  expect(() => donate({ weights: Promise.resolve(tensor([1])) })).toThrow("found a Promise");
+});
+
 test("on Wasm, dropped results do not pile up inside a loop, and kept ones keep their values", async () => {
   const { put } = (await compile<Functions>(source, { backend: "wasm", threads: 1 })).functions;
   const length = 2 ** 18;
