@@ -25,8 +25,11 @@ async function timeOne(backend, layers) {
   const p = gpt(layers);
   const began = performance.now();
   const { functions } = await compileFile(new URL("../examples/gpt.qn", import.meta.url), { backend });
-  functions.step(p, { step: 0, m: p, v: p }, [[1, 2, 3]], 0.001);
-  console.log((performance.now() - began) / 1000);
+  const [first, second] = [0, 1].map(() => {
+    functions.step(p, { step: 0, m: p, v: p }, [[1, 2, 3]], 0.001);
+    return performance.now();
+  });
+  console.log((first - began - (second - first)) / 1000);
 }
 
 function seconds(backend, layers) {

@@ -86,18 +86,17 @@ for (const backend of backends) {
     ["place alone", placed, (caches) => caches, 30],
     ["donate alone", weights, donate, 30],
   ];
+  compiles = 0;
+  measure(program.functions.decode, placed, donate, capacities[0], 500);
+  console.log(`${backend}: a prompt and 500 tokens compiled ${compiles} time(s)`);
   let first;
-  const compilesOfRuns = [];
   for (const [name, model, give, tokens] of ways) {
     for (const capacity of capacities) {
-      compiles = 0;
       const { time, crossed, moves } = measure(program.functions.decode, model, give, capacity, tokens);
-      compilesOfRuns.push(compiles);
       first ??= time;
       const cache = megabytes(layers * 2 * groups * capacity * headSize * 4);
       const cells = [time.toFixed(2), `${(time / first).toFixed(2)}x`, megabytes(crossed), `${moves} of ${tokens}`];
       row(`${backend}, ${name}`, cache, ...cells);
     }
   }
-  console.log(`${backend}: a prompt and 500 tokens compiled ${compilesOfRuns[0]} time(s)\n`);
 }
