@@ -45,7 +45,7 @@ function seconds(backend, layers) {
 if (process.argv[2] === "--one") await timeOne(process.argv[3], Number(process.argv[4]));
 else {
   for (const backend of ["native", "wasm"]) {
-    const rounds = Array.from({ length: Number(process.argv[2] ?? 3) }, () => depths.map((n) => seconds(backend, n)));
+    const rounds = Array.from({ length: Number(process.argv[2] ?? 5) }, () => depths.map((n) => seconds(backend, n)));
     const best = depths.map((_, position) => Math.min(...rounds.map((round) => round[position])));
     const times = depths.map((layers, position) => `${layers} layers ${best[position].toFixed(2)} s`);
     console.log(`${backend.padEnd(8)}${times.join(", ")}: ${(best[1] / best[0]).toFixed(2)}x`);

@@ -69,8 +69,7 @@ function measure(decode, model, give, capacity, tokens) {
     times.push(performance.now() - began);
     if (addressesOf(caches).some((address, position) => address === 0 || address !== before[position])) moves++;
   }
-  // Early steps only, since a step attends to all those before it and the runs differ in length.
-  return { time: Math.min(...times.slice(0, 30)), crossed: (bytesCrossed - bytesBefore) / tokens, moves };
+  return { time: Math.min(...times), crossed: (bytesCrossed - bytesBefore) / tokens, moves };
 }
 
 const megabytes = (bytes) => (bytes / 2 ** 20).toFixed(2);
