@@ -10,12 +10,12 @@ import { names, readCase } from "./cases.ts";
 const [compiler, emulator] = ["aarch64-linux-gnu-gcc", "qemu-aarch64"];
 const isPresent = onPath(compiler) && onPath(emulator);
 
-/** A C build has no files. */
-const usesFiles = /\b(save|exists|has_tensor|load)\(/;
+/** A C build has no files, and no defaults for the parameters of `main`. */
+const unbuildable = /\b(save|exists|has_tensor|load)\(|fn main\(\w/;
 
 const cases = names
   .map((name) => ({ name, ...readCase(name) }))
-  .filter(({ runs, valid }) => runs && !usesFiles.test(valid.text));
+  .filter(({ runs, valid }) => runs && !unbuildable.test(valid.text));
 const chosen = process.env.QUOIN_EVERY_PROGRAM ? cases : cases.filter((_, number) => number % 16 === 0);
 
 const main = (resultType: string | undefined) => `#include <stdio.h>
@@ -33,9 +33,9 @@ describe.skipIf(!isPresent)(needing(isPresent, `${compiler} and ${emulator}`, "a
     const folder = folderWith();
     cpSync(dirname(path), folder, { recursive: true });
     writeFileSync(join(folder, basename(path)), valid.text);
-    expect(quoin(folder, `build ${basename(path)} --target c --entry main --name program -o .`)).toMatchObject({
-      status: 0,
-    });
+    const made = quoin(folder, `build ${basename(path)} --target c --entry main --name program -o .`);
+    // Some programs must be stopped by the compiler.
+    if (made.status !== 0) return judge({ printed: "", status: made.status ?? -1, stopped: made.stderr });
     const resultType = readFileSync(join(folder, "program.h"), "utf8").match(/program_main\(.*, (\w+) \*\w+\);/)?.[1];
     writeFileSync(join(folder, "start.c"), main(resultType));
     const built = run(folder, compiler, "-O2", "-static", "-pthread", "start.c", "program.c", "-o", "program");
