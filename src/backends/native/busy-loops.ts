@@ -7,7 +7,8 @@ import type { LoopFunction, LoopModule, Statement } from "../../codegen/loop/ir.
 import { everyStatement, mapBodies } from "../../codegen/loop/outline.ts";
 import type { Target } from "../../codegen/target.ts";
 
-const fewTurns = 16;
+/** More than a model has layers, so that its depth does not change how it is compiled. */
+const fewTurns = 128;
 
 /** Whether a loop may spend much of its time in its own statements. Work that is shared among threads dwarfs them. */
 function isBusy(loop: Loop): boolean {
