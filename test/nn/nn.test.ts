@@ -1,0 +1,183 @@
+// Modules, state dicts and optimisers, with expected values from arithmetic.
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { jit, key, load, normal, ones, ShapeError, save, type Tensor, tensor, zeros } from "../../src/index.ts";
+import * as nn from "../../src/nn/index.ts";
+import { agree } from "../support/compare.ts";
+import { folderWith } from "../support/folder.ts";
+
+process.env.QUOIN_BACKEND ??= "wasm";
+
+const network = () =>
+  new nn.Sequential(new nn.Linear(3, 4), new nn.BatchNorm1d(4), new nn.Dropout(0.25), new nn.Linear(4, 2, false));
+
+const numbersOf = (module: { stateDict(): nn.StateDict }) =>
+  Object.entries(module.stateDict()).map(([name, value]) => [name, value.toVector()]);
+
+test("a module finds its tensors in fields, arrays and objects, and a shared parameter counts once", () => {
+  class Tied extends nn.Module {
+    readonly embedding = new nn.Embedding(5, 3);
+    readonly blocks = [{ norm: new nn.RMSNorm(3) }];
+    readonly head = new nn.Linear(3, 5, { bias: false });
+    readonly scale = ones([]);
+    readonly owner = this;
+    readonly #hidden = zeros([3]);
+
+    constructor() {
+      super();
+      this.head.weight = this.embedding.weight;
+    }
+
+    forward(ids: Tensor): Tensor {
+      return this.head.forward(this.embedding.forward(ids).add(this.#hidden));
+    }
+  }
+  const model = new Tied();
+  expect(Object.keys(model.stateDict())).toEqual(["embedding.weight", "blocks.0.norm.weight", "head.weight", "scale"]);
+  expect(model.namedParameters().map(([name]) => name)).toEqual(["embedding.weight", "blocks.0.norm.weight"]);
+  expect(model.forward(tensor([[4n, 0n]])).shape).toEqual([1, 2, 5]);
+  expect(
+    model
+      .eval()
+      .modules()
+      .map(({ training }) => training),
+  ).toEqual([false, false, false, false]);
+});
+
+test("weights start uniform within 1 / sqrt(inputs), and follow the seed", () => {
+  nn.manualSeed(1);
+  const { weight } = new nn.Conv2d(4, 200, 5);
+  expect(weight.abs().max().item()).toBeCloseTo(0.1, 3);
+  expect(weight.variance().item()).toBeCloseTo(0.01 / 3, 3);
+  const seeded = (seed: number) => {
+    nn.manualSeed(seed);
+    return numbersOf(network());
+  };
+  expect(seeded(1)).toEqual(seeded(1));
+  expect(seeded(1)).not.toEqual(seeded(2));
+  expect(seeded(1)).not.toEqual(numbersOf(network()));
+});
+
+test("dropout draws anew at each call, under `jit` too, and does nothing in evaluation", () => {
+  const [layer, x] = [new nn.Dropout(0.75), ones([4000])];
+  for (const drop of [() => layer.forward(x), jit(() => layer.forward(x))]) {
+    const [first, second] = [drop().toVector(), drop().toVector()];
+    expect(new Set(first)).toEqual(new Set([0, 4]));
+    expect(first.filter(Boolean).length / first.length).toBeCloseTo(0.25, 1);
+    expect(first).not.toEqual(second);
+  }
+  expect(layer.eval().forward(x).toVector()).toEqual(x.toVector());
+});
+
+test("a state dict is a copy, and goes through `save` and `load`", async () => {
+  const [first, second, path] = [network(), network(), join(folderWith(), "model.safetensors")];
+  first.forward(normal(key(0), [5, 3]));
+  const [state, before] = [first.stateDict(), numbersOf(first)];
+  first.layers[0].weight.data().fill(0);
+  await save(path, state);
+  second.loadStateDict(await load(path));
+  expect(numbersOf(second)).toEqual(before);
+});
+
+test("a state dict that does not fit changes nothing", () => {
+  const model = network();
+  const before = numbersOf(model);
+  const { "0.bias": bias, ...others } = network().stateDict();
+  expect(() => model.loadStateDict({ ...others, extra: bias })).toThrow("missing 0.bias; unexpected extra");
+  const turned = () => model.loadStateDict({ ...others, "0.bias": bias, "3.weight": zeros([4, 2]) });
+  expect(turned).toThrow(ShapeError);
+  expect(turned).toThrow("`3.weight` must have shape [2, 4], and has [4, 2]");
+  expect(() => model.loadStateDict(Promise.resolve(others))).toThrow("await");
+  expect(numbersOf(model)).toEqual(before);
+  expect(model.loadStateDict(others, { strict: false })).toEqual({ missing: ["0.bias"], unexpected: [] });
+  expect(model.layers[3].weight.toVector()).toEqual(others["3.weight"].toVector());
+});
+
+test("an optimiser skips what has no gradient, and follows a new learning rate", () => {
+  const [used, unused] = [tensor([1, 2], { requiresGrad: true }), tensor([5], { requiresGrad: true })];
+  const optimizer = new nn.SGD([used, unused], { lr: 0.5, weightDecay: 1 });
+  const step = jit(() => {
+    optimizer.zeroGrad();
+    used.sum().backward();
+    optimizer.step();
+  });
+  step();
+  expect([used.toVector(), unused.toVector()]).toEqual([[0, 0.5], [5]]);
+  optimizer.lr = 2;
+  step();
+  expect(used.toVector()).toEqual([-2, -2.5]);
+});
+
+test("gradients are clipped together", () => {
+  const [a, b] = [tensor([1], { requiresGrad: true }), tensor([1], { requiresGrad: true })];
+  a.mul(3).add(b.mul(4)).backward();
+  new nn.SGD([a, b]).clipGradNorm(1);
+  agree([a.grad, b.grad], [tensor([0.6]), tensor([0.8])], "gradients");
+});
+
+function training() {
+  nn.manualSeed(3);
+  const model = network();
+  const optimizer = new nn.AdamW(model, 0.01);
+  const step = () => {
+    optimizer.zeroGrad();
+    model
+      .forward(normal(key(0), [6, 3]))
+      .crossEntropy([0, 1, 1, 0, 1, 0])
+      .backward();
+    optimizer.step();
+  };
+  return { model, optimizer, step };
+}
+
+test("steps under `jit`, and steps after a restart from state dicts, are the same steps", async () => {
+  // The first bias is left out: before a batch norm, its gradient is all rounding, which Adam magnifies.
+  const weightsOf = ({ layers }: ReturnType<typeof network>) => [
+    layers[0].weight,
+    layers[1].running_var,
+    layers[3].weight,
+  ];
+  const path = join(folderWith(), "checkpoint.safetensors");
+  const plain = training();
+  plain.step();
+  await save(path, { model: plain.model.stateDict(), optimizer: plain.optimizer.stateDict() });
+  nn.manualSeed(4);
+  plain.step();
+
+  const fused = training();
+  const step = jit(fused.step);
+  step();
+  nn.manualSeed(4);
+  step();
+  agree(weightsOf(fused.model), weightsOf(plain.model), "jit");
+
+  const resumed = training();
+  const { model, optimizer } = await load<Record<string, object>>(path);
+  resumed.model.loadStateDict(model);
+  resumed.optimizer.loadStateDict(optimizer);
+  nn.manualSeed(4);
+  resumed.step();
+  agree(weightsOf(resumed.model), weightsOf(plain.model), "resumed");
+});
+
+test.each([
+  ["new nn.Linear(3)", TypeError, "`Linear` needs `outputs` to be a whole number"],
+  ["new nn.Linear(3, 2.5)", RangeError, "got 2.5"],
+  ["new nn.Linear(3, 2, { biass: false })", TypeError, "no option `biass`: it takes bias, dtype"],
+  ['new nn.Linear(3, 2, { dtype: "i32" })', TypeError, "a float type"],
+  ["new nn.Conv2d(3, 4, 3, { groups: 2 })", RangeError, "2 groups must divide both 3 and 4"],
+  ["new nn.Conv2d(3, 4, 3, 2, { stride: 2 })", TypeError, "`stride` twice"],
+  ["new nn.Dropout(1.5)", RangeError, "from 0 to 1"],
+  ["new nn.Sequential(new nn.ReLU(), nn.ReLU)", TypeError, "at position 1 got a function"],
+  ["new nn.Linear(3, 2).forward([1, 2, 3])", TypeError, "`Linear.forward` needs a tensor"],
+  ["new nn.Linear(3, 2).forward(zeros([5, 4]))", ShapeError, "[5, 4]"],
+  ["new nn.BatchNorm2d(3).forward(zeros([5, 3]))", ShapeError, "needs rank 4, and got shape [5, 3]"],
+  ["new nn.Adam([])", TypeError, "require a gradient, and got none"],
+  ["new nn.Adam(new nn.Linear(1, 1).parameters)", TypeError, "require a gradient"],
+  ["new nn.Adam(new nn.Linear(1, 1), { betas: [0.9, 1] })", TypeError, "`betas`"],
+  ["new nn.SGD(new nn.Linear(1, 1), -1)", RangeError, "`lr`"],
+])("%s is refused", (expression, kind, words) => {
+  const run = () => new Function("nn", "zeros", expression)(nn, zeros);
+  expect(run).toThrow(kind);
+  expect(run).toThrow(words);
+});
