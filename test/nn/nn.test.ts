@@ -1,7 +1,7 @@
 // Modules, state dicts and optimisers, with expected values from arithmetic.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { jit, key, load, normal, ones, ShapeError, save, type Tensor, tensor, zeros } from "../../src/index.ts";
+import { jit, key, load, noGrad, normal, ones, ShapeError, save, type Tensor, tensor, zeros } from "../../src/index.ts";
 import * as nn from "../../src/nn/index.ts";
 import { agree } from "../support/compare.ts";
 import { folderWith } from "../support/folder.ts";
@@ -73,7 +73,7 @@ test("a state dict is a copy, and goes through `save` and `load`", async () => {
   const [first, second, path] = [network(), network(), join(folderWith(), "model.safetensors")];
   first.forward(normal(key(0), [5, 3]));
   const [state, before] = [first.stateDict(), numbersOf(first)];
-  first.layers[0].weight.data().fill(0);
+  noGrad(() => first.layers[0].weight.fill(0));
   await save(path, state);
   second.loadStateDict(await load(path));
   expect(numbersOf(second)).toEqual(before);

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { AutogradError, DeviceError, ShapeError, TraceError } from "../../src/index.ts";
 import { evaluate } from "./calls.ts";
 
-test.each<readonly [string, new (...values: never[]) => Error, ...string[]]>([
+test.each<[string, new (...values: never[]) => Error, ...string[]]>([
   ["a.matmul(w)", ShapeError, "matmul", "[2, 3]", "[4, 3]"],
   ["a.add(c)", ShapeError, "add", "[2, 3]", "[4]"],
   ["a.reshape([4, 2])", ShapeError, "reshape", "[2, 3]", "[4, 2]"],

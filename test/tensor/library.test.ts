@@ -22,7 +22,7 @@ function libraryFunctions(): string[] {
   const session = new Session(defaultShapeConfig, Facts.none, { readImport: () => undefined });
   declareLibrary(session);
   return [...session.library.own].flatMap(([name, { kind }]) =>
-    (kind === "function" || kind === "rule") && !name.startsWith("_") ? [name] : [],
+    (kind === "function" || kind === "callable") && !name.startsWith("_") ? [name] : [],
   );
 }
 

@@ -1,5 +1,5 @@
 // Runs `tsc` in a project that has installed the packed tarball, on programs that must and must not compile.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -133,13 +133,28 @@ test("proper uses also compile under the strictest options, with `skipLibCheck`"
   expect(compileWith("typescript", ["usage.ts"], { module: "NodeNext", skipLibCheck: true, ...strictest })).toEqual([]);
 });
 
+const run = (script: string): string =>
+  execFileSync(process.execPath, ["--input-type=module", "-e", script], {
+    cwd: consumer.folder,
+    encoding: "utf8",
+    env: { ...process.env, FORCE_COLOR: "0" },
+  });
+
 test("`quoin/nn` runs there when it is all that is imported", () => {
   const script = `import { Linear } from "quoin/nn";
     const layer = new Linear(3, 2);
     console.log(layer.forward(layer.weight).shape.join());`;
-  const { stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", script], {
-    cwd: consumer.folder,
-    encoding: "utf8",
-  });
-  expect([stdout, stderr]).toEqual(["2,2\n", ""]);
+  expect(run(script)).toBe("2,2\n");
+});
+
+test("the manual's programs compile, and print what their comments say", () => {
+  const manual = readFileSync(join(repository, "docs/tensor.md"), "utf8");
+  const programs = Array.from(manual.matchAll(/^```ts\n(.*?)^```/gms), ([, text]) => text);
+  const files = programs.map((_, place) => `manual${place}.ts`);
+  for (const [place, file] of files.entries()) writeFileSync(join(consumer.folder, file), programs[place]);
+  const options = { module: "NodeNext", lib: ["ES2022", "DOM"], skipLibCheck: true, emitDeclarationOnly: false };
+  expect(compileWith("typescript", files, options)).toEqual([]);
+  const said = programs.join("").matchAll(/^console\.log.*\/\/ (.*\n)/gm);
+  const imports = programs.map((_, place) => `await import("./out/manual${place}.js");`);
+  expect(run(imports.join(""))).toBe(Array.from(said, ([, line]) => line).join(""));
 });

@@ -18,16 +18,11 @@ export interface ShapeFault<Message> {
   readonly fault: Message;
 }
 
-/**
- * Asks nothing of an argument unless the outcome is certainly a fault, as it is even when its message shows a generic
- * size. The 0 keeps inference from mistaking the `Known` of an unevaluated argument for `Outcome`.
- */
-export type Check<Outcome> = Table<unknown, { fault: ShapeFault<Outcome> }>[[0, [Outcome]] extends [0, [string]]
-  ? "fault"
-  : string];
+/** Asks nothing of an argument unless the outcome is certainly a fault, even one whose message has a generic in it. */
+export type Check<Outcome> = Table<unknown, { fault: ShapeFault<Outcome> }>[Outcome extends string ? "fault" : string];
 
 /** The shape of an outcome. After a fault it is unknown, so that one mistake gives one error. */
-export type Settled<Outcome> = Table<Shape, { known: Exclude<Outcome, string> }>[[[Outcome]] extends [[string]]
+export type Settled<Outcome> = Table<Shape, { known: Exclude<Outcome, string> }>[[Outcome] extends [string]
   ? string
   : "known"];
 
