@@ -4,12 +4,12 @@ import type { Optional, Setting } from "../tensor/types/arguments.ts";
 import { normal, type Tensor } from "../tensor/types/index.ts";
 import type * as rules from "../tensor/types/layers.ts";
 import type { Flatten as Flattened } from "../tensor/types/shapes.ts";
-import { type Gives, Layer, type Rule } from "./layer.ts";
+import { type Applied, Layer, type Rule } from "./layer.ts";
 import { initial, nextKey } from "./random.ts";
 import { checked, flag, floatType, natural, settingsOf, whole } from "./settings.ts";
 
 interface LinearRule<In, Out> extends Rule {
-  readonly output: Gives<rules.Linear<this["input"], [Out, In], [Out]>>;
+  readonly output: this["input"] extends Applied ? rules.Linear<this["input"], [Out, In], [Out]> : unknown;
 }
 
 export class Linear<In extends number = number, Out extends number = number> extends Layer<LinearRule<In, Out>> {
@@ -30,7 +30,7 @@ export class Linear<In extends number = number, Out extends number = number> ext
 }
 
 interface EmbeddingRule<Width> extends Rule {
-  readonly output: Gives<rules.Append<this["input"], [Width]>>;
+  readonly output: this["input"] extends Applied ? rules.Append<this["input"], [Width]> : unknown;
 }
 
 /** A table with a row for each id. It takes an integer tensor. */
@@ -55,7 +55,7 @@ export class Embedding<Count extends number = number, Width extends number = num
 type FlattenGiven = Optional<[from: number], { from?: number }>;
 
 interface FlattenRule<Given> extends Rule {
-  readonly output: Gives<Flattened<this["input"], Setting<Given, "0", "from", 1>>>;
+  readonly output: this["input"] extends Applied ? Flattened<this["input"], Setting<Given, "0", "from", 1>> : unknown;
 }
 
 /** Merges the axes from `from` on: by default, all but the batch. */

@@ -1,7 +1,7 @@
 // Modules of one tensor whose shape rule is known to TypeScript, and `Sequential`, which chains their rules.
 import { describe } from "../runtime/coerce.ts";
 import type { ShapeOf } from "../tensor/types/arguments.ts";
-import type { Check, Gradual, Settled } from "../tensor/types/gradual.ts";
+import type { Check, Settled } from "../tensor/types/gradual.ts";
 import { type Shape, Tensor } from "../tensor/types/index.ts";
 import { Module } from "./module.ts";
 import type { Named } from "./state.ts";
@@ -12,8 +12,8 @@ export interface Rule {
   readonly output: unknown;
 }
 
-/** Keeps a rule out of comparisons of types, so that a `Linear<3, 3>` is a `Linear`. */
-export type Gives<Outcome> = Gradual<Outcome, unknown>;
+/** Until its input is one of these a rule gives nothing, which keeps it out of comparisons: a `Linear<3, 3>` is a `Linear`. */
+export type Applied = readonly unknown[];
 
 export interface KeepsShape extends Rule {
   readonly output: this["input"];
@@ -53,7 +53,7 @@ type Through<Layers, S> = [S] extends [string]
 type LayersIn<Given> = Given extends readonly [infer List extends readonly Module[]] ? List : Given;
 
 interface Chain<Given> extends Rule {
-  readonly output: Gives<Through<LayersIn<Given>, this["input"]>>;
+  readonly output: this["input"] extends Applied ? Through<LayersIn<Given>, this["input"]> : unknown;
 }
 
 type Layers = readonly Module[] | readonly [layers: readonly Module[]];

@@ -5,11 +5,11 @@ import type { DTypeName } from "../tensor/elements.ts";
 import type { Optional } from "../tensor/types/arguments.ts";
 import { noGrad, ones, type Tensor, zeros } from "../tensor/types/index.ts";
 import type { PerAxis } from "../tensor/types/layers.ts";
-import { type Gives, Layer, type Rule } from "./layer.ts";
+import { type Applied, Layer, type Rule } from "./layer.ts";
 import { amount, checked, floatType, positive, settingsOf, share } from "./settings.ts";
 
 interface NormRule<Axis, Size> extends Rule {
-  readonly output: Gives<PerAxis<this["input"], Axis, [Size]>>;
+  readonly output: this["input"] extends Applied ? PerAxis<this["input"], Axis, [Size]> : unknown;
 }
 
 type NormGiven = Optional<[eps: number], { eps?: number; dtype?: DTypeName }>;

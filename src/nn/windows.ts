@@ -5,7 +5,7 @@ import type { Optional, Setting } from "../tensor/types/arguments.ts";
 import type { Quotient } from "../tensor/types/arithmetic.ts";
 import type { Tensor } from "../tensor/types/index.ts";
 import type * as rules from "../tensor/types/layers.ts";
-import { type Gives, Layer, type Rule } from "./layer.ts";
+import { type Applied, Layer, type Rule } from "./layer.ts";
 import { initial } from "./random.ts";
 import { checked, flag, floatType, natural, pairOf, positive, settingsOf } from "./settings.ts";
 
@@ -69,9 +69,9 @@ abstract class Convolution<R extends Rule> extends Layer<R> {
 }
 
 interface Conv1dRule<In, Out, K, Given> extends Rule {
-  readonly output: Gives<
-    rules.Conv1d<this["input"], [Out, Quotient<In, GroupsIn<Given>>, K], [Out], WindowIn<Given>, GroupsIn<Given>>
-  >;
+  readonly output: this["input"] extends Applied
+    ? rules.Conv1d<this["input"], [Out, Quotient<In, GroupsIn<Given>>, K], [Out], WindowIn<Given>, GroupsIn<Given>>
+    : unknown;
 }
 
 /** Takes `[B, C, L]`. */
@@ -91,15 +91,15 @@ export class Conv1d<
 }
 
 interface Conv2dRule<In, Out, K, Given> extends Rule {
-  readonly output: Gives<
-    rules.Conv2d<
-      this["input"],
-      [Out, Quotient<In, GroupsIn<Given>>, ...SizesOf<K>],
-      [Out],
-      WindowIn<Given>,
-      GroupsIn<Given>
-    >
-  >;
+  readonly output: this["input"] extends Applied
+    ? rules.Conv2d<
+        this["input"],
+        [Out, Quotient<In, GroupsIn<Given>>, ...SizesOf<K>],
+        [Out],
+        WindowIn<Given>,
+        GroupsIn<Given>
+      >
+    : unknown;
 }
 
 /** Takes `[B, C, H, W]`. */
@@ -121,15 +121,15 @@ export class Conv2d<
 type TransposeGiven = Optional<[stride: number, padding: number], Partial<Steps> & Weights>;
 
 interface TransposeRule<In, Out, K, Given> extends Rule {
-  readonly output: Gives<
-    rules.ConvTranspose2d<
-      this["input"],
-      [In, Out, ...SizesOf<K>],
-      [Out],
-      WindowIn<Given>["stride"],
-      WindowIn<Given>["padding"]
-    >
-  >;
+  readonly output: this["input"] extends Applied
+    ? rules.ConvTranspose2d<
+        this["input"],
+        [In, Out, ...SizesOf<K>],
+        [Out],
+        WindowIn<Given>["stride"],
+        WindowIn<Given>["padding"]
+      >
+    : unknown;
 }
 
 export class ConvTranspose2d<
@@ -160,7 +160,9 @@ export class ConvTranspose2d<
 type PoolGiven = Optional<[stride: number, padding: number], Partial<Steps>>;
 
 interface PoolRule<K, Given> extends Rule {
-  readonly output: Gives<rules.Pool<this["input"], K, Omit<WindowIn<Given, K>, "dilation"> & { dilation: 1 }>>;
+  readonly output: this["input"] extends Applied
+    ? rules.Pool<this["input"], K, Omit<WindowIn<Given, K>, "dilation"> & { dilation: 1 }>
+    : unknown;
 }
 
 abstract class Pool<K extends number, Given extends PoolGiven> extends Layer<PoolRule<K, Given>> {

@@ -12,8 +12,8 @@ import { calls, camelCase, evaluate, languageType, operands } from "./calls.ts";
 const inJavaScript = {
   "strings and the console": "format bytes text print print_i32 print_f32 print_str write progress assert clock",
   files: "exists has_tensor",
-  "arrays of tensors": "len lengths pad_rows",
-  "arithmetic on shapes": "Min Max product rank require",
+  "arrays of tensors": "List at push len lengths pad_rows",
+  "arithmetic on shapes": "Min Max product rank require expect",
   "one process and its devices": "process_count process_index all_sum all_mean from_first barrier shard map_to_device",
   "compiled programs": "to_csr to_coo csr coo",
 };

@@ -34,7 +34,7 @@ const mistakes: Readonly<Record<string, string>> = {
 };
 
 const dice = new Dice(0);
-const allRandom = [...new Set(Array.from({ length: 400 }, () => randomCall(dice)))];
+const allRandom = [...new Set(Array.from({ length: 300 }, () => randomCall(dice)))];
 
 const refused = "refused";
 

@@ -94,7 +94,7 @@ function dense<B extends number, In extends number, Out extends number>(
   x: Tensor<[B, In]>,
   weight: Tensor<[In, Out]>,
 ): Tensor<[B, Out]> {
-  return x.matmul(weight).add(zeros([weight.shape[1]]));
+  return x.matmul(weight).add(zeros(weight.shape.slice(1)));
 }
 const features = <B extends number, Side extends number>(x: Tensor<[B, 1, Side, Side], "f32">) =>
   x
