@@ -104,14 +104,20 @@ const features = <B extends number, Side extends number>(x: Tensor<[B, 1, Side, 
     .conv2d(zeros([4, 8, 3, 3]))
     .avgPool2d(2)
     .flatten(1);
+const without = <S extends Shape, Axis extends number>(x: Tensor<S>, axis: Axis) => x.sum(axis).squeeze(axis);
 const gram = <T extends Tensor>(x: T) => x.matmul(x.transpose());
 is<Tensor<[2, 3], "f32">>()(normalised(a));
 is<Tensor<[2, 2]>>()(dense(a, w));
 is<Tensor<[5, 144], "f32">>()(features(zeros([5, 1, 28, 28])));
 is<Tensor<[3, 3], "f32">>()(gram(w));
+is<Tensor<[3]>>()(without(a, 0));
 export function mistaken<B extends number>(x: Tensor<[B, 784]>): void {
   // @ts-expect-error
   x.relu().matmul(w);
+  // @ts-expect-error
+  x.add(a);
+  // @ts-expect-error
+  x.sum(2);
 }
 // @ts-expect-error
 dense(a, zeros([3]));
@@ -141,6 +147,7 @@ is<Tensor<[64, 10]>>()(network.forward(zeros([64, 1, 28, 28])));
 is<Tensor<[32, 10]>>()(new Sequential([new Flatten(), new Linear(784, 10)]).forward(zeros([32, 28, 28])));
 is<Tensor<[10, 32]>>()(network.layers[6].weight);
 network.forward(plain);
+export const classify = <B extends number>(x: Tensor<[B, 1, 28, 28]>): Tensor<[B, 10]> => network.forward(x);
 // @ts-expect-error
 network.forward(zeros([64, 3, 28, 28]));
 

@@ -6,15 +6,15 @@ import type { Check, Settled } from "./gradual.ts";
 import type { Broadcast } from "./shapes.ts";
 import type { Tensor } from "./tensor.ts";
 
-type Arithmetic = <T extends Tensor, U extends Operand>(
+type Arithmetic = <T extends Tensor, U extends Operand, Outcome = Together<T, U>>(
   this: T,
-  other: U & Check<Together<T, U>>,
-) => Tensor<Settled<Together<T, U>>, Promoted<T, U>>;
+  other: U & Check<Outcome>,
+) => Tensor<Settled<Outcome>, Promoted<T, U>>;
 
-type Comparison = <T extends Tensor, U extends Operand>(
+type Comparison = <T extends Tensor, U extends Operand, Outcome = Together<T, U>>(
   this: T,
-  other: U & Check<Together<T, U>>,
-) => Tensor<Settled<Together<T, U>>, "bool">;
+  other: U & Check<Outcome>,
+) => Tensor<Settled<Outcome>, "bool">;
 
 type OfNumbers = <T extends Tensor>(this: T) => Tensor<ShapeOf<T>, Computed<DTypeOf<T>>>;
 type OfFloats = <T extends Tensor>(this: T) => Tensor<ShapeOf<T>, Floating<DTypeOf<T>>>;

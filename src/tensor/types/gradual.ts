@@ -18,8 +18,18 @@ export interface ShapeFault<Message> {
   readonly fault: Message;
 }
 
-/** Asks nothing of an argument unless the outcome is certainly a fault, even one whose message has a generic in it. */
-export type Check<Outcome> = Table<unknown, { fault: ShapeFault<Outcome> }>[Outcome extends string ? "fault" : string];
+/**
+ * The first test sees a fault even if its message has a generic size in it, but may give up before the outcome is known;
+ * the second waits. The zeros keep inference from taking the `Known` of an unevaluated argument for `Outcome`.
+ */
+type Verdict<Outcome> = [0, [Outcome]] extends [0, [string]]
+  ? "fault"
+  : [0, Outcome] extends [0, string]
+    ? "fault"
+    : string;
+
+/** Asks nothing of an argument unless the outcome is certainly a fault. */
+export type Check<Outcome> = Table<unknown, { fault: ShapeFault<Outcome> }>[Verdict<Outcome>];
 
 /** The shape of an outcome. After a fault it is unknown, so that one mistake gives one error. */
 export type Settled<Outcome> = Table<Shape, { known: Exclude<Outcome, string> }>[[Outcome] extends [string]

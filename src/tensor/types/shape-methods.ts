@@ -27,10 +27,11 @@ interface ReducedElements<D> {
 type Reduction<Kind extends keyof ReducedElements<never>> = <
   T extends Tensor,
   const Given extends Optional<[axis: Axes, keepdims: boolean], { axis?: Axes; keepdims?: boolean }>,
+  Outcome = Reduced<T, Given>,
 >(
   this: T,
-  ...given: Given & Check<Reduced<T, Given>>
-) => Tensor<Settled<Reduced<T, Given>>, ReducedElements<DTypeOf<T>>[Kind]>;
+  ...given: Given & Check<Outcome>
+) => Tensor<Settled<Outcome>, ReducedElements<DTypeOf<T>>[Kind]>;
 
 export type AxisGiven = Optional<[axis: number], { axis?: number }>;
 export type AxisIn<Given> = Setting<Given, "0", "axis", 0>;
@@ -48,10 +49,14 @@ interface Products<A, B> {
   kron: rules.Kronecker<A, B>;
 }
 
-type Multiplication<Name extends keyof Products<Shape, Shape>> = <T extends Tensor, U extends Tensor>(
+type Multiplication<Name extends keyof Products<Shape, Shape>> = <
+  T extends Tensor,
+  U extends Tensor,
+  Outcome = Products<ShapeOf<T>, ShapeOf<U>>[Name],
+>(
   this: T,
-  other: U & Check<Products<ShapeOf<T>, ShapeOf<U>>[Name]>,
-) => Tensor<Settled<Products<ShapeOf<T>, ShapeOf<U>>[Name]>, Promoted<T, U>>;
+  other: U & Check<Outcome>,
+) => Tensor<Settled<Outcome>, Promoted<T, U>>;
 
 type Transposed<T, Given> = rules.Transpose<ShapeOf<T>, Setting<Given, "0", "a", -2>, Setting<Given, "1", "b", -1>>;
 
