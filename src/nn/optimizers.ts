@@ -1,7 +1,7 @@
 // Optimisers that update parameters in place, by the library's own functions.
 //
 // All that changes between steps is held in tensors and written in place, so that a step can be part of a `jit` function.
-import { computeTypeOf } from "../base/dtype.ts";
+import { computeTypeOf, isStoredOnly } from "../base/dtype.ts";
 import { describe } from "../runtime/coerce.ts";
 import type { Optional } from "../tensor/types/arguments.ts";
 import { adam, adamw, clipGradNorm, noGrad, sgd, sgdMomentum, Tensor, zeros } from "../tensor/types/index.ts";
@@ -26,6 +26,8 @@ function parametersIn(owner: string, given: Parameters): Tensor[] {
 
 const zerosFor = ({ shape, dtype }: Tensor): Tensor => zeros(shape, { dtype: computeTypeOf(dtype) });
 
+const widened = (x: Tensor): Tensor => (isStoredOnly(x.dtype) ? x.to("f32") : x);
+
 /** `State` is what is remembered of each parameter, under PyTorch's names. */
 export abstract class Optimizer<State extends Readonly<Record<string, Tensor>> = Readonly<Record<string, Tensor>>> {
   readonly parameters: readonly Tensor[];
@@ -48,13 +50,14 @@ export abstract class Optimizer<State extends Readonly<Record<string, Tensor>> =
   }
 
   /** The parameter's next value. It updates `state`. */
-  protected abstract update(parameter: Tensor, state: State): Tensor;
+  protected abstract update(parameter: Tensor, gradient: Tensor, state: State): Tensor;
 
   /** Updates each parameter that a backward pass has reached since the last `zeroGrad`. */
   step(): void {
     noGrad(() => {
       for (const [place, parameter] of this.parameters.entries()) {
-        if (parameter.hasGrad) parameter.copy(this.update(parameter, this.states[place]));
+        if (!parameter.hasGrad) continue;
+        parameter.copy(this.update(widened(parameter), widened(parameter.grad), this.states[place]));
       }
     });
   }
@@ -90,8 +93,8 @@ export abstract class Optimizer<State extends Readonly<Record<string, Tensor>> =
   }
 }
 
-const decayed = (parameter: Tensor, weightDecay: number): Tensor =>
-  weightDecay === 0 ? parameter.grad : parameter.grad.add(parameter.mul(weightDecay));
+const decayed = (gradient: Tensor, parameter: Tensor, weightDecay: number): Tensor =>
+  weightDecay === 0 ? gradient : gradient.add(parameter.mul(weightDecay));
 
 interface SGDSettings {
   lr: number;
@@ -110,10 +113,14 @@ export class SGD extends Optimizer<{ momentum_buffer?: Tensor }> {
     this.settings = settings;
   }
 
-  protected update(parameter: Tensor, { momentum_buffer: velocity }: { momentum_buffer?: Tensor }): Tensor {
-    const gradient = decayed(parameter, this.settings.weightDecay);
-    if (!velocity) return sgd(parameter, gradient, this.rate);
-    const [next, faster] = sgdMomentum(parameter, gradient, velocity, this.rate, this.settings.momentum);
+  protected update(
+    parameter: Tensor,
+    gradient: Tensor,
+    { momentum_buffer: velocity }: { momentum_buffer?: Tensor },
+  ): Tensor {
+    const slope = decayed(gradient, parameter, this.settings.weightDecay);
+    if (!velocity) return sgd(parameter, slope, this.rate);
+    const [next, faster] = sgdMomentum(parameter, slope, velocity, this.rate, this.settings.momentum);
     velocity.copy(faster);
     return next;
   }
@@ -153,11 +160,11 @@ abstract class Adaptive extends Optimizer<Moments> {
     this.settings = settings;
   }
 
-  protected update(parameter: Tensor, { step, exp_avg: m, exp_avg_sq: v }: Moments): Tensor {
+  protected update(parameter: Tensor, gradient: Tensor, { step, exp_avg: m, exp_avg_sq: v }: Moments): Tensor {
     const { betas, eps, weightDecay } = this.settings;
     const [next, state] = this.isDecoupled
-      ? adamw(parameter, parameter.grad, { step, m, v }, this.rate, ...betas, eps, weightDecay)
-      : adam(parameter, decayed(parameter, weightDecay), { step, m, v }, this.rate, ...betas, eps);
+      ? adamw(parameter, gradient, { step, m, v }, this.rate, ...betas, eps, weightDecay)
+      : adam(parameter, decayed(gradient, parameter, weightDecay), { step, m, v }, this.rate, ...betas, eps);
     step.copy(state.step);
     m.copy(state.m);
     v.copy(state.v);

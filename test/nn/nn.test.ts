@@ -108,6 +108,14 @@ test("an optimiser skips what has no gradient, and follows a new learning rate",
   expect(used.toVector()).toEqual([-2, -2.5]);
 });
 
+test.each(["f16", "bf16"] as const)("%s parameters are updated in f32, and stay as narrow", (dtype) => {
+  const [a, b] = [1, 2].map((value) => tensor([value], { dtype, requiresGrad: true }));
+  a.add(b).mul(2).backward();
+  new nn.Adam([a], 0.25).step();
+  new nn.SGD([b], 0.25, 0.9).step();
+  expect([a.dtype, a.item(), b.item()]).toEqual([dtype, 0.75, 1.5]);
+});
+
 test("gradients are clipped together", () => {
   const [a, b] = [tensor([1], { requiresGrad: true }), tensor([1], { requiresGrad: true })];
   a.mul(3).add(b.mul(4)).backward();
