@@ -15,6 +15,15 @@ fn recur<B, D>(x: f32[B, D], w: f32[D, D]) -> f32[B, D] {
     let mut h = x;
     for turn in 0..3 { h = tanh(linear(h, w) * 0.05 + (h @ w) * 0.02); }
     h
+}
+fn cornered<B, D>(x: f32[B, D], w: f32[D, D]) -> (f32[B, D], f32[B, D]) where B >= 1, D >= 1 {
+    let mut total = x * 2.0;
+    let mut last = x;
+    for turn in 0..2 {
+        last = (x + (turn as f32)) @ w;
+        total = total + last + (total[0] + x)[.., 0..1];
+    }
+    (total, last)
 }`;
 
 describe.for(["wasm", "native"] as const)("%s", (backend) => {
@@ -42,6 +51,13 @@ describe.for(["wasm", "native"] as const)("%s", (backend) => {
       const given = seeded([...shape], [4, 2, 3, 3], [4]);
       agree(ours[name](...given), plain[name](...given), `${shape}`);
     }
+  });
+
+  test("an epilogue does not overwrite an element that all its tiles read", async (context) => {
+    requireBackend(backend, context);
+    const [ours, plain] = [await functionsOn(backend, source), await functionsOn("interp", source)];
+    const given = seeded([200, 19], [19, 19]);
+    agree(ours.cornered(...given), plain.cornered(...given), "200 rows");
   });
 
   test("weights that are packed before a loop", async (context) => {

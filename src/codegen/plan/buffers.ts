@@ -7,7 +7,8 @@ import type { Span } from "../../base/source.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Instruction, Value } from "../../ir/ops.ts";
 import { sameType, tensorTypeOf } from "../../ir/types.ts";
-import { overlaps, sourcesOf, targetsOf } from "../kernel/kernel.ts";
+import { reachable } from "../kernel/formula.ts";
+import { type Kernel, overlaps, rootsOf, sourcesOf, targetsOf } from "../kernel/kernel.ts";
 import { definedBy, hasBuffer, isWork, type Region, readBy, type Step, takenBy, usedBy, type Work } from "./host-ir.ts";
 import { vacatingReads } from "./vacating.ts";
 
@@ -102,12 +103,17 @@ function planArenas(work: readonly Work[], lastUse: ReadonlyMap<Value, number>, 
   return planners;
 }
 
+/** A kernel reads these before it starts, but an epilogue starts again for each tile. */
+const readAtFixedPlaces = ({ stores }: Kernel): Value[] =>
+  reachable(rootsOf(stores)).flatMap((each) => (each.kind === "load" && each.loops.size === 0 ? each.source : []));
+
 /** Lets each counted target overwrite a source that ends here, as an optimiser's new weights can the old ones. */
 function withHeirs(work: Work, counted: ReadonlySet<Value>, ends: (value: Value) => boolean): Work {
   if (work.kind !== "kernel" && work.kind !== "contraction") return work;
   const kernel = work.kind === "kernel" ? work.kernel : work.epilogue;
   if (!kernel) return work;
-  const inUse = work.kind === "kernel" ? [] : [work.into, ...work.views.map(({ source }) => source)];
+  const inUse =
+    work.kind === "kernel" ? [] : [work.into, ...work.views.map(({ source }) => source), ...readAtFixedPlaces(kernel)];
   const spare = new Set([...sourcesOf(kernel)].filter((source) => ends(source) && !inUse.includes(source)));
   const heirs = new Map<Value, Value>();
   for (const target of targetsOf(kernel)) {
