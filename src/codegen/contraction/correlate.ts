@@ -189,7 +189,9 @@ export function correlate(site: Site, tiling: Tiling, problem: ConvolutionProble
     steps: offsetBytes(code, product(2, e.max(read.count, 1), ...problem.kernel)),
     phaseStarts: offsetBytes(code, e.add(product(...written.axes.map(({ stride }) => stride)), 1)),
   };
-  const own = { copy: tiling.bytes(bands.copySize), results: tiling.bytes(e.multiply(stripRows, resultStride)) };
+  // The last row is read in whole vectors, from wherever it starts.
+  const resultsSize = e.multiplyAdd(stripRows, resultStride, lanes);
+  const own = { copy: tiling.bytes(bands.copySize), results: tiling.bytes(resultsSize) };
   tasks.withBuffers(site, { shared, own, workers }, (tables, buffersOf) => {
     fillTables(tiling, correlation, bands, tables);
     tasks.forGrid(code, "correlate", [unitParts, channelParts], workers, (point, worker) => {
