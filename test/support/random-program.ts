@@ -82,12 +82,18 @@ const controlSteps: typeof plainSteps = {
       const isWritten = (x: Value) => shapeOf(x).some((size) => dims.equal(size, limit));
       const initial = some(pool, () => (pool.chance(0.7) && pool.find(isWritten)) || pool.float());
       const share = (x: Value) => b.map("divide", likeAll(pool, [x])[0], b.convert(b.size(limit), dtypeOf(x)));
+      const takeIn = (x: Value): Value => {
+        if (!pool.isDifferentiated && pool.chance(0.25))
+          return b.map(pool.pick(["minimum", "maximum"] as const), x, likeAll(pool, [x])[0]);
+        const add = () => pool.nested(1, () => [b.map(pool.pick(["add", "subtract"] as const), x, share(x))]);
+        return (pool.chance(0.5) ? add() : b.if(pool.like("bool", []), add, pool.pick([add, () => [x]])))[0];
+      };
       return b.for(pool.pick([0, 0, 1]), limit, initial, (index, carried) =>
         pool.nested(pool.greatestOf([limit]), () => {
           pool.addPosition(index, limit);
           pool.add(...[plainSteps.row[1](pool) ?? b.size(index)].flat());
           takeSteps(pool, pool.below(3));
-          return carried.map((x) => (isWritten(x) ? updated(pool, x) : b.map("add", x, share(x))));
+          return carried.map((x) => (isWritten(x) ? updated(pool, x) : takeIn(x)));
         }),
       );
     },

@@ -1,7 +1,8 @@
 // The steps of a random IR program that hold no block. Each gives a new value, or nothing if it finds no operand.
-import { type ComputeType, isFloat } from "../../src/base/dtype.ts";
+import { type ComputeType, type DType, isFloat } from "../../src/base/dtype.ts";
 import type { Dim, Shape } from "../../src/dims/dim.ts";
 import * as dims from "../../src/dims/dim.ts";
+import { tiled } from "../../src/ir/attention.ts";
 import { range, rangesAlong } from "../../src/ir/builder.ts";
 import { logSoftmax, normalize, softmax } from "../../src/ir/composites.ts";
 import { type Convolution, convolutionRoles, type Range, type Value } from "../../src/ir/ops.ts";
@@ -130,6 +131,27 @@ function convolution(pool: Pool): Value | undefined {
     output: [sizes.inChannels, ...kernel],
   };
   return averaged(pool, pool.b.convolve(solveFor, sizes, first, second), terms[solveFor]);
+}
+
+/** Like `pool.like`, but at times widened from half width. */
+function operand(pool: Pool, dtype: DType, shape: Shape): Value {
+  if (dtype !== "f32" || pool.chance(0.7)) return pool.like(dtype, shape);
+  const { b } = pool;
+  const stored = pool.chance(0.5) ? shape : shape.toReversed();
+  const wide = b.convert(b.convert(pool.like(dtype, stored, true), pool.pick(["f16", "bf16"] as const)), dtype);
+  return stored === shape ? wide : b.permute(wide, [...shape.keys()].reverse());
+}
+
+function attention(pool: Pool): Value | undefined {
+  const q = pool.find((value) => shapeOf(value).length >= 2 && isReal(value));
+  if (!q) return undefined;
+  const [batch, [queries, depth]] = [shapeOf(q).slice(0, -2), shapeOf(q).slice(-2)];
+  const [isCausal, valueDepth] = [pool.chance(0.5), pool.size()];
+  const keys = isCausal ? dims.add(queries, pool.pick([dims.zero, pool.size()])) : pool.size();
+  if (![depth, valueDepth].every((size) => pool.affords([...batch, queries, keys, size]))) return undefined;
+  const matrices = [[keys, depth], [keys, valueDepth], ...(pool.chance(0.4) ? [[queries, keys]] : [])];
+  const others = matrices.map((matrix) => operand(pool, dtypeOf(q), [...batch, ...matrix]));
+  return tiled(pool.b, { name: "attention", isCausal }, [averaged(pool, q, [depth]), ...others])[0];
 }
 
 export const plainSteps: Record<string, readonly [weight: number, step: Step]> = {
@@ -279,20 +301,21 @@ export const plainSteps: Record<string, readonly [weight: number, step: Step]> =
       const inner = shapeOf(x).slice(-1);
       const batch = pool.chance(0.5) ? shapeOf(x).slice(0, -2) : [];
       if (!pool.affords([...batch, ...inner, columns]) || !pool.affords(shapeOf(x).with(-1, columns))) return undefined;
-      return averaged(pool, pool.b.matmul(x, pool.like(dtypeOf(x), [...batch, ...inner, columns])), [
+      return averaged(pool, pool.b.matmul(x, operand(pool, dtypeOf(x), [...batch, ...inner, columns])), [
         ...inner,
         dims.of(2),
       ]);
     },
   ],
   convolution: [2, convolution],
+  attention: [2, attention],
   composite: [
     2,
     alongAxis((pool, x, axis) => {
       const { b } = pool;
       const eps = b.map("add", b.map("sigmoid", pool.like(dtypeOf(x), [])), 0.5);
       if (pool.chance(0.5)) return b.map("tanh", normalize(b, x, eps, [axis], pool.chance(0.5)));
-      return pool.chance(0.5) ? softmax(b, x) : b.map("multiply", logSoftmax(b, x), 0.125);
+      return pool.chance(0.5) ? softmax(b, x, [axis]) : b.map("multiply", logSoftmax(b, x, [axis]), 0.125);
     }, isReal),
   ],
   row: [
