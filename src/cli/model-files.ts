@@ -4,7 +4,7 @@ import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { placeOf, type Span } from "../base/source.ts";
 import { DataError } from "../data/source.ts";
 import { UsageError } from "../driver/errors.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node-host.ts";
 import type { Overrides } from "../model/compose.ts";
 import { type Job, jobOf } from "../model/job.ts";
 import { Log, orThrow } from "../model/log.ts";
@@ -13,12 +13,8 @@ import { parse } from "../model/syntax/parser.ts";
 import { pytorchScript } from "../model/write/pytorch/script.ts";
 import { quoinProgram } from "../model/write/quoin.ts";
 import { RuntimeError } from "../runtime/error.ts";
+import { readModelFile } from "./model-source.ts";
 import { exitStatus, reportDiagnostics } from "./report.ts";
-
-function readModelFile(path: string) {
-  if (path.endsWith(".qn")) throw new UsageError(`"${path}" is a program, and this command takes a model file (.kyn)`);
-  return readSourceFile(path);
-}
 
 export function validateCommand(path: string, { param = new Map() }: { readonly param?: Overrides }): number {
   const { diagnostics, module } = examine(nodeHost, readModelFile(path), param, []);

@@ -1,4 +1,5 @@
 // `quoin predict`.
+import { join } from "node:path";
 import { DataError } from "../data/source.ts";
 import { tableSettings } from "../data/table/settings.ts";
 import type { TableSettings } from "../data/table/table.ts";
@@ -10,7 +11,7 @@ import { nodeHost } from "../driver/node-host.ts";
 import { encodeFeatures, totalWidth } from "../model/encode/encoding.ts";
 import type { Dataset } from "../model/ir.ts";
 import { jobOfRun, outputsOf } from "../model/run/network.ts";
-import { isSameFile, RunFolder, writeOut } from "../model/run/node-folder.ts";
+import { isSameFile, RunFolder, runFiles, writeOut } from "../model/run/node-folder.ts";
 import { aligned, answersOf, checkOutputs, copied, readQuestions } from "../model/run/predict.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { naming } from "../runtime/files.ts";
@@ -50,6 +51,9 @@ export async function predictCommand(runPath: string, dataPath: string, flags: P
     throw new UsageError(`the answers would replace the table "${dataPath}": give \`-o\` another name`);
   }
   const folder = new RunFolder(runPath);
+  if (output !== undefined && Object.values(runFiles).some((name) => isSameFile(output, join(runPath, name)))) {
+    throw new UsageError(`the answers would replace "${output}", which is part of the run: give \`-o\` another name`);
+  }
   const manifest = folder.manifest();
   const { features, target } = manifest.encoding;
   if (probabilities && target.kind !== "classes") {

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { counted } from "../base/counted.ts";
 import { CompileError } from "../driver/errors.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node-host.ts";
 import type { SweepAxis } from "../model/ir.ts";
 import { jobOf } from "../model/job.ts";
 import { loadModule } from "../model/pipeline.ts";
@@ -12,6 +12,7 @@ import { trainRun } from "../model/run/node-train.ts";
 import type { Run } from "../model/run/summary.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { printRuns } from "./compare.ts";
+import { readModelFile } from "./model-source.ts";
 import { exitStatus, reportFault, say } from "./report.ts";
 import { type TrainFlags, trainSettings, usualFolder } from "./train.ts";
 
@@ -48,7 +49,7 @@ function folderNames(grid: readonly Point[]): string[] {
 
 export async function sweepCommand(path: string, flags: TrainFlags): Promise<number> {
   const settings = trainSettings(flags);
-  const file = readSourceFile(path);
+  const file = readModelFile(path);
   const fixed = flags.param ?? new Map<string, string>();
   const { sweep } = loadModule(nodeHost, file, fixed);
   if (sweep.length === 0) {

@@ -3,12 +3,13 @@ import { basename, join } from "node:path";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import type { BackendOptions } from "../driver/host.ts";
 import { chosenBackend } from "../driver/node-backends.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node-host.ts";
 import { jobOf } from "../model/job.ts";
 import { loadModule } from "../model/pipeline.ts";
 import { RunFolder } from "../model/run/node-folder.ts";
 import { type TrainSettings, trainRun } from "../model/run/node-train.ts";
 import { showMetric } from "../model/run/summary.ts";
+import { readModelFile } from "./model-source.ts";
 import { exitStatus, reportDiagnostics, say } from "./report.ts";
 
 export interface TrainFlags extends BackendOptions {
@@ -35,7 +36,7 @@ export function trainSettings(flags: TrainFlags): Omit<TrainSettings, "folder" |
 
 export async function trainCommand(path: string, flags: TrainFlags): Promise<number> {
   const settings = trainSettings(flags);
-  const module = loadModule(nodeHost, readSourceFile(path), flags.param);
+  const module = loadModule(nodeHost, readModelFile(path), flags.param);
   settings.warn(module.warnings.map(({ diagnostic }) => diagnostic));
   const folder = new RunFolder(flags.out || usualFolder(path));
   const manifest = await trainRun(jobOf(module), { ...settings, folder, exportsInside: false });

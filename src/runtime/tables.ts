@@ -51,7 +51,7 @@ function chosenColumns(table: Table, { columns, without = [] }: LoadSettings): r
 
 /** The table with the columns that the settings choose. */
 export function openTable(source: ByteSource, { settings = {}, remark }: TableRequest, maxRows?: number): Table {
-  const table = parseTable(source, settings, maxRows);
+  const table = parseTable(source, settings, { maxRows });
   for (const sentence of table.remarks) remark?.(sentence);
   return { ...table, columns: chosenColumns(table, settings) };
 }

@@ -88,6 +88,16 @@ const runCases: Readonly<Record<string, readonly [Parts, metric: string, least: 
     "accuracy",
     0.75,
   ],
+  codes: [
+    {
+      layers: ["input 7", "dense 16 relu", "dense 3"],
+      dataset: { source: 'csv("codes.csv")', target: "grade", missing: "mean" },
+      train: { loss: "cross_entropy" },
+      more: "",
+    },
+    "accuracy",
+    0.75,
+  ],
   binary: [
     {
       name: "Path",
@@ -116,6 +126,9 @@ const joined = (rows: readonly (readonly string[])[], mark = ",", end = "\n") =>
 const [header, ...body] = tableRows;
 const commas = tableRows.map((row) => row.map((cell) => cell.replace(".", ",")));
 
+/** Two of its grades are the same number. */
+const codesText = joined(tableRows.map((row) => (row[6] === "2" ? row.with(6, "030") : row)));
+
 const savedForms: Readonly<Record<string, string | Uint8Array>> = {
   "clean.csv": tableText,
   "marked.csv": `\ufeff${joined(tableRows, ",", "\r\n")}`,
@@ -125,12 +138,16 @@ const savedForms: Readonly<Record<string, string | Uint8Array>> = {
   "titled.csv": `Report,,\ny\n\n${joined([header.map((name) => ` ${name.toUpperCase()} `), ...body], ",", ",,\n")},,,\n\n`,
   "indexed.csv": joined(tableRows.map((row, place) => [place ? `${place}` : "", ...row])),
   "unfilled.csv": joined(tableRows.map((row, place) => [...row, place ? "" : "remarks"])),
-  "totalled.csv": `${tableText}Total,1,,,,,,,,\n`,
+  "totalled.csv": `${tableText}Total,,,,840,,,,,\n`,
+  "wideTitle.csv": `${header.map(() => "Group").join()}\n${tableText}`,
 };
 
 const faultyForms = {
   "stray.csv": joined(tableRows.with(9, body[8].with(1, "oops"))),
   "short.csv": joined(tableRows.with(9, body[8].slice(0, 4))),
+  "untotalled.csv": `${tableText}Total,1,,,,,,,,\n`,
+  "doubtful.csv": 'a,y\n5,1\n"1,234",2\n',
+  "doubtfulPoint.csv": "a;y\n1.234;1\n5;2\n",
 };
 
 const awkward = '"""\'\'\' {0} \\ #\u2028\u202e"); raise SystemExit("ran';
@@ -201,7 +218,7 @@ describe.skipIf(!python)(needing(python, "Python with torch, safetensors, onnx a
       train: { optimizer: "adam(lr=0.02)", epochs: 15, ...train },
       more: more + exports.map((format) => `export:\n    format = ${format}\n`).join(""),
     };
-    const job = open(name, ["exports", {}], whole, { "table.csv": tableText });
+    const job = open(name, ["exports", {}], whole, { "table.csv": tableText, "codes.csv": codesText });
     const folder = new RunFolder(join(root, name, "run"));
     const quiet = { warn() {}, say() {} };
     manifests[name] = await trainRun(job, { ...quiet, folder, backend: "wasm", resume: false, exportsInside: false });
@@ -254,6 +271,9 @@ describe.skipIf(!python)(needing(python, "Python with torch, safetensors, onnx a
       ...Object.fromEntries(Object.keys(savedForms).map((file) => [file, true])),
       "stray.csv": "row 10, column 'b' holds 'oops', which is not a number",
       "short.csv": "row 10 has 4 cells, and the header has 10",
+      "untotalled.csv": expect.stringContaining("row 122 says 'Total', but is not the sum"),
+      "doubtful.csv": expect.stringContaining("row 3, column 'a' holds '1,234', which has two readings"),
+      "doubtfulPoint.csv": expect.stringContaining("row 2, column 'a' holds '1.234', which has two readings"),
     });
   });
 

@@ -1,7 +1,7 @@
 // `quoin train`, `predict`, `sweep` and `compare`, run as a user runs them.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
@@ -73,6 +73,41 @@ test("a run that is killed and resumed ends with the weights of one that was not
   expect(quoin(folder, "train m.kyn --out broken --resume").stderr).toContain("resuming after");
   const [whole, resumed] = ["whole", "broken"].map((out) => readFileSync(join(folder, out, "model.safetensors")));
   expect(resumed.equals(whole)).toBe(true);
+});
+
+test("a folder takes one run at a time, and is free once that run is killed", async () => {
+  const folder = folderWith({
+    "t.csv": csvOf("a,y", 20, (row) => [row / 20, row / 5]),
+    "m.kyn": modelFile({ train: { epochs: "$epochs" }, rest: "params:\n    epochs = 2\n" }),
+  });
+  const endless = ["train", "m.kyn", "--out", "run", "--backend", "wasm", "--param", "epochs=1000000000"];
+  const run = spawn(process.execPath, [binary, ...endless], { cwd: folder, stdio: "ignore" });
+  try {
+    while (run.exitCode === null && !existsSync(join(folder, "run/checkpoint.safetensors"))) await setTimeout(5);
+    expect(quoin(folder, "train m.kyn --out run")).toEqual(saying(1, `another run, process ${run.pid}, is training`));
+  } finally {
+    run.kill("SIGKILL");
+  }
+  // On Linux, a killed process does not hold the folder even before its parent has waited for it.
+  if (process.platform !== "linux") await once(run, "exit");
+  expect(quoin(folder, "train m.kyn --out run").status).toBe(0);
+  expect(readdirSync(join(folder, "run")).filter((name) => name.startsWith(".running"))).toEqual([]);
+});
+
+test("a table in place of a model file gets one to start from, which trains", () => {
+  const folder = folderWith({ "t.csv": csvOf("a,y", 20, (row) => [row, 2 * row]) });
+  const { status, stderr } = quoin(folder, "train t.csv");
+  expect(status).toBe(2);
+  writeFileSync(join(folder, "m.kyn"), stderr.slice(stderr.indexOf("dataset")).replace("the column to predict", "y"));
+  expect(quoin(folder, "train m.kyn")).toMatchObject({ status: 0, stderr: expect.stringContaining("1 input: `a`") });
+});
+
+test("targets that the outputs never come near get advice", () => {
+  const folder = folderWith({
+    "t.csv": csvOf("a,y", 100, (row) => [row % 7, 300_000 + row]),
+    "m.kyn": modelFile({ train: { optimizer: "adam" } }),
+  });
+  expect(quoin(folder, "train m.kyn").stderr).toMatch(/W2152.*answering the mean.*normalize = true/s);
 });
 
 test("labels stay text in predictions and in the JavaScript module", () => {
@@ -151,6 +186,7 @@ describe("a run folder of the first format", () => {
     expect(stderr).toContain('row 2, column `wood`: no training row has "teak"');
     expect(linesOf(stdout).slice(2).map(Number)).toEqual([Number.NaN, expect.closeTo(210, 2)]);
     expect(quoin(folder, "predict run new.csv -o new.csv")).toEqual(saying(2, "would replace the table"));
+    expect(quoin(folder, "predict run new.csv -o run/run_manifest.json")).toEqual(saying(2, "is part of the run"));
     writeFileSync(join(folder, "new.csv"), "wood;size\noak;1,500\n");
     expect(quoin(folder, "predict run new.csv --csv decimal=,").stdout).toMatch(/^price\n(180|179\.99)/);
     writeFileSync(join(folder, "new.csv"), "wood,sise\noak,1\n");

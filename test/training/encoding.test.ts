@@ -60,6 +60,32 @@ describe("encoding", () => {
     expect([encoding.target, y]).toEqual([{ kind: "classes", name: "y", classes: [-1, 9, 10] }, [2, 0, 1, 2]]);
   });
 
+  test("labels that a number would not keep stay as they are written", () => {
+    const classesOf = (labels: readonly string[], source = 'csv("t.csv")') =>
+      encoded(
+        csvOf("a,y", 3, (row) => [row, labels[row]]),
+        { dataset: { split: 1, source }, ...classes(3) },
+      ).encoding.target;
+    const long = ["12345678901234567890", "12345678901234567891", "5"];
+    expect(classesOf(["007", "01", "1"])).toMatchObject({ classes: ["007", "01", "1"] });
+    expect(classesOf(long)).toMatchObject({ classes: long });
+    expect(classesOf(["007", "01", "1"], 'csv("t.csv", numbers=["y"])')).toMatchObject({ classes: [1, 7] });
+  });
+
+  test.each(["Sizes, in Ulm, and Bonn", "Body,Place,Result", "Report\nBody,Place,Result"])(
+    "finds the header under %j, which is as wide as the table",
+    (title) => {
+      const { x, y, warnings } = encoded(`${title}\na,kind,y\n1,p,2\n3,q,4\n`, { dataset: { split: 1 } });
+      expect([...x, ...y]).toEqual([1, 1, 0, 3, 0, 1, 2, 4]);
+      expect(warnings.map(({ message }) => message)).toEqual([expect.stringContaining("above the table")]);
+    },
+  );
+
+  test("says nothing of codes and dates that are declared to be numbers", () => {
+    const table = csvOf("date,zip,y", 10, (row) => [45_000 + row, `0${row}1`, row]);
+    expect(encoded(table, { dataset: { source: 'csv("t.csv", numbers=["date", "zip"])' } }).warnings).toEqual([]);
+  });
+
   test("`bce` takes two words, or probabilities", () => {
     const parts = {
       dataset: { split: 1, normalize: true },
@@ -145,6 +171,22 @@ test.each<[string, string, Parts, string[]]>([
     ["E1753", "`name` has 10 different words", 'features = ["a"]'],
   ],
   ["a number for each row", csvOf("id,a,y", 10, (row) => [row, 1, row]), {}, ["W2151", "`id` only numbers the rows"]],
+  ["ids in no order", csvOf("CustomerID,a,y", 10, (row) => [(row * 7) % 10, 1, row]), {}, ["W2151", "only numbers"]],
+  [
+    "dates saved as day numbers",
+    csvOf("Order date,a,y", 10, (row) => [45_000 + row, 1, row]),
+    {},
+    ["W2151", "row 2, column `Order date`: 45000 looks like a date (2023-03-15)", 'features = ["a"]'],
+  ],
+  ["codes", "zip,y\n90210,1\n00501,2\n", {}, ["W2151", "row 3, column `zip`: 00501 looks like a code", 'text=["zip"]']],
+  ["a word that means missing", "region,y\nEU,1\nNA,2\n", {}, ["E1752", 'if "NA" is a word', "na=[]"]],
+  ["a column of remarks", "a,y,\n1,2,\n3,4,odd\n5,6,\n", {}, ["E1752", "only 1 of 3 rows", 'features = ["a"]']],
+  [
+    "a column that costs most rows",
+    "a,y,note\n1,2,\n3,4,odd\n5,6,\n",
+    { dataset: { missing: "drop", split: 1 } },
+    ["W2151", "`note` has a value in only 1 of 3 rows, so most rows are left out"],
+  ],
   [
     "a target out of reach",
     plain,

@@ -106,14 +106,15 @@ each epoch. With \`shuffle = true\` it is another row each time.`,
   ),
   W2151: page(
     "the table may not mean what training takes it for",
-    `A class or a category is in no training row, two words differ only in letter case, a feature only
-numbers the rows, a target lies beyond the last activation's range, or an empty column or a row of
-totals was left out.`,
+    `A class or a category is in no training row, two words differ only in letter case, a feature's numbers
+look like ids, codes or dates, a target lies beyond the last activation's range, one column costs
+most of the rows, or an empty column or a row of totals was left out.`,
     ["split = 1", "split = 0.7\n    shuffle = false"],
   ),
   W2152: page(
-    "training made the model worse",
-    "The loss stayed finite, but ended above 2 and at more than twice what it was before the first step.",
+    "training left a useless model",
+    `The loss stayed finite, but ended above 2 and at more than twice what it was before the first step.
+Or, without \`normalize\`, a regression's squared error is more than twice that of answering the mean.`,
     ["sgd(lr=0.1)", "adam(lr=100)"],
   ),
 };

@@ -1,15 +1,10 @@
 // Gathers the cells of one column, with the evidence of what they are.
 import { type Decimal, isMissingNumber, isUsualMissing, otherDecimal, quantityOf } from "./cells.ts";
 import type { Row } from "./rows.ts";
-import { missingCode, type NumberColumn, type TextColumn } from "./table.ts";
+import { missingCode, type NumberColumn, type TextColumn, type Witness } from "./table.ts";
 
 /** How to read a column: as text, or with numbers that have this decimal mark. */
 export type Reading = "text" | Decimal;
-
-export interface Witness {
-  readonly line: number;
-  readonly cell: string;
-}
 
 interface Word extends Witness {
   count: number;
@@ -37,6 +32,7 @@ export class ColumnBuilder {
   proof: Witness | undefined;
   contrary: Witness | undefined;
   doubt: Witness | undefined;
+  private code: Witness | undefined;
   /** The first number with each currency or percent sign. */
   readonly units = new Map<string, Witness>();
   unitCount = 0;
@@ -101,7 +97,12 @@ export class ColumnBuilder {
       if (Number.isNaN(value)) return false;
       this.values[index] = value;
     }
-    if (markAt < 0 || this.proof) return true;
+    if (markAt < 0) {
+      const isCode = digits >= powersOfTen.length || (digits > 1 && text.charCodeAt(first) === zero);
+      if (isCode && at === end && !isNegative) this.code ??= witness(line, text.slice(start, end));
+      return true;
+    }
+    if (this.proof) return true;
     const mayBeThousands =
       decimals === 3 && at === end && markAt > first && digits <= 6 && text.charCodeAt(first) !== zero;
     if (mayBeThousands) this.doubt ??= witness(line, text.slice(start, end));
@@ -163,7 +164,7 @@ export class ColumnBuilder {
       if (code !== undefined)
         for (let row = 0; row < rowCount; row++) if (values[row] === code) values[row] = Number.NaN;
     }
-    return { kind: "number", name, values };
+    return { kind: "number", name, values, ...(this.code && { code: this.code }) };
   }
 
   /** Only for a column in which no cell was taken as a number, and only once. */
@@ -178,6 +179,7 @@ export class ColumnBuilder {
     });
     const codes = this.codes.subarray(0, rowCount);
     for (let row = 0; row < rowCount; row++) codes[row] = renumbered[codes[row] - 1];
-    return { kind: "text", name: this.name, codes, labels: [...labels.keys()] };
+    const missingWord = this.words.find(({ cell }) => cell !== "" && this.isMissing(cell))?.cell;
+    return { kind: "text", name: this.name, codes, labels: [...labels.keys()], ...(missingWord && { missingWord }) };
   }
 }

@@ -114,6 +114,22 @@ function topOf(rows: readonly SampleRow[]): number {
   );
 }
 
+/** A title may be as wide as the table. Where the likeliest header lacks a wanted name, another row may have them all. */
+function namingRow(rows: readonly SampleRow[], likeliest: number, wanted: readonly string[]): number | undefined {
+  const hasNames = ({ cells }: SampleRow) => {
+    const keys = new Set(cells.map(columnKey));
+    return wanted.every((name) => keys.has(columnKey(name)));
+  };
+  if (hasNames(rows[likeliest])) return undefined;
+  // In a table of words, a row of data may hold a column's name, but the rows above it are then no titles.
+  const isOverNumbers = ({ cells }: SampleRow, position: number) =>
+    cells.some((cell, column) => isWord(cell) && isNumber(rows.at(position + 1)?.cells[column] ?? ""));
+  const found = rows.findIndex(
+    (row, position) => position > likeliest && hasNames(row) && (row.followsGap || isOverNumbers(row, position)),
+  );
+  return found < 0 ? undefined : found;
+}
+
 const headerRemedies = (line: number) =>
   [
     ["if it names the columns", `header=${line}`],
@@ -139,7 +155,7 @@ function isHeader(top: SampleRow, below: readonly SampleRow[]): boolean {
   );
 }
 
-export function dialectOf(pieces: Iterable<string>, settings: TableSettings): Dialect {
+export function dialectOf(pieces: Iterable<string>, settings: TableSettings, wanted: readonly string[]): Dialect {
   const text = startOf(pieces, (settings.header ?? 0) + 8);
   if (text.split("\0", 5).length > 4) throw new DataError("it is not a table: it is not text");
   if (/^\s*(\[\s*[[{]|\{\s*")/.test(text)) throw new DataError("it is not a table: it is JSON");
@@ -157,7 +173,9 @@ export function dialectOf(pieces: Iterable<string>, settings: TableSettings): Di
     throw new DataError(settings.header ? `it has no row ${settings.header}` : "it is not a table: it has no cells");
   }
 
-  const position = settings.header ? 0 : topOf(rows);
+  const likeliest = settings.header ? 0 : topOf(rows);
+  const named = settings.header === undefined ? namingRow(rows, likeliest, wanted) : undefined;
+  const position = named ?? likeliest;
   const [top, below] = [rows[position], rows.slice(position + 1)];
   const hasHeader = settings.header === undefined ? isHeader(top, below) : settings.header > 0;
   const above = rows.at(position - 1);

@@ -142,8 +142,16 @@ function alikeLabels(column: Column, lines: Uint32Array): string[] {
   return [];
 }
 
-function readAs(source: ByteSource, encoding: string, settings: TableSettings, maxRows: number): Table {
-  const dialect = dialectOf(piecesOf(source, encoding), settings);
+export interface Request {
+  /** Reading stops soon after this many rows. */
+  readonly maxRows?: number;
+  /** Columns that the caller knows of, by which the header is told from a title. */
+  readonly wanted?: readonly string[];
+}
+
+function readAs(source: ByteSource, encoding: string, settings: TableSettings, request: Request): Table {
+  const { maxRows = Infinity, wanted = [] } = request;
+  const dialect = dialectOf(piecesOf(source, encoding), settings, wanted);
   const { names, remarks } = namesOf(dialect.header);
   const file = { source, encoding, settings, dialect, names, maxRows };
   const [texts, numbers] = [settings.text, settings.numbers].map((listed) => new Set(listed?.map(columnKey)));
@@ -194,17 +202,17 @@ function readAs(source: ByteSource, encoding: string, settings: TableSettings, m
   };
 }
 
-/** Throws a `DataError`, which is a `TableError` if a setting would mend it. Stops soon after `maxRows`. */
-export function parseTable(source: ByteSource, settings: TableSettings = {}, maxRows = Infinity): Table {
+/** Throws a `DataError`, which is a `TableError` if a setting would mend it. */
+export function parseTable(source: ByteSource, settings: TableSettings = {}, request: Request = {}): Table {
   const impostor = impostorOf("a table", source);
   if (impostor) throw impostor;
   const encoding = settings.encoding ?? markedEncoding(source);
   try {
-    return readAs(source, encoding ?? "utf-8", settings, maxRows);
+    return readAs(source, encoding ?? "utf-8", settings, request);
   } catch (error) {
     if (encoding || !(error instanceof EncodingError)) throw error;
   }
-  const table = readAs(source, "windows-1252", settings, maxRows);
+  const table = readAs(source, "windows-1252", settings, request);
   const texts = table.columns.flatMap((column) => [column.name, ...(column.kind === "text" ? column.labels : [])]);
   // This is how the accented letters of UTF-8 look in Windows-1252.
   if (texts.some((text) => /Ã[\xa0-\xbf]|â€/.test(text))) throw new EncodingError("only part of it is UTF-8 text");
@@ -214,5 +222,5 @@ export function parseTable(source: ByteSource, settings: TableSettings = {}, max
 }
 
 /** As `parseTable`, for a file that may be gzipped. */
-export const readTable = (files: FileSystem, path: string, settings: TableSettings = {}): Table =>
-  parseTable(openBytes(files, path), settings);
+export const readTable = (files: FileSystem, path: string, settings?: TableSettings, request?: Request): Table =>
+  parseTable(openBytes(files, path), settings, request);

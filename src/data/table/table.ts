@@ -25,11 +25,18 @@ export interface TableSettings {
   readonly numbers?: readonly string[];
 }
 
+export interface Witness {
+  readonly line: number;
+  readonly cell: string;
+}
+
 export interface NumberColumn {
   readonly kind: "number";
   readonly name: string;
   /** NaN where the cell is missing. An infinity is one that the file spells out. */
   readonly values: Float64Array;
+  /** The first cell that is written as a code is, and that a number does not keep whole: `007`, or 16 digits or more. */
+  readonly code?: Witness;
 }
 
 export interface TextColumn {
@@ -39,6 +46,8 @@ export interface TextColumn {
   readonly codes: Int32Array;
   /** Distinct, trimmed and in NFC, in the order in which they first appear. */
   readonly labels: readonly string[];
+  /** The first word that was taken for a missing value. */
+  readonly missingWord?: string;
 }
 
 export const missingCode = -1;

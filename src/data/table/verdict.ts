@@ -1,7 +1,7 @@
 // Decides from a column's cells whether it holds numbers or text, and with which decimal mark, or that it is unclear.
 import { type Decimal, otherDecimal, quantityOf, showText } from "./cells.ts";
-import type { ColumnBuilder, Reading, Witness } from "./column.ts";
-import { showCell, TableError, type TableSettings } from "./table.ts";
+import type { ColumnBuilder, Reading } from "./column.ts";
+import { showCell, TableError, type TableSettings, type Witness } from "./table.ts";
 
 export type Verdict = Reading | TableError;
 

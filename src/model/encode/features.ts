@@ -1,8 +1,16 @@
 // Fits the encoding of one feature on the training rows.
-import { type ClearColumn, missingCode, type NumberColumn, type TextColumn } from "../../data/table/table.ts";
+import {
+  type ClearColumn,
+  columnKey,
+  missingCode,
+  type NumberColumn,
+  showCell,
+  type TextColumn,
+} from "../../data/table/table.ts";
+import type { Dataset } from "../ir.ts";
 import { strangersIn } from "./cells.ts";
 import type { Feature, Scaled } from "./encoding.ts";
-import type { Split } from "./split.ts";
+import { leavingOut, type Split } from "./split.ts";
 
 /** Of the cells that are not missing. The mean of none is NaN. */
 function moments(values: Float64Array, rows: Uint32Array): { mean: number; deviation: number } {
@@ -37,13 +45,6 @@ export function wordsIn({ codes, labels }: TextColumn, rows: Uint32Array): strin
 /** Among fewer cells than this, distinct words say nothing about a column. */
 const fewestToJudge = 8;
 const shareOfDistinct = 0.8;
-const nameOfRowNumber = /(^|[\s_-])(id|index|row|no|nr)$|^(column1|#|unnamed.*)$/i;
-
-/** The entry that would take every feature but this one. */
-function leavingOut({ features }: Split, column: ClearColumn): string {
-  const others = features.filter((other) => other !== column).map(({ name }) => JSON.stringify(name));
-  return `help: leave it out with \`features = [${others.length > 30 ? "…" : others.join(", ")}]\``;
-}
 
 function fitCategories(split: Split, column: TextColumn): Feature {
   const { findings, job, table, kept, train, test } = split;
@@ -65,15 +66,49 @@ function fitCategories(split: Split, column: TextColumn): Feature {
   return { kind: "category", name, categories };
 }
 
-function fitNumber(split: Split, column: NumberColumn): Feature {
-  const { findings, job, kept, train } = split;
-  const { name, values } = column;
-  const countsRows = (row: number, place: number) =>
-    Number.isInteger(values[row]) && (place === 0 || values[row] > values[kept[place - 1]]);
-  if (!job.dataset.features && nameOfRowNumber.test(name) && kept.length >= fewestToJudge && kept.every(countsRows)) {
-    const message = `column \`${name}\` only numbers the rows, and yet it is a feature`;
-    findings.warn("W2151", job.dataset.spans.features, message, leavingOut(split, column));
+export const isCalledNumbers = ({ source }: Dataset, { name }: NumberColumn): boolean =>
+  source.settings.numbers?.some((other) => columnKey(other) === columnKey(name)) ?? false;
+
+const nameOfRowNumber = /(^|_)(id|index|row|no|nr)$|^(column1|#|unnamed.*)$/;
+const nameOfDate = /(^|_)(dates?|day|time|timestamp|datetime|dob|fecha)(_|$)|datum/;
+
+/** Spreadsheets count days from the end of 1899. These are the years 1927 to 2064. */
+const [dayZero, firstLikelyDay, lastLikelyDay] = [Date.UTC(1899, 11, 30), 10_000, 60_000];
+
+/** What shows that a column's numbers are no measurements: a message, then its notes. */
+function doubtOf(split: Split, column: NumberColumn): [message: string, ...notes: string[]] | undefined {
+  const { job, table, kept } = split;
+  const { name, values, code } = column;
+  const words = columnKey(name.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " "));
+  const quoted = JSON.stringify(name);
+  const ifMeant = `help: if it is meant as a quantity, write \`csv(path, numbers=[${quoted}])\``;
+  if (!job.dataset.features && kept.length >= fewestToJudge) {
+    const isWhole = (row: number) => Number.isInteger(values[row]);
+    if (nameOfRowNumber.test(words) && kept.every(isWhole)) {
+      const isDistinct = new Set(Array.from(kept, (row) => values[row])).size === kept.length;
+      const message = `column \`${name}\` only numbers the rows, and yet it is a feature`;
+      if (isDistinct) return [message, leavingOut(split, column)];
+    }
+    const isDay = (row: number) => values[row] >= firstLikelyDay && values[row] <= lastLikelyDay;
+    if (nameOfDate.test(words) && kept.every((row) => isDay(row) || Number.isNaN(values[row])) && kept.some(isDay)) {
+      const [row] = kept.filter(isDay);
+      const date = new Date(dayZero + values[row] * 86_400_000).toISOString().slice(0, 10);
+      const message = `${showCell(table.lines[row], name)}: ${values[row]} looks like a date (${date}), and is learnt from as a quantity`;
+      return [message, leavingOut(split, column), ifMeant];
+    }
   }
+  if (!code) return undefined;
+  return [
+    `${showCell(code.line, name)}: ${code.cell} looks like a code, and is learnt from as a quantity`,
+    `help: to make each code a category, write \`csv(path, text=[${quoted}])\``,
+    ifMeant,
+  ];
+}
+
+function fitNumber(split: Split, column: NumberColumn): Feature {
+  const { findings, job, train } = split;
+  const doubt = isCalledNumbers(job.dataset, column) ? undefined : doubtOf(split, column);
+  if (doubt) findings.warn("W2151", job.dataset.spans.features, ...doubt);
   const { scaled, mean } = fitScale(column, train, job.dataset.normalize);
   return { kind: "number", ...scaled, mean };
 }

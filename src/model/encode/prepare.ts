@@ -2,12 +2,13 @@
 import { counted } from "../../base/counted.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import { readTable } from "../../data/table/read.ts";
+import { findColumn, type Table, type TableSettings } from "../../data/table/table.ts";
 import { CompileError } from "../../driver/errors.ts";
 import type { Host } from "../../driver/host.ts";
 import type { Dataset } from "../ir.ts";
 import type { Job } from "../job.ts";
 import { type Encoding, type Feature, totalWidth } from "./encoding.ts";
-import { fitFeature } from "./features.ts";
+import { fitFeature, isCalledNumbers } from "./features.ts";
 import { Findings } from "./findings.ts";
 import { type Split, splitTable } from "./split.ts";
 import { fitTarget } from "./target.ts";
@@ -77,6 +78,17 @@ function collecting<T>(faults: Diagnostic[], step: () => T): T[] {
   }
 }
 
+/** Labels such as `007` are words: as numbers they would lose their spelling, and two of them could become one. */
+function tableOf(host: Host, { dataset, task }: Job, path: string): Table {
+  const { source, targets, features } = dataset;
+  const read = (settings: TableSettings) =>
+    readTable(host, host.resolve(undefined, path), settings, { wanted: [...targets, ...(features ?? [])] });
+  const table = read(source.settings);
+  const labels = task === "regression" ? undefined : findColumn(table, targets[0]);
+  if (labels?.kind !== "number" || !labels.code || isCalledNumbers(dataset, labels)) return table;
+  return read({ ...source.settings, text: [...(source.settings.text ?? []), labels.name] });
+}
+
 /** Throws a `CompileError`. */
 export function prepare(host: Host, job: Job): Prepared {
   const { dataset } = job;
@@ -87,9 +99,7 @@ export function prepare(host: Host, job: Job): Prepared {
     const note = `note: looked for ${[...tried].join(" and ")}`;
     throw findings.error("E1750", dataset.spans.source, "there is no such file", note);
   }
-  const table = findings.reading("E1750", dataset.spans.source, () =>
-    readTable(host, host.resolve(undefined, path), dataset.source.settings),
-  );
+  const table = findings.reading("E1750", dataset.spans.source, () => tableOf(host, job, path));
   for (const remark of table.remarks) findings.warn("W2151", dataset.spans.source, remark);
   const split = splitTable(job, table, findings);
   const faults: Diagnostic[] = [];

@@ -51,6 +51,23 @@ function chooseColumns({ dataset }: Job, table: Table, findings: Findings) {
   return { features, targets };
 }
 
+/** The entry that would take every feature but this one. */
+export function leavingOut({ features }: Pick<Split, "features">, column: ClearColumn): string {
+  const others = features.filter((other) => other !== column).map(({ name }) => JSON.stringify(name));
+  return `help: leave it out with \`features = [${others.length > 30 ? "…" : others.join(", ")}]\``;
+}
+
+/** A feature that most rows lack, as a column of remarks is: a sentence about it, and the remedy. */
+function sparseFeature(table: Table, features: readonly ClearColumn[]): [fact: string, help: string] | undefined {
+  for (const column of features.length > 1 ? features : []) {
+    const filled = table.lines.reduce((count, _, row) => count + Number(!isMissing(column, row)), 0);
+    if (filled >= table.rowCount / 2) continue;
+    const fact = `column \`${column.name}\` has a value in only ${filled} of ${table.rowCount} rows`;
+    return [fact, leavingOut({ features }, column)];
+  }
+  return undefined;
+}
+
 function usableRows(
   { dataset }: Job,
   table: Table,
@@ -59,14 +76,21 @@ function usableRows(
 ): Uint32Array {
   // Nothing can stand in for the answer that a row is meant to teach.
   const needed = dataset.missing === "mean" ? targets : [...features, ...targets];
-  const { complete, description } = gapsIn(table, needed, ascending(table.rowCount));
+  const { complete, description, firstColumn } = gapsIn(table, needed, ascending(table.rowCount));
+  const sparse = complete.length < table.rowCount / 2 ? sparseFeature(table, features) : undefined;
+  if (sparse && dataset.missing === "drop") {
+    findings.warn("W2151", dataset.spans.missing, `${sparse[0]}, so most rows are left out`, sparse[1]);
+  }
   if (description && dataset.missing === "error") {
+    const word = firstColumn?.kind === "text" && !dataset.source.settings.na && firstColumn.missingWord;
     throw findings.error(
       "E1752",
       dataset.spans.missing,
       description,
       "help: `missing = drop` leaves such rows out",
       "help: `missing = mean` gives a missing number the mean of its column",
+      ...(word ? [`help: if ${JSON.stringify(word)} is a word like the others, write \`csv(path, na=[])\``] : []),
+      ...(sparse ? [`note: ${sparse[0]}`, sparse[1]] : []),
     );
   }
   const overflow = overflowIn(table, [...features, ...targets], complete);

@@ -20,7 +20,7 @@ export const runFiles = {
   checkpoint: "checkpoint.safetensors",
 } as const;
 
-const attempting = <T>(what: string, action: () => T): T =>
+export const attempting = <T>(what: string, action: () => T): T =>
   naming(what, undefined, () => explaining("there is no such file", action));
 
 export function makeFolder(path: string): void {

@@ -3,7 +3,8 @@
 import { createHash } from "node:crypto";
 import { counted } from "../../base/counted.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
-import { bytesOf } from "../../data/source.ts";
+import type { Span } from "../../base/source.ts";
+import { bytesOf, showNames } from "../../data/source.ts";
 import { CompileError } from "../../driver/errors.ts";
 import { nodeHost as host } from "../../driver/node-host.ts";
 import { version } from "../../driver/version.generated.ts";
@@ -16,13 +17,14 @@ import { plotLibrary } from "../report/node-library.ts";
 import { reportPage } from "../report/page.ts";
 import { parameterCount, type Where } from "../train/compiled.ts";
 import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
-import { calmingAdvice, firstState, fitEpochs, hasEnded, type State } from "../train/fit.ts";
-import { outcomeOf, scorers } from "../train/metrics.ts";
+import { calmingAdvice, firstState, fitEpochs, type History, hasEnded, type State } from "../train/fit.ts";
+import { type Outcome, outcomeOf, scorers } from "../train/metrics.ts";
 import { type Checkpoint, changesSince, type Origin, readCheckpoint, writeCheckpoint } from "./checkpoint.ts";
 import { formatVersion, type Manifest, type Recipe, recipeOf } from "./manifest.ts";
 import { outputsOf } from "./network.ts";
-import { planExports, usualExportNames, writeExports } from "./node-exports.ts";
-import { makeFolder, type RunFolder, runFiles, writeOut } from "./node-folder.ts";
+import { withClaim } from "./node-claim.ts";
+import { type PlannedExport, planExports, usualExportNames, writeExports } from "./node-exports.ts";
+import { type RunFolder, runFiles, writeOut } from "./node-folder.ts";
 
 export interface TrainSettings extends Where {
   readonly folder: RunFolder;
@@ -81,12 +83,25 @@ async function epochsFor(
   );
 }
 
-/** A loss can rise a long way and stay finite. */
-function lastWarnings(job: Job, { history: { untrained, train, test, kept } }: State): Diagnostic[] {
-  if (Math.min(train[kept - 1], test[kept - 1]) <= 2 * Math.max(1, Math.abs(untrained))) return [];
-  const losses = `its loss went from ${untrained.toPrecision(3)} to ${test[kept - 1].toPrecision(3)}`;
-  const message = `[train]: the model is worse than before training: ${losses}`;
-  return [{ code: "W2152", severity: "warning", message, span: job.train.spans.optimizer, notes: calmingAdvice(job) }];
+/** On fewer test rows than this, a poor score may be chance. */
+const fewestToScore = 10;
+
+/** A loss can rise a long way and stay finite, or hardly move because the targets are far from where the outputs start. */
+function lastWarnings(job: Job, { untrained, train, test, kept }: History, outcome: Outcome): Diagnostic[] {
+  const { dataset, task } = job;
+  const warning = (message: string, span: Span, notes: string[]): Diagnostic[] => [
+    { code: "W2152", severity: "warning", message: `[train]: the model is ${message}`, span, notes },
+  ];
+  if (Math.min(train[kept - 1], test[kept - 1]) > 2 * Math.max(1, Math.abs(untrained))) {
+    const losses = `its loss went from ${untrained.toPrecision(3)} to ${test[kept - 1].toPrecision(3)}`;
+    return warning(`worse than before training: ${losses}`, job.train.spans.optimizer, calmingAdvice(job));
+  }
+  if (task !== "regression" || dataset.normalize || outcome.series[0].actual.length < fewestToScore) return [];
+  const r2 = scorers.r2(outcome);
+  const help = `help: write \`normalize = true\` in \`dataset ${dataset.name}\`, or train for more epochs`;
+  return r2 < -1
+    ? warning(`far worse than always answering the mean: r2 is ${r2.toPrecision(3)}`, dataset.span, [help])
+    : [];
 }
 
 async function conclude(prepared: Prepared, { x, firstJudged }: Examples, where: Where, origin: Origin, state: State) {
@@ -125,7 +140,9 @@ function describeData({ findings, train, test, table, kept, features, width }: P
   const leftOut = table.rowCount - kept.length;
   const rows = `${counted(train.length, "row")} to train on and ${test.length} to test on`;
   const gaps = leftOut > 0 ? ` (${leftOut} left out for missing values)` : "";
-  return `${findings.path}: ${rows}${gaps}; ${counted(features.length, "feature makes", "features make")} ${counted(width, "input")}`;
+  const inputs = `${counted(features.length, "feature makes", "features make")} ${counted(width, "input")}`;
+  const names = features.map(({ name }) => name);
+  return `${findings.path}: ${rows}${gaps}\n${inputs}: ${showNames(names, 12)}`;
 }
 
 export async function trainRun(job: Job, settings: TrainSettings): Promise<Manifest> {
@@ -134,13 +151,18 @@ export async function trainRun(job: Job, settings: TrainSettings): Promise<Manif
   const prepared = prepare(host, job);
   warn(prepared.warnings);
   say(describeData(prepared));
+  const exports = planExports(prepared, folder, settings.exportsInside);
+  return withClaim(folder, () => trainPrepared(prepared, exports, settings));
+}
+
+async function trainPrepared(prepared: Prepared, exports: readonly PlannedExport[], settings: TrainSettings) {
+  const { job } = prepared;
+  const { folder, say, warn } = settings;
   const examples = examplesOf(prepared);
   const [recipe, sha256] = [recipeOf(job, prepared.width), digestOf(prepared, examples)];
   const earlier = settings.resume ? checkpointToResume(settings, recipe, sha256) : undefined;
   const wasFinished = earlier !== undefined && hasEnded(job, earlier.history) && !folder.has("checkpoint");
-  const exports = planExports(prepared, folder, settings.exportsInside);
   const epochs = await epochsFor(prepared, examples, settings, earlier);
-  makeFolder(folder.path);
   if (earlier) {
     const done = counted(earlier.history.train.length, "epoch");
     say(wasFinished ? `this run has finished already, after ${done}` : `resuming after ${done}`);
@@ -173,11 +195,11 @@ export async function trainRun(job: Job, settings: TrainSettings): Promise<Manif
   const { kept, train: losses } = state.history;
   if (kept < losses.length)
     say(`stopped after ${counted(losses.length, "epoch")}; the model is that of epoch ${kept}, the best`);
-  const late = lastWarnings(job, state);
-  warn(late);
 
   const ending = origin();
   const { manifest, outcome } = await conclude(prepared, examples, settings, ending, state);
+  const late = lastWarnings(job, state.history, outcome);
+  warn(late);
   const warnings = [...job.module.warnings, ...prepared.warnings, ...late].map(({ message }) => message);
   const report = reportPage(manifest, outcome, warnings, plotLibrary());
   // The manifest leaves first and arrives last, so a folder that has one is whole.

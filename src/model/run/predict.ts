@@ -39,9 +39,10 @@ function readColumns(host: Host, path: string, { encoding, data }: Manifest, { s
     ...named("category"),
     ...keep.filter((name) => !numbers.some((other) => columnKey(other) === columnKey(name))),
   ];
+  const wanted = encoding.features.map(({ name }) => name);
   const read = (form: TableSettings) => {
-    const table = readTable(host, path, { ...form, ...settings, numbers, text });
-    return { table, features: encoding.features.map(({ name }) => requireColumn(table, name)) };
+    const table = readTable(host, path, { ...form, ...settings, numbers, text }, { wanted });
+    return { table, features: wanted.map((name) => requireColumn(table, name)) };
   };
   // New rows are most likely saved as the training table was. Which of its lines were left out says nothing of them.
   const { skip, footer, header, ...form } = data.settings;

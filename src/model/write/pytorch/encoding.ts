@@ -102,13 +102,18 @@ ${targetHeader}
     return encodings, encode(encodings, columns)`,
 };
 
-const loading = `def load_data(path):
+/** As `quoin train` does, the script keeps labels such as 007 as they are written. */
+const labelsAsWritten = String.raw`
+    is_code = any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in set(table[targets[0]]))
+    if is_code and targets[0] not in map(column_key, CSV.get("numbers", ())):  # 007 is a word, and not 7
+        CSV["text"] = [*CSV.get("text", ()), *targets]`;
+
+const loading = ({ task }: Job) => `def load_data(path):
     """Gives the training set, the test set, and the encoding, which is fitted on the training rows alone."""
-    lines, table = read_table(path)
+    lines, table, delimiter = read_table(path)
     targets = [column_key(name) for name in TARGETS]
-    features = [column_key(name) for name in FEATURES] if FEATURES else [key for key in table if key not in targets]
-    marks = decimal_marks(table)
-    columns = {key: parse_column(key, table[key], lines, marks) for key in features + targets}
+    features = [column_key(name) for name in FEATURES] if FEATURES else [key for key in table if key not in targets]${task === "regression" ? "" : labelsAsWritten}
+    columns = parse_columns(features + targets, table, lines, delimiter)
     if not FEATURES:
         features = [key for key in features if not gaps(columns[key]).all()]
 
@@ -130,4 +135,4 @@ const loading = `def load_data(path):
     target, y = encode_target({key: columns[key] for key in targets}, train)
     return TensorDataset(x[train], y[train]), TensorDataset(x[test], y[test]), {"features": encodings, "target": target}`;
 
-export const encodingSource = (job: Job): string => [common, targets[job.task](job), loading].join("\n\n\n");
+export const encodingSource = (job: Job): string => [common, targets[job.task](job), loading(job)].join("\n\n\n");

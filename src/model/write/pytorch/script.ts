@@ -160,7 +160,7 @@ const importsSource = ({ train }: Job) =>
       (name) => `import ${name}`,
     ),
     "from contextlib import suppress",
-    "from itertools import islice",
+    "from itertools import islice, zip_longest",
     "from pathlib import Path",
     "",
     "import numpy as np",

@@ -52,21 +52,42 @@ def column_names(header):
     return [name + suffix for name, suffix in zip(names, suffixes)]
 
 
-def is_footer(cells):
-    """A note or a row of totals."""
+def adds_up(cell, above):
+    """Whether a cell holds the sum or the mean of those above it."""
+    for mark in ".,":
+        total = parse_number(cell, mark)
+        values = [value for value in (parse_number(other, mark) for other in above) if value is not None]
+        if total is not None and values:
+            if np.isclose(total, sum(values), rtol=1e-3) or np.isclose(total, np.mean(values), rtol=1e-2):
+                return True
+    return False
+
+
+def ends_with_footer(rows):
+    """Whether the last row is a note, or a row of totals that some column bears out."""
+    *above, (line, cells) = rows
     first, *others = filter(None, cells)
+    if not others:
+        return parse_number(first, ".") is None
     is_total = re.fullmatch(r"(grand |sub-?)?tota(ls?|le|al|ux):?|sum(me|ma|a)?:?|gesamt\w*:?", first, re.I)
     is_mean = re.fullmatch(r"(average|avg|mean):?", first, re.I) and not all(cells)
-    return bool(is_total or is_mean) or (not others and parse_number(first, ".") is None)
+    if not (is_total or is_mean):
+        return False
+    columns = list(zip_longest(*(row for _, row in above), cells, fillvalue=""))
+    if first in columns[cells.index(first)][:-1]:
+        return False
+    if not any(adds_up(column[-1], column[:-1]) for column in columns):
+        raise ValueError(f'row {line} says {first!r}, but is not the sum of the rows above it; set CSV["footer"] to 1 or 0')
+    return True
 
 
 def read_table(path):
-    """Gives each row's line, and the cells of each column by its key."""
+    """Gives each row's line, the cells of each column by its key, and the delimiter."""
     text = read_text(path)
     delimiter, top, header = find_header(text)
     rows = [(line, cells) for line, cells in read_rows(text, delimiter) if line > top and cells != header]
     del rows[len(rows) - CSV.get("footer", 0) :]
-    while "footer" not in CSV and rows and is_footer(rows[-1][1]):
+    while "footer" not in CSV and rows and ends_with_footer(rows):
         print(f"left out row {rows.pop()[0]}, under the table", file=sys.stderr)
     width = max((i + 1 for i, cell in enumerate(header) if cell), default=len(header))
     for line, cells in rows:
@@ -78,7 +99,7 @@ def read_table(path):
         is_index = i == 0 and header[1] and all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
         if header[i] or (any(cells) and not is_index):
             columns[column_key(name)] = cells
-    return np.array([line for line, _ in rows]), columns
+    return np.array([line for line, _ in rows]), columns, delimiter
 
 
 def parse_number(cell, decimal):
@@ -94,25 +115,42 @@ def parse_number(cell, decimal):
     return float(f"{sign}0{re.sub(group, '', digits)}.{fraction}{exponent}") / (100 if percent else 1)
 
 
-def decimal_marks(columns):
-    """The decimal marks to try, the likelier first."""
-    sample = [cell for cells in columns.values() for cell in cells[:1000] if "," in cell]
-    has_commas = any(parse_number(cell, ".") is None and parse_number(cell, ",") is not None for cell in sample)
-    return CSV.get("decimal", ",." if has_commas else ".,")
+def shown_mark(cells):
+    """The decimal mark of the first number that fits only one."""
+    for cell in cells:
+        marks = [mark for mark in ".," if ("." in cell or "," in cell) and parse_number(cell, mark) is not None]
+        if len(marks) == 1:
+            return marks[0]
+    return None
 
 
-def parse_column(key, cells, lines, marks):
+def parse_columns(keys, table, lines, delimiter):
+    """A column that does not show its decimal mark has that of the others. If they show none, 1,234 is an error."""
+    shown = {key: CSV.get("decimal") or shown_mark(cells) for key, cells in table.items()}
+    marks = set(shown.values()) - {None}
+    usual = marks.pop() if len(marks) == 1 else None
+    columns = {key: parse_column(key, table[key], lines, shown[key] or usual or ".") for key in keys}
+    # Programs that group thousands with points part their cells with semicolons or tabs.
+    doubtful = re.compile(r"\d[.,]\d" if delimiter in ";\t" else r"\d,\d")
+    for key in keys:
+        if not (shown[key] or usual or is_text(columns[key])):
+            for line, cell in zip(lines, table[key]):
+                if doubtful.search(cell):
+                    raise ValueError(f'row {line}, column {key!r} holds {cell!r}, which has two readings; set CSV["decimal"]')
+    return columns
+
+
+def parse_column(key, cells, lines, mark):
     """Gives an array of floats, with NaN where a cell is missing, or of words, with None."""
     missing = {"", *CSV["na"]} if "na" in CSV else MISSING_WORDS
     is_missing = (lambda cell: cell in missing) if "na" in CSV else (lambda cell: cell.lower() in missing)
     cells = [None if is_missing(cell) else cell for cell in cells]
     if key not in map(column_key, CSV.get("text", ())):
-        if marks[0] == ".":
+        if mark == ".":
             with suppress(ValueError):
                 return np.array([np.nan if cell is None else float(cell) for cell in cells])
         distinct = set(cells) - {None}
-        readings = [{cell: parse_number(cell, mark) for cell in distinct} for mark in marks]
-        numbers = min(readings, key=lambda reading: list(reading.values()).count(None))
+        numbers = {cell: parse_number(cell, mark) for cell in distinct}
         words = {cell for cell in distinct if numbers[cell] is None}
         strays = words if "na" in CSV else {word for word in words if word.lower() not in MISSING_NUMBERS}
         if not strays and len(words) < len(distinct):
