@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import { DataError } from "../data/source.ts";
 import { tableSettings } from "../data/table/settings.ts";
-import type { TableSettings } from "../data/table/table.ts";
 import { writeCsv } from "../data/table/write.ts";
 import { UsageError } from "../driver/errors.ts";
 import type { BackendOptions } from "../driver/host.ts";
@@ -16,6 +15,7 @@ import { aligned, answersOf, checkOutputs, copied, readQuestions } from "../mode
 import { RuntimeError } from "../runtime/error.ts";
 import { naming } from "../runtime/files.ts";
 import { exitStatus, reportWarning } from "./report.ts";
+import { settingsFrom } from "./table-settings.ts";
 
 interface PredictFlags extends BackendOptions {
   readonly output?: string;
@@ -25,28 +25,10 @@ interface PredictFlags extends BackendOptions {
   readonly csv?: ReadonlyMap<string, string>;
 }
 
-/** A value is JSON, or else the text itself: a shell may or may not have left the quotes. */
-function parseSettings(written: PredictFlags["csv"] = new Map()): TableSettings {
-  const parsed = (text: string): unknown => {
-    try {
-      return JSON.parse(text);
-    } catch {
-      return text;
-    }
-  };
-  try {
-    return tableSettings(Object.fromEntries(Array.from(written, ([name, text]) => [name, parsed(text)])));
-  } catch (fault) {
-    throw fault instanceof DataError
-      ? new UsageError([`\`--csv\`: ${fault.message}`, ...fault.notes].join("; "))
-      : fault;
-  }
-}
-
 export async function predictCommand(runPath: string, dataPath: string, flags: PredictFlags): Promise<number> {
   const { output, keep = [], probabilities = false } = flags;
   const where = { backend: chosenBackend(flags), threads: flags.threads };
-  const settings = parseSettings(flags.csv);
+  const settings = settingsFrom("--csv", flags.csv ?? new Map(), tableSettings);
   if (output !== undefined && isSameFile(output, dataPath)) {
     throw new UsageError(`the answers would replace the table "${dataPath}": give \`-o\` another name`);
   }

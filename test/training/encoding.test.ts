@@ -81,6 +81,17 @@ describe("encoding", () => {
     },
   );
 
+  test("finds the header of a table of words, and takes no row of data for it", () => {
+    const table = "Mushrooms, survey, 2024\ncap,odour,y\nx,a,e\nb,a,p\nx,n,e\n";
+    expect(encoded(table, { dataset: { split: 1 }, ...classes(2) }).y).toEqual([0, 1, 0]);
+    expect(() => encoded(table, { dataset: { target: '"e"' }, ...classes(2) })).toThrow("no column `e`");
+  });
+
+  test("takes a column that varies only by rounding for a constant", () => {
+    const table = csvOf("a,y", 4, (row) => [row % 2 ? 0.1 + 0.2 : 0.3, row]);
+    for (const input of encoded(table, { dataset: { split: 1, normalize: true } }).x) expect(input).toBeCloseTo(0, 12);
+  });
+
   test("says nothing of codes and dates that are declared to be numbers", () => {
     const table = csvOf("date,zip,y", 10, (row) => [45_000 + row, `0${row}1`, row]);
     expect(encoded(table, { dataset: { source: 'csv("t.csv", numbers=["date", "zip"])' } }).warnings).toEqual([]);

@@ -121,13 +121,12 @@ function namingRow(rows: readonly SampleRow[], likeliest: number, wanted: readon
     return wanted.every((name) => keys.has(columnKey(name)));
   };
   if (hasNames(rows[likeliest])) return undefined;
-  // In a table of words, a row of data may hold a column's name, but the rows above it are then no titles.
-  const isOverNumbers = ({ cells }: SampleRow, position: number) =>
-    cells.some((cell, column) => isWord(cell) && isNumber(rows.at(position + 1)?.cells[column] ?? ""));
-  const found = rows.findIndex(
-    (row, position) => position > likeliest && hasNames(row) && (row.followsGap || isOverNumbers(row, position)),
-  );
-  return found < 0 ? undefined : found;
+  const found = rows.findIndex((row, position) => position > likeliest && hasNames(row));
+  if (found < 0) return undefined;
+  // A row of data may hold a wanted name as a label, but it then has numbers, or other rows hold the label too.
+  const [{ cells }, below] = [rows[found], rows.slice(found + 1)];
+  const isOverNumbers = cells.some((cell, column) => isWord(cell) && isNumber(below.at(0)?.cells[column] ?? ""));
+  return isOverNumbers || !(cells.some(isNumber) || below.some(hasNames)) ? found : undefined;
 }
 
 const headerRemedies = (line: number) =>

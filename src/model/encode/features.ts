@@ -27,9 +27,13 @@ function moments(values: Float64Array, rows: Uint32Array): { mean: number; devia
   return { mean: count > 0 ? origin + offset : Number.NaN, deviation: Math.sqrt(squares / count) };
 }
 
+/** A column that formulas fill with one value may vary in its last digits, which must not be blown up. */
+const roundingNoise = 1e-14;
+
 export function fitScale({ name, values }: NumberColumn, rows: Uint32Array, normalize: boolean) {
   const { mean, deviation } = moments(values, rows);
-  const scaled: Scaled = normalize ? { name, shift: mean, scale: deviation || 1 } : { name, shift: 0, scale: 1 };
+  const scale = deviation > roundingNoise * Math.abs(mean) ? deviation : 1;
+  const scaled: Scaled = normalize ? { name, shift: mean, scale } : { name, shift: 0, scale: 1 };
   return { scaled, mean };
 }
 

@@ -30,7 +30,7 @@ def split_rows(rows):
 def fit_numbers(name, values, normalize):
     values = values[~gaps(values)]
     mean = float(values.mean())
-    spread = float(values.std()) if values.min() < values.max() else 1.0
+    spread = float(values.std()) if values.std() > 1e-14 * abs(mean) else 1.0
     return {"name": name, "mean": mean, "shift": mean if normalize else 0.0, "scale": spread if normalize else 1.0}
 
 
