@@ -49,7 +49,7 @@ const fromLanguage = (backend, name, dtype = "bf16") => {
 };
 
 const fromTypeScript = (backend, call) =>
-  script(`const { functions } = await quoin.compile(${JSON.stringify(source("bf16"))}, { backend: "${backend}" });
+  script(`const { functions, place } = await quoin.compile(${JSON.stringify(source("bf16"))}, { backend: "${backend}" });
     console.log((${call}).item());`);
 
 function checkpoints(idle, gigabytes) {
@@ -60,11 +60,14 @@ function checkpoints(idle, gigabytes) {
   const sumOf = (count) =>
     2 * width * hidden * Array.from({ length: count }, (_, n) => n % 128).reduce((a, b) => a + b);
   const loaded = 'functions.total(await quoin.load("model.safetensors"))';
+  const placed = 'functions.total(place(quoin.donate(await quoin.load("model.safetensors"))))';
   const cases = [
     ["language, native", blocks, () => fromLanguage("native", "model.safetensors")],
     ["language, wasm", blocks, () => fromLanguage("wasm", "model.safetensors")],
     ["language, native, bf16 widened to f32", blocks / 2, () => fromLanguage("native", "half.safetensors", "f32")],
     ["TypeScript load, then a native call", blocks, () => fromTypeScript("native", loaded)],
+    ["TypeScript load, donate, place, native", blocks, () => fromTypeScript("native", placed)],
+    ["TypeScript load, donate, place, wasm", blocks, () => fromTypeScript("wasm", placed)],
     [
       "TypeScript call that loads, wasm",
       blocks,

@@ -34,7 +34,7 @@ const failedDownloads: readonly Impostor[] = [
 
 const saveAsTable = 'open it in a spreadsheet program, and save it as "CSV UTF-8"';
 const convertPickle =
-  'convert it in Python: `safetensors.torch.save_file(torch.load(path, weights_only=True), "model.safetensors")`';
+  'convert it in Python: `safetensors.torch.save_file({k: v.contiguous().clone() for k, v in torch.load(path, "cpu", weights_only=True).items()}, "model.safetensors")`';
 const unpack = "unpack it first: of compressed files, Quoin reads only gzip";
 
 const otherFormats: readonly Impostor[] = [

@@ -7,7 +7,7 @@ import type { Backend } from "./host.ts";
 export const wasmBackend = (wasm: WasmBackend, threads: number): Backend => ({
   name: "wasm",
   description: `${8 * wasmTarget.vectorBytes}-bit vectors, ${threads} thread${threads === 1 ? "" : "s"}`,
-  place: (storages) => wasm.place(storages),
+  place: (storages, donated) => wasm.place(storages, donated),
   async compiler() {
     const { generate } = await import("../codegen/index.ts");
     const { encodeModule } = await import("../backends/wasm/encode/module.ts");

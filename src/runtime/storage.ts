@@ -17,9 +17,18 @@ export interface Watch {
   isStale: boolean;
 }
 
+/** Frees a buffer with no wait for the collector: one that is sent to a closed port is detached, and then dropped. */
+function free(buffer: ArrayBufferLike): void {
+  const { port1 } = new MessageChannel();
+  port1.close();
+  port1.postMessage(undefined, [buffer]);
+}
+
 /** Elements with no shape, so that views can share them. */
 export class Storage {
   watch: Watch | undefined = undefined;
+  /** Whether nothing else can refer to the buffer of `elements`. */
+  private isSoleOwner = false;
 
   private constructor(
     readonly dtype: DType,
@@ -41,6 +50,13 @@ export class Storage {
     return new Storage(dtype, elements.length, elements, undefined, 0, undefined);
   }
 
+  /** Takes over an array that no caller has seen. */
+  static owning(dtype: DType, elements: Elements): Storage {
+    const storage = Storage.of(dtype, elements);
+    storage.isSoleOwner = elements.byteLength === elements.buffer.byteLength;
+    return storage;
+  }
+
   static leased(dtype: DType, length: number, space: AddressSpace, address: number, lease: object): Storage {
     return new Storage(dtype, length, undefined, space, address, lease);
   }
@@ -56,6 +72,7 @@ export class Storage {
 
   /** The elements, to read or to write. From the first call on they live in JavaScript's memory. */
   data(): Elements {
+    this.isSoleOwner = false;
     if (!this.elements) {
       const elements = this.fetch();
       this.spend();
@@ -66,7 +83,16 @@ export class Storage {
 
   /** The elements, or a copy of them: only to read. */
   read(): Elements {
-    return this.elements ?? (this.isPlaced ? this.fetch() : this.data());
+    return this.isPlaced && !this.elements ? this.fetch() : this.data();
+  }
+
+  /** Shows the elements to `copy`, which must not keep them. Then it is spent, and if possible their memory is freed. */
+  drain(copy: (elements: Elements) => void): void {
+    const { isSoleOwner } = this;
+    const elements = this.read();
+    copy(elements);
+    this.spend();
+    if (isSoleOwner) free(elements.buffer);
   }
 
   /** Gives up the elements. */

@@ -111,7 +111,7 @@ export function standalone(description: Description) {
     const functions = description.functions.map(async (fn) => [fn.name, await functionOf(fn, backend, effects)]);
     return {
       functions: Object.fromEntries(await Promise.all(functions)),
-      place: (value: unknown) => placeWith((storages) => backend.place(storages), value, placed),
+      place: (value: unknown) => placeWith((storages, donated) => backend.place(storages, donated), value, placed),
       threads,
     };
   }

@@ -22,6 +22,9 @@ export class Failure {
  */
 export type Setting = "statement" | "head" | "brackets";
 
+const recordHint =
+  "a record goes by the name of its type: after `type Pair is { a: f32, b: f32 };`, write `Pair { a, b }`";
+
 const hints: Readonly<Record<string, string>> = {
   "/": "comments start with `#` or `//`",
   "^": "`**` raises to a power",
@@ -212,7 +215,15 @@ export class Cursor {
       token.startsLine && !isStray && (token.kind === "name" || token.kind === "}" || isKeyword(token));
     const lineEnded = token.previousEnd > 0 && (token.kind === "end" || startsAnew);
     const span = lineEnded ? this.span(token.previousEnd, token.previousEnd) : here;
-    return this.failure(`expected ${wanted}, found ${describe(token)}`, span, hints[token.kind]);
+    return this.failure(`expected ${wanted}, found ${describe(token)}`, span, this.hint());
+  }
+
+  private hint(): string | undefined {
+    const { kind, start } = this.token;
+    const around = this.file.text.slice(Math.max(0, start - 80), start + 1);
+    const isField = kind === ":" && /\{\s*\w+\s*:$/.test(around);
+    const isBareRecord = kind === "{" && /(:|\blet)\s*\{$/.test(around);
+    return isField || isBareRecord ? recordHint : hints[kind];
   }
 
   expected(wanted: string): never {

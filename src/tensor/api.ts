@@ -1,5 +1,5 @@
 // Checking, compiling, loading and saving from TypeScript, over any host.
-import type { HostTensor } from "../base/dtype.ts";
+import type { Elements } from "../base/dtype.ts";
 import { type DiagnosticJson, toJson } from "../base/render.ts";
 import type { SourceFile } from "../base/source.ts";
 import { isObject, isSize } from "../data/source.ts";
@@ -96,14 +96,18 @@ async function programOf<F>(host: Host, file: SourceFile, options: CompileOption
 const mapFields = <T, U>(record: Readonly<Record<string, T>>, map: (field: T) => U) =>
   Object.fromEntries(Object.entries(record).map(([name, field]) => [name, map(field)]));
 
-// One class has both types: the public one also has the methods that it gets from a table.
-const fromHostTensor = ({ dtype, data, shape }: HostTensor) =>
-  fromStorage(Storage.of(dtype, data), shape) as unknown as Tensor;
-
-export function fromHostValue(value: HostValue): Value {
-  if (typeof value === "string") return value;
-  if (isTensor(value)) return fromHostTensor(value);
-  return isList(value) ? value.map(fromHostValue) : mapFields(value, fromHostValue);
+/** Tensors that share their elements, as tied weights do, share one storage. */
+export function fromHostValue(whole: HostValue, store = Storage.of): Value {
+  const storages = new Map<Elements, Storage>();
+  const convert = (value: HostValue): Value => {
+    if (typeof value === "string") return value;
+    if (!isTensor(value)) return isList(value) ? value.map(convert) : mapFields(value, convert);
+    const storage = storages.get(value.data) ?? store(value.dtype, value.data);
+    storages.set(value.data, storage);
+    // One class has both types: the public one also has the methods that it gets from a table.
+    return fromStorage(storage, value.shape) as unknown as Tensor;
+  };
+  return convert(whole);
 }
 
 function toHostValue(value: unknown): HostValue {
@@ -118,6 +122,6 @@ function toHostValue(value: unknown): HostValue {
 }
 
 export const loadWith = (host: Host, path: string, table?: LoadSettings): Value =>
-  fromHostValue(loadUntyped(host, path, { table, remark: remarking(host, path) }));
+  fromHostValue(loadUntyped(host, path, { table, remark: remarking(host, path) }), Storage.owning);
 
 export const saveWith = (host: Host, path: string, value: unknown): void => saveValue(host, path, toHostValue(value));

@@ -1,7 +1,10 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Heap } from "../../src/backends/wasm/heap.ts";
 import { Residents } from "../../src/backends/wasm/residents.ts";
-import { compile, donate, RuntimeError, ShapeError, Tensor, tensor } from "../../src/index.ts";
+import { compile, donate, load, RuntimeError, ShapeError, save, Tensor, tensor } from "../../src/index.ts";
 import { fromStorage } from "../../src/tensor/tensor.ts";
 import { backends, requireBackend } from "../support/programs.ts";
 
@@ -152,6 +155,24 @@ describe.for(backends)("on %s", (backend) => {
     expect(functions.halve(placed.tied.fill(6)).toVector()).toEqual([3, 3]);
     expect(functions.halve(place(donate(placed)).tied).toVector()).toEqual([3, 3]);
     expect(() => placed.tied.toVector()).toThrow("was donated");
+  });
+
+  test("a loaded checkpoint that is donated to `place` is not held twice, and arrays that were read stay whole", async (context) => {
+    const { functions, place } = await open(context);
+    const folder = mkdtempSync(join(tmpdir(), "quoin-place-"));
+    context.onTestFinished(() => rmSync(folder, { recursive: true }));
+    const path = join(folder, "model.safetensors");
+    await save(path, { unseen: tensor([2, 4]), seen: tensor([6, 8]), tied: { weight: "unseen" } });
+    const loaded = await load<{ unseen: Tensor; seen: Tensor; tied: { weight: Tensor } }>(path);
+    const [unseen, seen] = [loaded.unseen.storage.elements, loaded.seen.data()];
+    const placed = place(donate(loaded));
+    expect(placed.tied.weight.storage).toBe(placed.unseen.storage);
+    expect(functions.halve(placed.unseen).toVector()).toEqual([1, 2]);
+    expect(functions.halve(placed.seen).toVector()).toEqual([3, 4]);
+    expect([...seen]).toEqual([6, 8]);
+    if (backend === "wasm") expect(unseen).toHaveLength(0);
+    if (backend === "native") expect(placed.unseen.storage.elements).toBe(unseen);
+    expect(() => loaded.tied.weight.toVector()).toThrow("was donated");
   });
 });
 

@@ -29,8 +29,8 @@ export class WasmBackend {
     return this.pool.ready();
   }
 
-  place(storages: readonly Storage[]): Storage[] {
-    return this.residents.place(storages);
+  place(storages: readonly Storage[], donated: ReadonlySet<Storage>): Storage[] {
+    return this.residents.place(storages, donated);
   }
 
   instantiate(code: Code): WasmMachine {

@@ -4,7 +4,7 @@
 // that were used longest ago are moved out to JavaScript's memory, where the collector takes those that are garbage.
 import { byteSize, type DType, type Elements } from "../../base/dtype.ts";
 import { bytesOf } from "../../data/source.ts";
-import { outOfMemory } from "../../runtime/error.ts";
+import { outOfMemory, usedAfterDonation } from "../../runtime/error.ts";
 import { type AddressSpace, Storage } from "../../runtime/storage.ts";
 import type { Heap } from "./heap.ts";
 
@@ -105,7 +105,7 @@ export class Residents {
   }
 
   /** Copies storages in, between calls. Earlier residents make way only if there is no room. */
-  place(storages: readonly Storage[]): Storage[] {
+  place(storages: readonly Storage[], donated: ReadonlySet<Storage>): Storage[] {
     let earlier: Resident[] | undefined;
     const made: Storage[] = [];
     const pin = (bytes: number): number => {
@@ -123,9 +123,12 @@ export class Residents {
     };
     for (const source of storages) {
       const { dtype, length } = source;
-      const [elements, bytes] = [source.read(), length * byteSize(dtype)];
+      const bytes = length * byteSize(dtype);
+      if (source.isSpent) usedAfterDonation("this tensor");
       const block = pin(bytes);
-      this.heap.write(block, elements);
+      // Each donated tensor goes before the next is copied, so that a checkpoint is not held twice.
+      if (donated.has(source)) source.drain((elements) => this.heap.write(block, elements));
+      else this.heap.write(block, source.read());
       const resident = new Resident(this.heap, this.placed, block, bytes);
       made.push(Storage.placed(dtype, length, resident, block, this.admit(resident)));
     }
