@@ -1,4 +1,5 @@
 // `Module`, the base of layers and networks, which finds its state in its own fields.
+import { Switch } from "../tensor/history.ts";
 import type { Tensor } from "../tensor/types/index.ts";
 import { checked, flag } from "./settings.ts";
 import {
@@ -18,8 +19,16 @@ import {
  * require a gradient are the parameters. A `#private` field is left out.
  */
 export abstract class Module<Output = Tensor> {
+  readonly #training = new Switch(true);
+
   /** Whether dropout drops, and batch norms use and gather the statistics of the batch. */
-  training = true;
+  get training(): boolean {
+    return this.#training.isOn;
+  }
+
+  set training(value: boolean) {
+    this.#training.isOn = value;
+  }
 
   abstract forward(...inputs: unknown[]): Output;
 

@@ -68,6 +68,8 @@ export function describe(value: unknown): string {
   if (tensor) return tensor.storage.dtype + (tensor.shape.length > 0 ? showSizes(tensor.shape) : "");
   if (Array.isArray(value)) return `an array of ${value.length}`;
   if (isTypedArray(value)) return `a bare ${value.constructor.name}`;
+  if (isObject(value) && "shape" in value && "data" in value && !isTypedArray(value.data))
+    return "an object whose `data` is not a typed array";
   if (value === undefined) return "missing";
   if (value === null || ["number", "bigint", "boolean"].includes(typeof value)) return `${value}`;
   return typeof value === "object" ? "an object" : `a ${typeof value}`;

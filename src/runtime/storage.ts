@@ -15,6 +15,8 @@ export interface Watch {
   readers: number;
   operation: string;
   isStale: boolean;
+  /** Told of the first write. */
+  readonly onWrite?: () => void;
 }
 
 /** Frees a buffer with no wait for the collector: one that is sent to a closed port is detached, and then dropped. */

@@ -39,6 +39,15 @@ export function asScalar(value: unknown): Scalar {
   throw new TypeError(`a tensor holds numbers, bigints or booleans, not ${value === null ? "null" : typeof value}`);
 }
 
+/** The type of data that is given none. Mixed values are promoted, so that none loses its fraction to the first. */
+export function usualTypeOf(values: ArrayLike<unknown>): DType {
+  let found: DType = values.length > 0 ? "bool" : "f32";
+  for (let i = 0; i < values.length && found !== "f32"; i++) {
+    if (typeof values[i] !== "boolean") found = typeof values[i] === "bigint" ? "i64" : "f32";
+  }
+  return found;
+}
+
 /** As `as` converts a float: toward zero, saturating, with NaN as 0. */
 function converted(value: Scalar, dtype: DType): number | bigint {
   if (typeof value === "boolean") return Number(value);

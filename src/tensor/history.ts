@@ -61,6 +61,21 @@ export function within<T>(changes: Partial<Mode>, work: () => T): T {
   }
 }
 
+/** A flag of JavaScript's that `jit` follows: it traces once for each value that was read, and repeats a change. */
+export class Switch {
+  constructor(public untraced: boolean) {}
+
+  get isOn(): boolean {
+    mode.trace?.readsSwitch(this);
+    return this.untraced;
+  }
+
+  set isOn(value: boolean) {
+    mode.trace?.setSwitches.set(this, value);
+    this.untraced = value;
+  }
+}
+
 export const newLeaf = (kind: Kind): Leaf => ({
   origin: "leaf",
   kind,

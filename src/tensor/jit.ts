@@ -1,16 +1,19 @@
 // `jit` and `vmap`: functions of tensors that are traced, and then run as one program.
 import { ShapeError } from "../base/shape-error.ts";
+import { describe } from "../runtime/coerce.ts";
+import type { Storage } from "../runtime/storage.ts";
 import { apply } from "./apply.ts";
 import { kindOf, operandName } from "./engine/form.ts";
 import { type Branch, Memo } from "./engine/memo.ts";
 import { Plan } from "./engine/plan.ts";
 import { showCall, TraceError } from "./errors.ts";
-import { mode, newLeaf, setGradient, within } from "./history.ts";
+import { mode, newLeaf, type Switch, setGradient, within } from "./history.ts";
+import { convert } from "./library/operations.ts";
 import { asFunction, type Callback } from "./library/roles.ts";
 import { isPlainObject, mapNest, mostDepth, type Rebuild, rebuilderOf, tensorsIn, tooDeep } from "./nest.ts";
 import { Tensor } from "./tensor.ts";
-import { type GradientChange, type Source, Trace } from "./trace.ts";
-import { overwrite } from "./writes.ts";
+import { type GradientChange, type Source, Trace, type Write } from "./trace.ts";
+import { overwrite, refuseIfNeeded } from "./writes.ts";
 
 interface Traced {
   readonly trace: Trace;
@@ -54,7 +57,10 @@ class Compiled {
   private readonly rebuild: Rebuild;
   private readonly standings: readonly Standing[];
   private readonly isDifferentiable: boolean;
-  private readonly effects: readonly ((tensors: readonly Tensor[], results: readonly Tensor[]) => void)[];
+  /** In these two, `result` is a position among the plan's results. A gradient without one has been zeroed. */
+  private readonly writes: readonly (Omit<Write, "value"> & { readonly result: number })[];
+  private readonly gradients: readonly { readonly leaf: GradientChange["leaf"]; readonly result?: number }[];
+  private readonly switches: readonly (readonly [Switch, boolean])[];
 
   constructor({ trace, result, gradients }: Traced) {
     const returned = tensorsIn(trace.name, result);
@@ -62,40 +68,57 @@ class Compiled {
     this.isDifferentiable = this.standings.includes("differentiable");
     const results = returned.map((x, position) => (this.standings[position] === "differentiable" ? x : x.detach()));
     const extra = (value: Tensor) => results.push(value.detach()) - 1;
-    this.effects = [
-      ...trace.writtenInputs.map(({ target, value }) => writing(target, extra(value))),
-      ...gradients.map(({ leaf, gradient }) => accumulating(leaf, gradient && extra(gradient))),
-    ];
+    this.writes = trace.writtenInputs.map(({ value, ...write }) => ({ ...write, result: extra(value) }));
+    this.gradients = gradients.map(({ leaf, gradient }) => ({ leaf, result: gradient && extra(gradient) }));
+    this.switches = [...trace.setSwitches];
     const { form, sources } = trace.finish(results);
     const kinds = results.map(({ kind }) => kind);
     this.plan = results.length > 0 ? new Plan(trace.name, form, kinds, form, true) : undefined;
     [this.guards, this.sources, this.rebuild] = [trace.guards, sources, rebuilderOf(result)];
   }
 
+  /** The trace took its inputs to be apart, so it cannot show one of them a write to another. */
+  writesToShared(tensors: readonly Tensor[]): boolean {
+    if (this.writes.length === 0 || tensors.length === 0) return false;
+    const storages = this.sources.map((source) => source(tensors).storage);
+    const isShared = (storage: Storage) => storages.indexOf(storage) !== storages.lastIndexOf(storage);
+    return new Set(storages).size < storages.length && this.writes.some(({ operand }) => isShared(storages[operand]));
+  }
+
+  /** The backward pass runs the function again, so it needs its inputs as they were before the writes. */
+  private keptFromWrites(operands: readonly Tensor[]): Tensor[] {
+    const kept = [...operands];
+    for (const { operand } of this.writes) kept[operand] = convert(operands[operand], operands[operand].dtype);
+    return kept;
+  }
+
   run(tensors: readonly Tensor[]): unknown {
-    const { plan, standings, isDifferentiable } = this;
+    const { plan, standings, isDifferentiable, writes } = this;
     const operands = this.sources.map((source) => source(tensors));
-    const results = plan ? apply(plan, operands, isDifferentiable) : [];
+    for (const { operand, wasRecording } of writes) if (wasRecording) refuseIfNeeded("jit", operands[operand]);
+    const inputs = isDifferentiable && writes.length > 0 ? this.keptFromWrites(operands) : operands;
+    const results = plan ? apply(plan, inputs, isDifferentiable) : [];
     for (let position = 0; position < results.length; position++) {
       if (standings[position] === "differentiable") continue;
       results[position].history = standings[position] === "leaf" ? newLeaf(results[position].kind) : undefined;
     }
-    for (const effect of this.effects) effect(tensors, results);
+    for (const { operand, result } of writes) overwrite(operands[operand], results[result]);
+    for (const { leaf, result } of this.gradients)
+      setGradient(leaf(tensors), result === undefined ? undefined : results[result]);
+    for (const [flag, value] of this.switches) flag.untraced = value;
     return this.rebuild(results);
   }
 }
 
-const writing =
-  (target: Source<Tensor>, position: number) => (tensors: readonly Tensor[], results: readonly Tensor[]) =>
-    overwrite(target(tensors), results[position]);
-
-const accumulating =
-  (leaf: GradientChange["leaf"], position: number | undefined) =>
-  (tensors: readonly Tensor[], results: readonly Tensor[]) =>
-    setGradient(leaf(tensors), position === undefined ? undefined : results[position]);
-
-/** Keys that no argument can be. */
-const [anArray, anObject, theEnd, aLeaf, aResult] = ["array", "object", "end", "leaf", "result"].map(Symbol);
+/** Keys that no argument can be. A map takes -0 for 0. */
+const [anArray, anObject, theEnd, aLeaf, aResult, negativeZero] = [
+  "array",
+  "object",
+  "end",
+  "leaf",
+  "result",
+  "-0",
+].map(Symbol);
 
 /** Follows the structure of a value through the cache, and collects its tensors. */
 function follow<T>(start: Branch<T>, value: unknown, tensors: Tensor[], depth: number): Branch<T> {
@@ -110,7 +133,12 @@ function follow<T>(start: Branch<T>, value: unknown, tensors: Tensor[], depth: n
     for (let item = 0; item < value.length; item++) branch = follow(branch, value[item], tensors, depth + 1);
     return branch.next(theEnd);
   }
-  if (!isPlainObject(value)) return start.next(value);
+  if (ArrayBuffer.isView(value)) {
+    throw new TypeError(
+      `\`jit\` was given ${describe(value)}, and would not see its elements change: pass \`tensor(data, { dtype })\``,
+    );
+  }
+  if (!isPlainObject(value)) return start.next(Object.is(value, -0) ? negativeZero : value);
   let branch = start.next(anObject);
   for (const name in value) branch = follow(branch.next(name), value[name], tensors, depth + 1);
   return branch.next(theEnd);
@@ -133,7 +161,7 @@ export function jit(given: unknown): Callback {
       compiled = new Compiled(traceOf("jit", f, values));
       branch.value = [compiled, ...(branch.value ?? [])];
     }
-    return compiled.run(tensors);
+    return compiled.writesToShared(tensors) ? f(...values) : compiled.run(tensors);
   };
 }
 

@@ -26,10 +26,11 @@ import {
   readNumbers,
   resolveDType,
   type Scalar,
+  usualTypeOf,
 } from "./elements.ts";
 import { type Kind, kindOf, showKind } from "./engine/form.ts";
 import { AutogradError, malformed } from "./errors.ts";
-import { gradientOf, type History, mode, newLeaf, setGradient } from "./history.ts";
+import { gradientOf, type History, type Leaf, mode, newLeaf, setGradient } from "./history.ts";
 
 /** Its operations are put on the prototype by index.ts, so that what only passes tensors around loads no compiler. */
 export class Tensor implements StoredTensor {
@@ -57,6 +58,7 @@ export class Tensor implements StoredTensor {
     }
     if (!isArrayLike(data)) throw new TypeError("a tensor's data must be an array or a typed array");
     resolveDevice(device, "a tensor cannot be made on");
+    if (isArrayLike(data[0])) throw malformed("Tensor", "the data must be flat: `tensor` takes nested arrays");
     const sizes = shape ?? [data.length];
     if (!Array.isArray(sizes) || !sizes.every(isSize))
       throw malformed("Tensor", `a shape is an array of whole numbers, and \`${sizes}\` is not`);
@@ -120,7 +122,7 @@ export class Tensor implements StoredTensor {
     if (history?.origin !== "leaf") return null;
     const gradient = gradientOf(history);
     if (gradient) return gradient.kind === kind ? gradient : typed(gradient.storage, kind);
-    return history.isZeroed ? new Tensor(new Uint8Array(kind.count), kind.shape, this.device, kind.dtype) : null;
+    return history.isZeroed ? typed(zeroGradient(history).storage, kind) : null;
   }
 
   /** Whether a backward pass has reached it since the last `zeroGrad`. */
@@ -161,6 +163,11 @@ export class Tensor implements StoredTensor {
     return nest(numbersOf(contentsOf(this, "toArray")), this.shape);
   }
 
+  /** What `JSON.stringify` writes. */
+  toJSON(): Nested<number> {
+    return this.toArray();
+  }
+
   item(): number {
     if (this.numel !== 1)
       throw new ShapeError(`\`item\` needs one element, and shape ${showSizes(this.shape)} has ${this.numel}`, {
@@ -192,6 +199,18 @@ export class Tensor implements StoredTensor {
   [Symbol.for("nodejs.util.inspect.custom")](): string {
     return `Tensor ${this.dtype}${showSizes(this.shape)} ${mode.trace ? "(traced)" : this}`;
   }
+}
+
+/** No gradient stands for zeros, so these become the leaf's gradient only if they are written to. */
+function zeroGradient(leaf: Leaf): Tensor {
+  const { dtype, count } = leaf.kind;
+  const zeros = typed(Storage.of(dtype, new arrayTypes[dtype](count)), leaf.kind);
+  const onWrite = () => {
+    if (leaf.isZeroed) setGradient(leaf, zeros);
+  };
+  zeros.storage.watch = { readers: 0, operation: "", isStale: false, onWrite };
+  mode.trace?.made(zeros.storage);
+  return zeros;
 }
 
 function contentsOf(x: Tensor, operation: string): HostTensor {
@@ -234,8 +253,7 @@ export function tensor(data: Nested<Scalar> | ArrayLike<Scalar>, options: Tensor
   const [stray] = Object.keys(others);
   if (stray) throw new TypeError(`\`tensor\` has no option \`${stray}\`: it takes dtype, device, requiresGrad`);
   const { shape, values } = flatten(data);
-  const usual = typeof values[0] === "boolean" ? "bool" : typeof values[0] === "bigint" ? "i64" : "f32";
-  const made = new Tensor(values, shape, device, dtype ?? usual);
+  const made = new Tensor(values, shape, device, dtype ?? usualTypeOf(values));
   if (requiresGrad) made.requiresGrad = true;
   return made;
 }

@@ -7,7 +7,7 @@ import { type AddressSpace, Storage } from "../runtime/storage.ts";
 import { type Form, type Kind, literalBody, operandName, reshaped, showKind, tupleOf } from "./engine/form.ts";
 import type { Plan } from "./engine/plan.ts";
 import { showCall, TraceError } from "./errors.ts";
-import { type Leaf, newLeaf } from "./history.ts";
+import { type Leaf, mode, newLeaf, type Switch } from "./history.ts";
 import { type Tensor, typed } from "./tensor.ts";
 
 /** Finds something that a run needs, given the tensors among its arguments. */
@@ -31,6 +31,15 @@ export interface GradientChange {
   readonly gradient: Tensor | undefined;
 }
 
+export interface Write {
+  /** The position of its target among the inputs. */
+  readonly operand: number;
+  /** Stands for the target's elements at the end. */
+  readonly value: Tensor;
+  /** Outside `noGrad`, where a pending backward pass forbids it. */
+  readonly wasRecording: boolean;
+}
+
 const nowhere: AddressSpace = {
   read() {
     throw new TraceError(
@@ -46,6 +55,8 @@ const isStandIn = ({ storage }: Tensor): boolean => storage.space === nowhere;
 export class Trace {
   /** What must still hold for the trace to stand for the function. */
   readonly guards: Source<boolean>[] = [];
+  /** The last value that the function gave to each. */
+  readonly setSwitches = new Map<Switch, boolean>();
   private readonly inputs = new Map<Storage, Input>();
   private readonly variables = new Map<Storage, Variable>();
   private readonly statements: string[] = [];
@@ -53,6 +64,7 @@ export class Trace {
   /** Made from JavaScript's data by the traced function, and so its own. */
   private readonly locals = new Set<Storage>();
   private readonly written = new Map<Storage, Tensor>();
+  private readonly writtenWhileRecording = new Set<Storage>();
   private readonly leavesOfArguments = new Map<Leaf, Source<Leaf>>();
   private readonly gradients = new Map<Leaf, { readonly before: Leaf; isChanged: boolean }>();
 
@@ -112,7 +124,12 @@ export class Trace {
     const value = this.spell(from, from.kind, false);
     this.variableOf(target);
     this.written.set(target.storage, target);
+    if (mode.isRecording) this.writtenWhileRecording.add(target.storage);
     this.statements.push(`let ${this.define(target.storage, from.kind, false).name} = ${value};`);
+  }
+
+  readsSwitch(flag: Switch): void {
+    if (!this.setSwitches.has(flag)) this.guards.push(isSetTo(flag, flag.untraced));
   }
 
   readsGradient(leaf: Leaf): void {
@@ -137,11 +154,11 @@ export class Trace {
     });
   }
 
-  /** The inputs that were written to, each with the tensor that now stands for its elements. */
-  get writtenInputs(): { readonly target: Source<Tensor>; readonly value: Tensor }[] {
+  get writtenInputs(): Write[] {
+    const inputs = [...this.inputs.keys()];
     return [...this.written].flatMap(([storage, value]) => {
-      const input = this.locals.has(storage) ? undefined : this.inputs.get(storage);
-      return input ? [{ target: input.source, value }] : [];
+      const operand = this.locals.has(storage) ? -1 : inputs.indexOf(storage);
+      return operand < 0 ? [] : [{ operand, value, wasRecording: this.writtenWhileRecording.has(storage) }];
     });
   }
 
@@ -198,6 +215,11 @@ const always =
   <T>(value: T): Source<T> =>
   () =>
     value;
+
+const isSetTo =
+  (flag: Switch, value: boolean): Source<boolean> =>
+  () =>
+    flag.untraced === value;
 
 const hasHistory =
   (tensor: Tensor, history: Tensor["history"]): Source<boolean> =>

@@ -11,7 +11,7 @@ import { asTensor } from "./library/roles.ts";
 import { Tensor } from "./tensor.ts";
 
 /** Inside `noGrad` a write goes through, since a graph that was abandoned cannot be told from one that is pending. */
-function refuseIfNeeded(operation: string, target: Tensor): void {
+export function refuseIfNeeded(operation: string, target: Tensor): void {
   const { history, storage } = target;
   if (!mode.isRecording) return;
   const producer = history?.origin === "step" && history.step.isPending ? history.step.plan?.name : undefined;
@@ -24,8 +24,11 @@ function refuseIfNeeded(operation: string, target: Tensor): void {
 }
 
 function invalidate({ storage }: Tensor): void {
-  if (storage.watch) storage.watch.isStale = true;
+  const { watch } = storage;
+  if (!watch) return;
   storage.watch = undefined;
+  watch.isStale = true;
+  watch.onWrite?.();
 }
 
 /** The two have one element type and one number of elements. */

@@ -1,6 +1,18 @@
 // What `jit` traces, when it traces again, and what it repeats at each call.
 import { expect, test, vi } from "vitest";
-import { grad, jit, noGrad, ones, sgd, type Tensor, TraceError, tensor, valueAndGrad, zeros } from "../../src/index.ts";
+import {
+  AutogradError,
+  grad,
+  jit,
+  noGrad,
+  ones,
+  sgd,
+  type Tensor,
+  TraceError,
+  tensor,
+  valueAndGrad,
+  zeros,
+} from "../../src/index.ts";
 
 const vector = (...values: number[]): Tensor => tensor(values);
 const leaf = (...values: number[]): Tensor => tensor(values, { requiresGrad: true });
@@ -122,4 +134,34 @@ test("what a compiled program could not repeat is a clear error, and leaves no t
 test("a long chain does not overflow the compiler's stack", () => {
   const f = jit((x: Tensor) => Array.from({ length: 1200 }).reduce((y: Tensor) => y.add(1), x));
   expect(f(zeros([3])).toVector()).toEqual([1200, 1200, 1200]);
+});
+
+test("a write is seen through another argument, or a captured tensor, with the same memory", () => {
+  const f = jit((a: Tensor, b: Tensor) => b.add(a.fill(5)));
+  const [x, y] = [vector(1), vector(1)];
+  expect([f(x, x.reshape([])).item(), f(vector(1), vector(1)).item()]).toEqual([10, 6]);
+  expect(jit((a: Tensor) => y.add(a.fill(5)))(y).item()).toBe(10);
+});
+
+test("a write that a pending backward pass would see is refused at any call, and loses nothing", () => {
+  const [w, clear] = [leaf(3), jit((x: Tensor) => void x.fill(0))];
+  clear(leaf(1));
+  const square = w.mul(w);
+  expect(() => clear(w)).toThrow(AutogradError);
+  square.backward();
+  expect([w.item(), w.grad.item()]).toEqual([3, 6]);
+});
+
+test("gradients pass through a function that also updates its state", () => {
+  const [w, count] = [leaf(3), vector(1)];
+  const f = jit(() => w.mul(count.copy(count.add(1))));
+  f().add(f()).backward();
+  expect([count.item(), w.grad.item()]).toEqual([3, 2 + 3]);
+});
+
+test("arguments that would look the same to the cache are told apart, or refused", () => {
+  const inverse = jit((x: Tensor, divisor: number) => x.div(divisor));
+  expect([inverse(vector(1), 0).item(), inverse(vector(1), -0).item()]).toEqual([Infinity, -Infinity]);
+  const pick = jit((x: Tensor, ids: Int32Array) => x.gather(tensor(ids, { dtype: "i32" })));
+  expect(() => pick(vector(1), new Int32Array(1))).toThrow("`jit` was given a bare Int32Array");
 });

@@ -1,6 +1,6 @@
 // Modules, state dicts and optimisers, with expected values from arithmetic.
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { jit, key, load, noGrad, normal, ones, ShapeError, save, type Tensor, tensor, zeros } from "../../src/index.ts";
 import * as nn from "../../src/nn/index.ts";
 import { agree } from "../support/compare.ts";
@@ -67,6 +67,42 @@ test("dropout draws anew at each call, under `jit` too, and does nothing in eval
     expect(first).not.toEqual(second);
   }
   expect(layer.eval().forward(x).toVector()).toEqual(x.toVector());
+});
+
+test("`jit` follows and repeats `train` and `eval`, with one trace for each mode", () => {
+  const [layer, x] = [new nn.Dropout(1), ones([1])];
+  const forward = vi.fn(() => layer.forward(x));
+  const [follows, evaluates] = [jit(forward), jit(() => layer.eval().forward(x))];
+  for (let turn = 0; turn < 2; turn++) {
+    layer.train();
+    expect([follows, evaluates, follows].map((f) => f().item())).toEqual([0, 1, 1]);
+  }
+  expect(forward).toHaveBeenCalledTimes(2);
+});
+
+test("a backward pass goes through a `jit` of dropout and batch norms as through the layers themselves", () => {
+  const [eager, fused] = [(f: () => Tensor) => f, (f: () => Tensor) => jit(f)].map((wrap) => {
+    nn.manualSeed(4);
+    const [model, x] = [network(), normal(key(1), [8, 3])];
+    wrap(() => model.forward(x))()
+      .pow(2)
+      .backward();
+    return model.parameters().map(({ grad }) => grad);
+  });
+  agree(fused, eager, "gradients", 1e-4);
+});
+
+test("a gradient that is set by hand after `zeroGrad` is stepped along, under `jit` too", () => {
+  const w = zeros([2], { requiresGrad: true });
+  const optimizer = new nn.SGD([w], 0.5);
+  const step = (gradient: Tensor) => {
+    optimizer.zeroGrad();
+    w.grad.copy(gradient);
+    optimizer.step();
+  };
+  const fused = jit(step);
+  for (const f of [step, fused, fused]) f(tensor([2, 4]));
+  expect(w.toVector()).toEqual([-3, -6]);
 });
 
 test("a state dict is a copy, and goes through `save` and `load`", async () => {

@@ -1,6 +1,18 @@
 // What a tensor does, with expected values from arithmetic. tensor.test.ts has its construction and reading.
 import { describe, expect, test } from "vitest";
-import { AutogradError, arange, type DType, grad, noGrad, ones, Tensor, tensor, zeros } from "../../src/index.ts";
+import {
+  AutogradError,
+  arange,
+  concat,
+  type DType,
+  grad,
+  noGrad,
+  ones,
+  stack,
+  Tensor,
+  tensor,
+  zeros,
+} from "../../src/index.ts";
 
 const matrix = () => new Tensor([1, 2, 3, 4, 5, 6], [2, 3], "cpu", "f32");
 
@@ -209,6 +221,46 @@ describe("arithmetic", () => {
         .matmul(ones([3], { dtype: "i64" }))
         .toVector("i64"),
     ).toEqual([6n, 15n]);
+  });
+});
+
+describe("many parts and large tables", () => {
+  const upTo = (count: number) => Array.from({ length: count }, (_, position) => position);
+
+  test("any number of tensors are joined and cut in order, with their gradients", () => {
+    const parts = upTo(75).map((value) => tensor([value, -value], { requiresGrad: true }));
+    const stacked: Tensor = stack(parts, -1);
+    expect(stacked.toArray()).toEqual([upTo(75), upTo(75).map((value) => -value)]);
+    const cut = stacked.chunk(25, { axis: 1 });
+    expect(cut.map((part) => part.slice(0, 0, 1).toVector())).toEqual(
+      upTo(25).map((i) => [3 * i, 3 * i + 1, 3 * i + 2]),
+    );
+    concat(cut, 1).mul(arange(75)).backward();
+    expect(parts.map(({ grad }) => grad.toVector())).toEqual(upTo(75).map((value) => [value, value]));
+  });
+
+  test("many parts are promoted once, and one that does not fit is named by its own shape", () => {
+    const parts: Tensor[] = [tensor([2n ** 30n + 1n]), ...upTo(9).map(() => ones([1])), ones([2], { dtype: "f64" })];
+    expect(concat(parts).index([0])).toBe(2 ** 30 + 1);
+    expect(() => stack(parts)).toThrow("`stack` of i64[1], f64[2]");
+  });
+
+  test("a few rows of a large table are a copy, are range-checked, and pass gradients", () => {
+    const table = new Tensor(upTo(200_000), [50_000, 2, 2]);
+    const rows = table.gather([[49_999], [1]]);
+    expect([rows.shape, rows.toVector()]).toEqual([
+      [2, 1, 2, 2],
+      [199_996, 199_997, 199_998, 199_999, 4, 5, 6, 7],
+    ]);
+    rows.fill(0);
+    expect(table.gather(tensor(1, { dtype: "u8" })).toArray()).toEqual([
+      [4, 5],
+      [6, 7],
+    ]);
+    for (const id of [-1, 50_000]) expect(() => table.gather([id])).toThrow(`index ${id} is out of range`);
+    table.requiresGrad = true;
+    table.gather([3, 3]).backward();
+    expect([table.grad.index([3, 1, 1]), table.grad.index([4, 0, 0])]).toEqual([2, 0]);
   });
 });
 

@@ -80,3 +80,16 @@ test("wrong elements are a TypeError", () => {
   expect(() => tensor(JSON.parse('["1"]'))).toThrow(/not string/);
   expect(() => tensor([1], JSON.parse('{"dtype": "float"}'))).toThrow(/no element type `float`/);
 });
+
+test("mixed data is promoted, whatever comes first", () => {
+  const made = [tensor([true, 2.5]), tensor([1n, 2.5]), tensor([true, 2n])];
+  expect(made.map((x) => inspect(x))).toEqual([
+    "Tensor f32[2] [1, 2.5]",
+    "Tensor f32[2] [1, 2.5]",
+    "Tensor i64[2] [1, 2]",
+  ]);
+});
+
+test("JSON holds the elements", () => {
+  expect(JSON.stringify({ y: matrix().add(1) })).toBe('{"y":[[2,3,4],[5,6,7]]}');
+});

@@ -1,5 +1,6 @@
 // Tensors made from nothing, and from random keys.
 import { resolveDevice } from "../devices.ts";
+import { usualTypeOf } from "../elements.ts";
 import { isPlainObject, mapNest } from "../nest.ts";
 import { Tensor } from "../tensor.ts";
 import { define, defineSeveral, type Operation, type Single } from "./define.ts";
@@ -19,6 +20,8 @@ function creating(
     const { device = "cpu", requiresGrad, dtype, ...others } = hasOptions ? last : {};
     const values = hasOptions ? given.slice(0, -1) : given;
     resolveDevice(device, `\`${name}\` cannot make a tensor on`);
+    if (dtype !== undefined && values[position] !== undefined)
+      throw new TypeError(`\`${name}\` was given \`dtype\` twice`);
     values[position] ??= dtype ?? usual(values);
     const made = make(...values, others);
     if (requiresGrad) made.requiresGrad = true;
@@ -41,14 +44,7 @@ const spread = define("full", {
   treats: "shape",
 });
 
-const typeOfValue = (value: unknown) =>
-  value instanceof Tensor
-    ? value.dtype
-    : typeof value === "boolean"
-      ? "bool"
-      : typeof value === "bigint"
-        ? "i64"
-        : "f32";
+const typeOfValue = (value: unknown) => (value instanceof Tensor ? value.dtype : usualTypeOf([value]));
 
 function full(sizes: unknown, value: unknown, dtype: unknown, options: unknown): Tensor {
   const isScalar = typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";

@@ -63,7 +63,7 @@ const classifying: Operation = {
 };
 
 /** Of an axis of the first operand. One that is out of range is left for the checker to refuse. */
-function lengthOf({ rank }: Tensor, axis: number): string {
+export function lengthOf({ rank }: Tensor, axis: number): string {
   return axis >= -rank && axis < rank ? `$a0_${(axis + rank) % rank}` : "1";
 }
 
@@ -148,10 +148,6 @@ export const operations = defineAll({
     parameters: { x, ids: indices, axis },
     body: ({ ids, axis }, call, { operands }) =>
       call({ ids: `${ids} as index<${lengthOf(operands[0], Number(axis))}>` }),
-  },
-  gather: {
-    parameters: { x, ids: indices },
-    body: ({ x, ids }, _, { operands }) => `${x}[${ids} as index<${lengthOf(operands[0], 0)}>]`,
   },
 
   reshape: view({ shape: newShape }),

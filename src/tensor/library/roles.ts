@@ -190,14 +190,20 @@ export const setting = (dtype: "f32" | "f64" | "i64"): Role => ({
 const rankOf = (value: unknown, limit = 64): number =>
   limit > 0 && isArrayLike(value) ? 1 + rankOf(value[0], limit - 1) : 0;
 
-/** Any integer tensor, or whole numbers in arrays. The operation's expression says what they must lie below. */
+/** Any integer tensor, or whole numbers in arrays. */
+export function indicesIn(value: unknown): Tensor | undefined {
+  if (value instanceof Tensor) return isInteger(value.dtype) ? value : undefined;
+  const found = coerceIndices(value, rankOf(value));
+  return found && isInteger(found.storage.dtype) ? fromStorage(found.storage, found.shape) : undefined;
+}
+
+/** The operation's expression says what they must lie below. */
 export const indices: Role = {
   take(value, call) {
-    if (value instanceof Tensor && isInteger(value.dtype)) return call.operand(value);
-    if (value instanceof Tensor) return call.wrongShape("a tensor of integers");
-    const found = coerceIndices(value, rankOf(value));
-    if (!found || !isInteger(found.storage.dtype)) return call.wrongType("a tensor or an array of whole numbers");
-    call.operand(fromStorage(found.storage, found.shape));
+    const ids = indicesIn(value);
+    if (ids) call.operand(ids);
+    else if (value instanceof Tensor) call.wrongShape("a tensor of integers");
+    else call.wrongType("a tensor or an array of whole numbers");
   },
   spell: byName,
 };

@@ -42,6 +42,8 @@ interface Basics {
   toVector(dtype?: DTypeName): number[];
   /** Nested arrays; a bare number at rank 0. */
   toArray<T extends Tensor>(this: T): NestedOf<ShapeOf<T>>;
+  /** As `toArray`, for `JSON.stringify`. */
+  toJSON<T extends Tensor>(this: T): NestedOf<ShapeOf<T>>;
   /** The only element. */
   item(): number;
   /** One element. A negative position counts from the end. */
@@ -53,7 +55,7 @@ interface Basics {
 
   /** Sets every element, in place. */
   fill<T extends Tensor>(this: T, value: Scalar): T;
-  /** Takes the elements of a tensor of the same shape, converted to this one's type. */
+  /** Takes the elements of a tensor of the same shape, converted to this one's type. No gradient passes. */
   copy<T extends Tensor, U extends Tensor>(this: T, from: U & Check<Equal<ShapeOf<T>, ShapeOf<U>, []>>): T;
   /** A copy on another device or in another element type. It never shares memory. */
   to<T extends Tensor, Target extends DTypeName | DeviceName>(
