@@ -5,11 +5,12 @@
 import { type Layout, leafTypes } from "../abi/layout.ts";
 import type { Parameter, Requirement, Signature } from "../abi/signature.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { isSize } from "../data/source.ts";
+import { isObject, isSize } from "../data/source.ts";
 import { asConstant, constant, type Dim, type DimName, DimOverflow, evaluate, variable } from "../dims/dim.ts";
 import { isNatural } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
 import { coerceIndices, coerceScalar, coerceTensor, describe, isStoredTensor } from "./coerce.ts";
+import { nameOfField } from "./contents.ts";
 import { usedAfterDonation } from "./error.ts";
 import type { StoredLeaf } from "./executable.ts";
 import { showLayout } from "./load.ts";
@@ -46,6 +47,18 @@ function firstOutside({ storage }: StoredTensor, bound: number): number | undefi
     if (halves[2 * position] + halves[2 * position + 1] * 2 ** 32 >= bound) return position;
   }
   return undefined;
+}
+
+/** What `load` gives has a file's own names, for which fields stand as they do in a program: `type_` for `type`. */
+function fieldOf(record: Readonly<Record<string, unknown>>, field: string): unknown {
+  const value = record[field];
+  return value === undefined ? record[nameOfField(field, Object.keys(record)) ?? field] : value;
+}
+
+/** A file has nothing under the number of a `()`, so `load` gives a shorter array, or an object with numbers as names. */
+function withGapsFilled(value: unknown, isGap: readonly boolean[]): unknown {
+  const isPartial = Array.isArray(value) ? value.length < isGap.length : isObject(value) && !coerceTensor(value);
+  return isPartial ? isGap.map((gap, position) => Object(value)[position] ?? (gap ? [] : undefined)) : value;
 }
 
 export function undetermined(entry: string, sizes: readonly string[]): ShapeError {
@@ -157,12 +170,14 @@ export class Arguments {
           }
           // Any object can be asked for any field.
           const record = value as Readonly<Record<string, unknown>>;
-          for (let field = 0; field < names.length; field++) fields[field](record[names[field]], leaves);
+          for (let field = 0; field < names.length; field++) fields[field](fieldOf(record, names[field]), leaves);
         };
       }
       case "tuple": {
         const items = layout.items.map((item, position) => this.flattener(item, () => `${path()}[${position}]`));
-        return (value, leaves) => {
+        const isGap = layout.items.map((item) => item.kind === "tuple" && item.items.length === 0);
+        return (given, leaves) => {
+          const value = isGap.includes(true) ? withGapsFilled(given, isGap) : given;
           if (!Array.isArray(value) || value.length !== items.length) {
             throw this.misfit(path, `an array of ${items.length}`, value);
           }

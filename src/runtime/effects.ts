@@ -17,7 +17,7 @@ export interface EffectHost extends FileSystem, Terminal {
   stdout(text: string): void;
 }
 
-/** Tells the user what was left out of a table. */
+/** Tells the user what was left out of a file. */
 export const remarking = (terminal: Terminal, path: string) => (sentence: string) =>
   terminal.stderr(`note: "${path}": ${sentence}\n`);
 

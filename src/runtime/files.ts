@@ -48,12 +48,17 @@ function nest(named: Named): Value {
   return items.length > 0 && items.every((item) => item !== undefined) ? items : Object.fromEntries(fields);
 }
 
-/** Tied tensors are read once, and share their elements. */
-function nestEntries(entries: Entries): Value {
+/** Tied tensors are read once, and share their elements. One that no type can hold does not keep the others from loading. */
+function nestEntries(entries: Entries, remark: LoadOptions["remark"]): Value {
+  const hasOthers = [...entries.values()].some((entry) => typeof entry !== "string" && entry.dtype);
   const tensors = new Map<Entry, HostTensor>();
   const named = [...entries].flatMap(([name, value]): Named => {
     const entry = typeof value === "string" ? tiedTensor(entries, name, value) : value;
     if (!entry) return [];
+    if (!entry.dtype && hasOthers && remark) {
+      remark(`left out \`${name}\`: Quoin has no elements of type ${entry.stored}`);
+      return [];
+    }
     const tensor = tensors.get(entry) ?? (entry.dtype ? entry.read() : within(`\`${name}\``, () => entry.read()));
     tensors.set(entry, tensor);
     return [[name.split("."), tensor]];
@@ -77,7 +82,7 @@ export const loadUntyped = (files: FileSystem, path: string, { table, remark }: 
     const place = files.resolve(undefined, path);
     const file = table ? ({ kind: "table", source: openBytes(files, place) } as const) : openData(files, place, true);
     if (file.kind === "table") return tableValue(file.source, { settings: table, remark });
-    if (file.kind === "named") return nestEntries(file.entries);
+    if (file.kind === "named") return nestEntries(file.entries, remark);
     if (file.kind === "json") return fromJson(file.value);
     if (file.kind === "tensor") return file.entry.read();
     // Nobody who loads a checkpoint wants its pickle as bytes.

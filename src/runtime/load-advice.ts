@@ -62,7 +62,11 @@ export function nameAdvice(
     spare.filter((name) => numbersOf(name) === numbersOf(first)),
   );
   const pattern = (name: string) => name.replace(/(?<=^|\.)\d+(?=\.|$)/g, "#");
-  const renumbered = spare.find((name) => pattern(name) === pattern(first));
+  const parts = first.split(".");
+  const likeness = (name: string) => name.split(".").findIndex((part, level) => part !== parts[level]);
+  const [renumbered] = spare
+    .filter((name) => pattern(name) === pattern(first))
+    .sort((a, b) => likeness(b) - likeness(a));
   return (
     prefixAdvice(missing, spare) ??
     (near && `help: did you mean \`${near}\`?`) ??

@@ -30,7 +30,7 @@ type Scope = ReadonlyMap<DimName, Dim>;
 export interface LoadOptions {
   /** With any, the file is a table, whatever its name. */
   readonly table?: LoadSettings;
-  /** Is told what was left out of a table. */
+  /** Is told what was left out of a file. */
   remark?(sentence: string): void;
   /** Runs around each later reading of elements, to put the file's name into what that throws. */
   guard?(read: () => void): void;

@@ -4,17 +4,27 @@ import { coerceTensor, isStoredTensor } from "./coerce.ts";
 import type { Wrap } from "./executable.ts";
 import type { Storage, StoredTensor } from "./storage.ts";
 
+/** Refuses a part of a nest whose contents are not its fields, and one that lies inside itself. */
+export function ensureOpen(part: unknown, outer: readonly unknown[]): void {
+  const kind = Object.prototype.toString.call(part).slice("[object ".length, -1);
+  if (!["Object", "Array", "Module"].includes(kind)) {
+    const found = `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
+    throw new TypeError(`expected tensors in objects and arrays, and found ${found}`);
+  }
+  if (outer.includes(part)) throw new TypeError("the value contains itself");
+}
+
 /** A copy of a nest of objects and arrays, in which `change` has replaced each part for which it gives something. */
 function replaceParts<T>(value: T, change: (part: unknown) => object | undefined, outer: unknown[] = []): T {
   const changed = change(value);
-  if (!changed && (!isObject(value) || ArrayBuffer.isView(value)) && !Array.isArray(value)) return value;
-  const closed = [Promise, Map, Set].find((kind) => value instanceof kind);
-  if (closed) throw new TypeError(`expected tensors in objects and arrays, and found a ${closed.name}`);
-  if (outer.includes(value)) throw new TypeError("the value contains itself");
+  // Tensors are replaced by tensors, so the copy has the type of the original.
+  if (changed) return changed as T;
+  if ((!isObject(value) || ArrayBuffer.isView(value)) && !Array.isArray(value)) return value;
+  ensureOpen(value, outer);
   const inside = (part: unknown) => replaceParts(part, change, [...outer, value]);
   const fields = () => Object.entries(value ?? {}).map(([name, field]) => [name, inside(field)]);
-  // Tensors are replaced by tensors, so the copy has the type of the original.
-  return (changed ?? (Array.isArray(value) ? value.map(inside) : Object.fromEntries(fields()))) as T;
+  // As above.
+  return (Array.isArray(value) ? value.map(inside) : Object.fromEntries(fields())) as T;
 }
 
 /** Marks the stored tensors of a nest as given up. */

@@ -12,7 +12,7 @@ import { coerceTensor, describe } from "../runtime/coerce.ts";
 import { Effects, remarking } from "../runtime/effects.ts";
 import type { Tree } from "../runtime/executable.ts";
 import { loadUntyped, saveValue } from "../runtime/files.ts";
-import { donateWith, placeWith } from "../runtime/ownership.ts";
+import { donateWith, ensureOpen, placeWith } from "../runtime/ownership.ts";
 import { Storage, toHost } from "../runtime/storage.ts";
 import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
@@ -110,15 +110,18 @@ export function fromHostValue(whole: HostValue, store = Storage.of): Value {
   return convert(whole);
 }
 
-function toHostValue(value: unknown): HostValue {
+function toHostValue(value: unknown, outer: readonly unknown[] = []): HostValue {
   if (typeof value === "string") return value;
   if (typeof value === "number") return toHost(tensor(value, { dtype: "f64" }));
   if (typeof value === "bigint" || typeof value === "boolean") return toHost(tensor(value));
   const found = coerceTensor(value);
   if (found) return toHost(found);
-  if (Array.isArray(value)) return value.map(toHostValue);
-  if (isObject(value) && !ArrayBuffer.isView(value)) return mapFields(value, toHostValue);
-  throw new TypeError(`cannot save a value that is ${describe(value)}`);
+  if (!Array.isArray(value) && (!isObject(value) || ArrayBuffer.isView(value))) {
+    throw new TypeError(`cannot save a value that is ${describe(value)}`);
+  }
+  ensureOpen(value, outer);
+  const inside = (part: unknown) => toHostValue(part, [...outer, value]);
+  return Array.isArray(value) ? value.map(inside) : mapFields(value, inside);
 }
 
 export const loadWith = (host: Host, path: string, table?: LoadSettings): Value =>

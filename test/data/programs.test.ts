@@ -3,14 +3,14 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { buildJavaScript } from "../../src/build/javascript.ts";
 import { callEntry } from "../../src/driver/call.ts";
 import type { BackendOptions } from "../../src/driver/host.ts";
 import { inspectData } from "../../src/driver/inspect/index.ts";
 import { nodeHost } from "../../src/driver/node-host.ts";
 import { runProgram } from "../../src/driver/run.ts";
-import { check, load, save, type Tensor, tensor } from "../../src/index.ts";
+import { check, compile, load, save, type Tensor, tensor } from "../../src/index.ts";
 import { folderWith } from "../support/folder.ts";
 import { hasCompiler } from "../support/native.ts";
 import { needing, pythonWith } from "../support/outside.ts";
@@ -142,6 +142,8 @@ test("--input converts elements as load does", async () => {
 describe("the checker", () => {
   const types = `type Linear is { weight: f32[2, 3] };
     type Net is { layers: [Linear; 2], norm: f32[3] };
+    type Stack is { layers: [Linear; 2] };
+    type Deep is { nets: [Stack; 2] };
     type Outer is { model: Net };
     type Head is { embed_tokens: Linear, lm_head: Linear };
     type Conv is { kernel: f32[4, 2, 3, 3] };
@@ -163,6 +165,11 @@ describe("the checker", () => {
     ["Net", { ...net, norm: ones(1, 3) }, "axes of size 1"],
     ["Conv", { kernel: ones(3, 3, 2, 4) }, "transposed", "`permute`"],
     ["Net", { ...net, layers: { 0: linear, 2: linear } }, "`layers.2.weight`", "`()` in each gap"],
+    [
+      "Deep",
+      { nets: [{ layers: { 0: linear, 2: linear } }, { layers: { 0: linear, 2: linear } }] },
+      "it has `nets.0.layers.2.weight`",
+    ],
     ["Head", { embed_tokens: linear }, "tied to `embed_tokens.weight`"],
   ])("explains a checkpoint that is no %s, case %#", async (type, value, ...phrases) => {
     const folder = folderWith();
@@ -313,3 +320,50 @@ test.skipIf(!python)(
     await expect(load(folder)).rejects.toThrow("PyTorch pickle");
   },
 );
+
+describe("from TypeScript", () => {
+  test("what `load` gives fits the type that `inspect` prints", async () => {
+    const path = join(folderWith(), "m.safetensors");
+    const layer = (value: number) => ({ weight: tensor([value]) });
+    await save(path, {
+      mlp: { 0: layer(1), 2: layer(2) },
+      head: [layer(4)],
+      in: tensor([8]),
+      "kernel:0": tensor([16]),
+    });
+    const source = `type Layer is { weight: f32[1] };
+      type Net is { mlp: (Layer, (), Layer), head: (Layer, ()), in_: f32[1], kernel_0: f32[1] };
+      fn total(net: Net) -> f32 = sum(net.mlp.0.weight + net.mlp.2.weight + net.head.0.weight + net.in_ + net.kernel_0)`;
+    const { total } = (await compile<{ total(net: object): Tensor }>(source, { backend: "interp" })).functions;
+    const net = await load(path);
+    expect(total(net).item()).toBe(31);
+    expect(() => total({ ...net, mlp: [layer(1)] })).toThrow("`net.mlp[2]` of `total` is missing");
+  });
+
+  test("a tensor of a type that Quoin lacks is left out, with a note", async () => {
+    const header = JSON.stringify({
+      eight: { dtype: "F8_E4M3", shape: [1], data_offsets: [0, 1] },
+      byte: { dtype: "U8", shape: [1], data_offsets: [1, 2] },
+    });
+    const path = join(folderWith(), "m.safetensors");
+    writeFileSync(path, Uint8Array.of(header.length, ...Array(7).fill(0), ...Buffer.from(header), 3, 7));
+    const stderr = vi.spyOn(nodeHost, "stderr").mockImplementation(() => {});
+    onTestFinished(() => stderr.mockRestore());
+    const loaded = await load<Record<string, Tensor>>(path);
+    expect(Object.entries(loaded).map(([name, found]) => [name, found.toVector()])).toEqual([["byte", [7]]]);
+    expect(stderr).toHaveBeenCalledExactlyOnceWith(expect.stringContaining("left out `eight`"));
+  });
+
+  const ring: { next?: object } = {};
+  ring.next = ring;
+  test.each([
+    [new Map([["a", tensor([1])]]), "found a Map"],
+    [{ weights: Promise.resolve(tensor([1])) }, "found a Promise"],
+    [{ weights: new ArrayBuffer(4) }, "found an ArrayBuffer"],
+    [ring, "contains itself"],
+  ])("`save` refuses what it cannot look into, and keeps the old file, case %#", async (value, message) => {
+    const path = join(folderWith({ "m.safetensors": "old" }), "m.safetensors");
+    await expect(save(path, value)).rejects.toThrow(message);
+    expect(readFileSync(path, "utf8")).toBe("old");
+  });
+});

@@ -167,6 +167,11 @@ test.each(librarySources)("$path reads the same when it is parsed lazily", (sour
   ).toEqual(eager.map((item) => Object.values(item).map(plain)));
 });
 
+test.each(["print({ a: 1, b: 2 });", "let { a, b } = pair;", "let pair: { a: f32 } = 1;"])(
+  "%j is told that a record needs its type's name",
+  (text) => expect(parseText(text).diagnostics[0].notes).toEqual([expect.stringContaining("`Pair { a, b }`")]),
+);
+
 describe("one mistake gives one message, and what follows is still read", () => {
   test.each([
     ["let a = 1 +;", 1, "expected an expression"],
