@@ -25,6 +25,8 @@ const dtypesByName = new Map<string, DType>([
   ...Object.entries(longNames),
 ]);
 
+export const isDTypeName = (name: unknown): name is DTypeName => typeof name === "string" && dtypesByName.has(name);
+
 export function resolveDType(name: string): DType {
   const dtype = dtypesByName.get(name);
   if (!dtype) throw new TypeError(`there is no element type \`${name}\`: choose from ${dtypes.join(", ")}`);

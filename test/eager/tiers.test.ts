@@ -63,6 +63,15 @@ test("twenty new operations start no C compiler, and new shapes then compile not
   expect(place.starts()).toBe(0);
 });
 
+test("stacking ever more tensors soon compiles nothing", () => {
+  const found = workplace().run(`
+    const stacked = (count) => q.stack(Array(count).fill(q.ones([2]))).shape[0];
+    for (let count = 1; count <= 65; count++) stacked(count);
+    const first = modules;
+    answer([[66, 100, 1001].map(stacked), modules - first]);`);
+  expect(found).toEqual([[66, 100, 1001], 0]);
+});
+
 /** Adds large tensors, with no `await`, for as long as the condition holds. */
 const adding = (condition: string) => `
   const step = q.ones([512, 512]);

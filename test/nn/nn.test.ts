@@ -1,7 +1,20 @@
 // Modules, state dicts and optimisers, with expected values from arithmetic.
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { jit, key, load, noGrad, normal, ones, ShapeError, save, type Tensor, tensor, zeros } from "../../src/index.ts";
+import {
+  clipGradNorm,
+  jit,
+  key,
+  load,
+  noGrad,
+  normal,
+  ones,
+  ShapeError,
+  save,
+  type Tensor,
+  tensor,
+  zeros,
+} from "../../src/index.ts";
 import * as nn from "../../src/nn/index.ts";
 import { agree } from "../support/compare.ts";
 import { folderWith } from "../support/folder.ts";
@@ -150,6 +163,11 @@ test.each(["f16", "bf16"] as const)("%s parameters are updated in f32, and stay 
   new nn.Adam([a], 0.25).step();
   new nn.SGD([b], 0.25, 0.9).step();
   expect([a.dtype, a.item(), b.item()]).toEqual([dtype, 0.75, 1.5]);
+});
+
+test("the limit on `f64` gradients keeps all its digits", () => {
+  const [clipped] = clipGradNorm([tensor([2], { dtype: "f64" })], 0.1);
+  expect(clipped.item()).toBeCloseTo((2 * 0.1) / (2 + 1e-6), 14);
 });
 
 test("gradients are clipped together", () => {

@@ -35,7 +35,7 @@ test.each<[string, new (...values: never[]) => Error, ...string[]]>([
   ['a.add("1")', TypeError, "add"],
   ["a.matmul(null)", TypeError, "matmul"],
   ["a.sum(1, { keepDims: false })", TypeError, "keepDims", "keepdims"],
-  ['a.to("float")', TypeError, "float"],
+  ['a.to("float")', TypeError, "float", "f32", "cuda"],
   ['a.to("cuda")', DeviceError, "cpu", "cuda"],
   ['new q.Tensor([1], [1], "CUDA")', DeviceError, "cuda"],
   ["a.sum().backward()", AutogradError, "backward", "requiresGrad"],

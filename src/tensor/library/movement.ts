@@ -1,11 +1,13 @@
 // The operations on tensors whose JavaScript form is not just the language's: lists, tuples, slices and devices.
 
-import { arrayTypes, type Elements, elementCount, promote } from "../../base/dtype.ts";
+import { arrayTypes, dtypes, type Elements, elementCount, promote } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
 import { bytesOf, isSize } from "../../data/source.ts";
+import { describe } from "../../runtime/coerce.ts";
 import { Storage } from "../../runtime/storage.ts";
 import { viewOf } from "../apply.ts";
-import { isDeviceName, resolveDevice } from "../devices.ts";
+import { deviceList, isDeviceName, resolveDevice } from "../devices.ts";
+import { isDTypeName } from "../elements.ts";
 import { kindOf, showKind } from "../engine/form.ts";
 import { mode } from "../history.ts";
 import { isPlainObject } from "../nest.ts";
@@ -176,8 +178,13 @@ const filter = (self: unknown, keep: unknown): Tensor => gather(self, places(sel
 /** Always new memory. */
 function to(self: unknown, target: unknown): Tensor {
   const tensor = asTensor("to", self);
-  if (typeof target !== "string") throw new TypeError("`to` needs the name of an element type or of a device");
-  if (!isDeviceName(target)) return convert(tensor, target);
+  if (isDTypeName(target)) return convert(tensor, target);
+  if (!isDeviceName(target)) {
+    const found = typeof target === "string" ? `"${target}"` : describe(target);
+    throw new TypeError(
+      `\`to\` needs an element type (${dtypes.join(", ")}) or a device (${deviceList}), and got ${found}`,
+    );
+  }
   resolveDevice(target, `\`to\` cannot move ${showKind(tensor)} from \`${tensor.device}\` to`);
   return convert(tensor, tensor.dtype);
 }

@@ -58,7 +58,7 @@ function adaptive(name: "adam" | "adamw", more: Operation["parameters"]) {
 }
 
 const clip = defineSeveral("clipGradNorm", {
-  parameters: { grads: tensors, limit: setting("f32") },
+  parameters: { grads: tensors, limit: rate },
   body: ({ grads }, call) => call({ grads: tupleOf(grads.split(", ")) }),
 });
 
