@@ -55,10 +55,10 @@ case(f"{ENTRIES} -> T[M, P]", "coo(rows, columns, values) @ dense", sparse_produ
 case(f"{ENTRIES} -> T[M, N]", "coo(rows, columns, values).to_dense()",
      lambda dense, height, rows, columns, values:
      torch.sparse_coo_tensor(torch.stack([rows, columns]), values, (height, len(dense))).to_dense(),
-     SPARSE, choices=heights, gradient=False)
+     SPARSE, choices=heights)
 case(f"{ENTRIES} -> T[M, P]",
      "let offsets = pad(cumsum(scatter_add(rows, ones([K], dtype=Int)), 0), 0, 1, 0); csr(offsets, columns, values) @ dense",
-     by_rows, SPARSE, choices=heights, gradient=False)
+     by_rows, SPARSE, choices=heights)
 for form in ("to_coo", "to_csr"):
     case("x: T[M, N], v: T[N] -> T[M, N], Int, T[M]", f"let matrix = {form}(x); (matrix.to_dense(), matrix.nnz(), matrix @ v)",
          lambda x, v: (x, x.count_nonzero(), (x.to_sparse() @ v[:, None])[:, 0]), SPARSE, domains=thinned, gradient=False)

@@ -2,6 +2,8 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 from .case import NUMBERS, ONE_TYPE, cases_of
 
@@ -74,5 +76,32 @@ for start, step, reference in (
     case(STEPS, stepping(start, step), reference, WHOLE, gradient=False)
 case("p: T[A, B], g: T[A, B] -> T[A, B]", "sgd(p, g, lr=0.1)", lambda p, g: p.add(g, alpha=-0.1))
 case("g: T[A, B], h: T[A] -> T[A, B], T[A]", "clip_grad_norm((g, h), 6.0)", lambda g, h: clipped(g, h, 6), gradient=False)
+
+
+def differentiable_step(update, slots, **settings):
+    """One step of the function behind an optimiser, from a given state."""
+
+    def reference(p, g, *state):
+        moved = p.clone()
+        update([moved], [g], *slots(*(part.clone() for part in state)), maximize=False, foreach=False, **settings)
+        return moved
+
+    return reference
+
+
+def clipped_by_formula(g, limit):
+    """`clip_grad_norm_` works in place, outside autograd."""
+    return g * (limit / (torch.linalg.vector_norm(g) + 1e-6)).clamp(max=1)
+
+
+MOMENTS = "p: T[A, B], g: T[A, B], m: T[A, B], v: T[A, B] -> T[A, B]"
+for name, decay in (("adam", 0.0), ("adamw", 0.01)):
+    case(MOMENTS, f"{name}(p, g, AdamState {{ step: 2, m: m, v: v }}, {TUNED}).0",
+         differentiable_step(adam, lambda m, v: ([m], [v], [], [torch.tensor(2.0, dtype=m.dtype)]), amsgrad=False, beta1=0.8, beta2=0.9,
+                             lr=0.1, eps=0.01, weight_decay=decay, decoupled_weight_decay=True, differentiable=True),
+         WHOLE, domains=dict(v=lambda v: v * v + 0.1), finite=True)
+case("p: T[A, B], g: T[A, B], v: T[A, B] -> T[A, B]", "sgd_momentum(p, g, v, lr=0.1).0",
+     differentiable_step(sgd, lambda v: ([v],), weight_decay=0, momentum=0.9, lr=0.1, dampening=0, nesterov=False), WHOLE)
+case("g: T[A, B] -> T[A, B]", "clip_grad_norm(g, 6.0)", lambda g: clipped_by_formula(g, 6), WHOLE, finite=True)
 case("p: T[A, B], q: T[A], g: T[A, B], h: T[A] -> T[A, B], T[A]", "tree_map(|x, y| x * y, (p, q), (g, h))",
      lambda p, q, g, h: (p * g, q * h))
