@@ -42,7 +42,11 @@ function expOfClamped(code: Code, clamped: Expression): Expression {
   const x = code.let(clamped, "x");
   const { float, bias } = formatOf(x);
   const { whole, bits } = nearestPower(code, x, 2 * bias);
-  return scale(code, polynomial(code, reduce(code, x, whole), [1, ...coefficients[float].exp]), bits);
+  const rest = reduce(code, x, whole);
+  if (code.target.fusedMultiplyAdd) return scale(code, polynomial(code, rest, [1, ...coefficients[float].exp]), bits);
+  // With a rounding after each product, the two leading terms must be added last and as they are.
+  const curve = polynomial(code, rest, coefficients[float].expm1);
+  return scale(code, e.add(e.multiplyAdd(e.multiply(rest, rest), curve, rest), 1), bits);
 }
 
 export function exp(code: Code, x: Expression): Expression {
