@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { load, save, tensor } from "../../src/index.ts";
 import { quoin, saying } from "../support/command.ts";
+import { contents } from "../support/compare.ts";
 import { folderWith } from "../support/folder.ts";
 import { hasCompiler } from "../support/native.ts";
 
@@ -78,7 +79,9 @@ describe("run", () => {
     await save(join(folder, "in.safetensors"), { p: { w: tensor([1, 2]) } });
     const call = "run f.qn --entry f --input in.safetensors --output out.safetensors";
     expect(quoin(folder, `${call} --param H=2 --param by=3`).status).toBe(0);
-    expect(await load(join(folder, "out.safetensors"))).toEqual({ out: [tensor([[3], [6]]), { w: tensor([1, 2]) }] });
+    expect(contents(await load(join(folder, "out.safetensors")))).toEqual(
+      contents({ out: [tensor([[3], [6]]), { w: tensor([1, 2]) }] }),
+    );
     expect(quoin(folder, `${call} --param H=2`)).toEqual(saying(1, "nothing for parameter `by`"));
   });
 

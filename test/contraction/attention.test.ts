@@ -66,7 +66,10 @@ describe.for(["wasm", "native"] as const)("%s", (backend) => {
 
 test("neither attention nor its gradient stores the scores", async () => {
   const { steps } = planFunction((await loweredEntry(tiled, "causal")).entry).body;
-  const stored = steps.filter(isWork).flatMap(definedBy);
+  const stored = steps
+    .filter(isWork)
+    .flatMap(definedBy)
+    .filter(({ type }) => type.kind === "tensor");
   const shown = stored.map((value) => shapeOf(value).map(showDim).join());
   expect(shown).toContain("B,T,F");
   expect(shown.filter((shape) => /T,S|S,T|[ST] \* [ST]/.test(shape))).toEqual([]);

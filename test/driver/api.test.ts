@@ -16,6 +16,7 @@ import {
   tensor,
 } from "../../src/index.ts";
 import { compileWith } from "../../src/tensor/api.ts";
+import { contents } from "../support/compare.ts";
 import { folderWith } from "../support/folder.ts";
 import { backends, compilerStarts, kernelCount, requireBackend } from "../support/programs.ts";
 
@@ -197,8 +198,8 @@ test.for(backends)("values cross in both directions on %s", async (backend, cont
     { a: tensor([3, 4]), b: 0 },
   ];
   await save(join(folder, "out.safetensors"), { out: program.functions.f(pairs, [1, 1, 0], 1, "é") });
-  expect(await load(join(folder, "out.safetensors"))).toMatchObject({
-    out: [{ a: tensor([4, 4, 3]), b: tensor(2, { dtype: "i32" }) }],
+  expect(contents(await load(join(folder, "out.safetensors")))).toMatchObject({
+    out: [contents({ a: tensor([4, 4, 3]), b: tensor(2, { dtype: "i32" }) })],
   });
   expect(program.functions.f(pairs, [], 0, "é")).toMatchObject([{ a: { shape: [0] } }, "é!"]);
   expect(() => program.functions.f(pairs, [2], 0, "")).toThrow(/`ids`.*holds 2/);

@@ -33,3 +33,11 @@ export function agree(got: unknown, wanted: unknown, label: string, tolerance = 
   const worst = b.reduce((most, x, i) => Math.max(most, Math.abs(x - a[i])), 0);
   expect(worst / largest, label).toBeLessThan(tolerance);
 }
+
+/** A nest of tensors as plain data: what they hold, and nothing of where they hold it. */
+export function contents(value: unknown): unknown {
+  if (value instanceof Tensor) return { dtype: value.dtype, shape: value.shape, elements: value.toVector() };
+  if (Array.isArray(value)) return value.map(contents);
+  if (typeof value !== "object" || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, contents(field)]));
+}

@@ -11,6 +11,7 @@ import type { Site } from "../site.ts";
 import { columnReductions, reduceColumns } from "./columns.ts";
 import { convertElement, fromMemory, identityOf, storedAs, toMemory } from "./elements.ts";
 import { writeFlattened, writeLevel, writeStores } from "./nest.ts";
+import { fetchAhead } from "./prefetch.ts";
 import { combine, totalType, writePass } from "./reduce.ts";
 import { type KeptRow, rowsWorthKeeping } from "./rows.ts";
 import { copyOf, type Environment, type Lanes, Scope } from "./scope.ts";
@@ -65,6 +66,7 @@ function reduceRow(scope: Scope, reductions: readonly Reduce[], rows: ReadonlyMa
   const kept = [...rows].filter(([{ keeper }]) => !scope.vector && reductions.includes(keeper));
   const totals = writePass(scope, reductions, {
     visit(inner) {
+      if (!scope.vector) for (const { place } of scope.nest.kernel.stores) fetchAhead(inner, place);
       for (const [{ formula, loop }, pointer] of kept) {
         const [lanes] = inner.evaluate([formula]);
         for (let copy = 0; copy < lanes.length; copy++) {

@@ -1,4 +1,3 @@
-// Writes a kernel's own loops, from some level inwards, and its stores.
 import * as dims from "../../dims/dim.ts";
 import { rootsOf, type Store } from "../kernel/kernel.ts";
 import type { Code } from "../loop/code.ts";
@@ -6,6 +5,7 @@ import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import { toMemory } from "./elements.ts";
 import { laneNumbers, storeInterleaved, storeScattered } from "./memory.ts";
+import { fetchAhead, nextRows } from "./prefetch.ts";
 import { copyOf, type Scope } from "./scope.ts";
 import { chooseVector, constantSlopeOf, sweep } from "./vectors.ts";
 
@@ -66,9 +66,12 @@ export function writeLevel(scope: Scope, depth: number, part?: Part): void {
     return;
   }
   const extent = isAligned ? scope.extentOf(loop) : undefined;
-  sweep(code, vector, [from, to], extent, (position, step) =>
-    writeStores(scope.inside([[loop, position]], step), deeper),
-  );
+  const rows = nextRows(scope, deeper, kernel.loops[depth - 1], loop);
+  sweep(code, vector, [from, to], extent, (position, step) => {
+    const inner = scope.inside([[loop, position]], step);
+    for (const { load, stride } of rows) fetchAhead(inner, load, stride);
+    writeStores(inner, deeper);
+  });
 }
 
 /** Runs `body` for the points `from..to` of some loops in row-major order, counting like an odometer rather than dividing. */
