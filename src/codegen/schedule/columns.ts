@@ -21,7 +21,7 @@ import { shareOf, taskCount, workOf } from "./tasks.ts";
 import { type Reduce, suitsVectors, sweepAlignment } from "./vectors.ts";
 
 /** So many rows are read side by side, or more if they hold fewer than `leastSweep` elements. */
-const rowsAtOnce = 8;
+const rowsAtOnce = 4;
 const leastSweep = 4096;
 
 /** A part has at least this many rows, so that its results are little beside what it reads. */
