@@ -12,6 +12,19 @@ export interface Diagnostic {
   readonly label?: string;
   /** Each starts with its kind: `note: `, `example: ` or `help: `. */
   readonly notes: readonly string[];
+  /** What an editor can do about it. */
+  readonly fixes?: readonly Fix[];
+}
+
+/** Puts `text` in the place of a span, which is empty for an insertion. */
+export interface Edit {
+  readonly span: Span;
+  readonly text: string;
+}
+
+export interface Fix {
+  readonly title: string;
+  readonly edits: readonly Edit[];
 }
 
 /** Thrown by a stage after the checker that finds the user's program at fault. */
