@@ -33,12 +33,14 @@ const layers = {
   "index.ts": ["common.ts"],
   "browser.ts": ["common.ts"],
   nn: ["index.ts", "browser.ts"],
-  cli: ["tensor", "model"],
+  ide: ["model"],
+  lsp: ["ide"],
+  cli: ["tensor", "lsp"],
 };
 
 /** The package's entries, the native back end, builds, the command line, and files that say so in their name. */
 const mayUseNode =
-  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/native|build|cli)\/|^(driver|model|standalone|backends\/wasm)\/(.*\/)?node[-./]/;
+  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/native|build|cli|lsp)\/|^(driver|model|standalone|backends\/wasm)\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

@@ -72,5 +72,4 @@ export interface OutlineItem {
 }
 
 export type Renaming =
-  | { readonly kind: "edits"; readonly edits: readonly Edit[] }
-  | { readonly kind: "refused"; readonly reason: string };
+  { readonly kind: "edits"; readonly edits: readonly Edit[] } | { readonly kind: "refused"; readonly reason: string };
