@@ -2,9 +2,10 @@
 import type { Code } from "./loop/code.ts";
 import type { Operand } from "./loop/expression.ts";
 import type { Expression } from "./loop/ir.ts";
+import type { Target } from "./target.ts";
 
 export interface Site {
-  readonly code: Code;
+  readonly code: Code<Target>;
   /** Lends uninitialised, 64-byte aligned memory to what `use` writes. Running out is reported at this site's place. */
   withScratch(bytes: Operand, use: (memory: Expression) => void): void;
 }

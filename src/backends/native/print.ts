@@ -1,5 +1,5 @@
 // Prints the loop IR's functions and statements as C, in GCC's dialect, which Clang shares.
-import { present } from "../../base/invariant.ts";
+import { InternalError, present } from "../../base/invariant.ts";
 import { known } from "../../codegen/loop/expression.ts";
 import type { Expression, Local, LoopFunction, LoopModule, Statement } from "../../codegen/loop/ir.ts";
 import type { Target } from "../../codegen/target.ts";
@@ -124,6 +124,9 @@ export class FilePrinter {
         return `${expressions.store(statement.access, statement.value)};`;
       case "copy":
         return `__builtin_memcpy(${texts([statement.to, statement.from, statement.bytes]).join(", ")});`;
+      case "barrier":
+      case "exchange":
+        throw new InternalError(`only a GPU has a ${statement.kind}`);
       case "prefetch":
         return `__builtin_prefetch(${expressions.text(statement.address)});`;
       case "if": {

@@ -3,6 +3,7 @@ import type { Code } from "../loop/code.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Site } from "../site.ts";
+import type { Target } from "../target.ts";
 import { correlate, forInput, forOutput } from "./correlate.ts";
 import { multiplyMatrices } from "./matmul.ts";
 import type { ConvolutionProblem, MatrixProduct } from "./problem.ts";
@@ -14,7 +15,7 @@ const isPointwise = ({ kernel, stride, padding }: ConvolutionProblem): boolean =
   [...kernel, ...stride].every((size) => e.known(size) === 1) && padding.every((size) => e.known(size) === 0);
 
 /** The output or the input of a pointwise convolution: each group's weight, or its transpose, times each image. */
-function asMatrixProduct(code: Code, problem: ConvolutionProblem): MatrixProduct {
+function asMatrixProduct(code: Code<Target>, problem: ConvolutionProblem): MatrixProduct {
   const { element, solveFor, tensors, batch, groups, inChannels, outChannels } = problem;
   const isForward = solveFor === "output";
   const [rows, depth] = isForward ? [outChannels, inChannels] : [inChannels, outChannels];

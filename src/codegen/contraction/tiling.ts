@@ -3,6 +3,7 @@ import type { Code } from "../loop/code.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
+import type { Target } from "../target.ts";
 import { type Element, Source } from "./source.ts";
 
 export const cacheLineBytes = 64;
@@ -16,7 +17,7 @@ export class Tiling extends Source {
   readonly cacheElements: readonly [number, number];
 
   constructor(
-    code: Code,
+    code: Code<Target>,
     readonly element: Element,
   ) {
     super(code, element);

@@ -18,11 +18,12 @@ import { convertElement, scalarOf } from "../schedule/elements.ts";
 import type { Environment } from "../schedule/index.ts";
 import { evaluateDim } from "../schedule/sizes.ts";
 import type { Site } from "../site.ts";
+import type { Target } from "../target.ts";
 import { create, dataOf, field, i64, isNowhere, retain } from "./handles.ts";
 
 /** What the host functions of a module have in common. */
 export interface ModuleState {
-  readonly code: Code;
+  readonly code: Code<Target>;
   readonly effects: Effect[];
   /** The effect that reports each message at each place, so that it is listed once. */
   readonly failures: Map<string, number>;
@@ -44,7 +45,7 @@ export const holdsHandles = (type: LeafType): Expression =>
 const mostBytes = 2 ** 60;
 
 export class HostFunction implements Site, Environment {
-  readonly code: Code;
+  readonly code: Code<Target>;
   readonly sizes = new Map<DimName, Expression>();
   /** For each product whose right operand a loop around it has seen to, the panels if there are any. */
   readonly packed = new Map<Work, Expression | undefined>();

@@ -1,12 +1,12 @@
 // Writes loop IR statements, and collects the functions and constants of one module.
 import { invariant } from "../../base/invariant.ts";
-import type { Target } from "../target.ts";
+import type { Arithmetic } from "../target.ts";
 import type { Operand } from "./expression.ts";
 import * as e from "./expression.ts";
 import type { Expression, Local, LoopFunction, Scalar, Service, Statement, Stored, Type } from "./ir.ts";
 import { outline } from "./outline.ts";
 
-const newLocal = (type: Type, name: string): Local => ({ kind: "local", type, name });
+export const newLocal = (type: Type, name: string): Local => ({ kind: "local", type, name });
 
 const serviceResults: Record<Service, Type | undefined> = {
   allocate: e.pointerType,
@@ -19,14 +19,14 @@ const serviceResults: Record<Service, Type | undefined> = {
 type Body<Name extends string> =
   ((parameters: Record<Name, Local>) => Expression) | ((parameters: Record<Name, Local>) => void);
 
-export class Code {
+export class Code<Processor extends Arithmetic = Arithmetic> {
   readonly functions: LoopFunction[] = [];
   readonly data: Uint8Array[] = [];
   private statements: Statement[] = [];
   private readonly routineResults = new Map<string, Type | undefined>();
   private readonly kernelNames = new Map<string, string>();
 
-  constructor(readonly target: Target) {}
+  constructor(readonly target: Processor) {}
 
   /** How many elements fill a vector register. */
   lanes(scalar: Scalar): number {

@@ -150,6 +150,8 @@ export type Statement =
       readonly to: Expression;
       readonly step: Expression;
       readonly body: readonly Statement[];
+      /** A hint that the bounds are constants, and that a copy of the body for each turn would pay. */
+      readonly isUnrolled?: boolean;
     }
   /** Repeats until a `break`, which leaves the innermost `for` or `loop`. */
   | { readonly kind: "loop"; readonly body: readonly Statement[] }
@@ -178,7 +180,14 @@ export type Statement =
       readonly kernel: string;
       readonly tasks: Expression;
       readonly operands: readonly Expression[];
-    };
+    }
+  /** In a `GpuKernel`, where every thread of the block reaches it: waits for them, and for their stores to shared arrays. */
+  | { readonly kind: "barrier" }
+  /**
+   * In a `GpuKernel`, where every thread of the warp reaches it: declares `result` as the `value`, a scalar that is no
+   * `bool`, of the thread whose number is this one's xor `distance`, which is below the warp's size.
+   */
+  | { readonly kind: "exchange"; readonly result: Local; readonly value: Expression; readonly distance: number };
 
 export interface LoopFunction {
   /** A valid identifier, unique in its module. */
@@ -200,4 +209,57 @@ export interface LoopModule {
   /** In no particular order; they may call one another. */
   readonly functions: readonly LoopFunction[];
   readonly data: readonly Uint8Array[];
+}
+
+/** Below 2^31 by room for the steps that threads take past an end before they test for it. */
+export const narrowReach = 2 ** 31 - 2 ** 24;
+
+/** Memory that a GPU kernel names. Every access through `pointer` has this `stored` type. */
+export interface GpuArray {
+  readonly pointer: Local;
+  readonly stored: Stored;
+}
+
+export interface BufferParameter extends GpuArray {
+  readonly isWritten: boolean;
+  /** Whether it may be the same memory as another parameter, with one of the two written: an heir, or what it takes over. */
+  readonly mayAlias: boolean;
+}
+
+/** One for each block, 16-byte aligned and not initialised. It holds `i32`, `i64`, `f32` or `f64`. */
+export interface SharedArray extends GpuArray {
+  readonly length: number;
+}
+
+/**
+ * What each thread of a grid of blocks runs. It keeps to a part of the IR that needs no pointers:
+ *
+ * - The pointer of an access is one of `buffers` or `shared`, and stands nowhere else. There is no `offset`, `data`,
+ *   `copy`, `prefetch`, `service`, `launch` or `return`. Routines take and give scalars.
+ * - Vectors only move: one of 2 or 4 lanes, and of at most 16 bytes, is loaded into a local and taken apart by `shuffle`s
+ *   of one pick, or is a `build` that is stored. Its index is a multiple of its lanes, and it has no `count`.
+ * - A store of less than a word leaves its neighbours alone, though other threads may be storing those.
+ * - Whether a `barrier` or an `exchange` is reached depends only on `block`, `scalars` and constants.
+ * - Both sides of a `select` are safe to evaluate, and no access is out of bounds. A buffer of no elements is not touched.
+ * - A `size` of 32 bits is wide enough for a launch in which no buffer's length, no `size` that is passed or is a
+ *   constant, and not the number of threads in all, is above `narrowReach`.
+ */
+export interface GpuKernel {
+  /** A valid identifier, unique among the kernels and routines of its program. */
+  readonly name: string;
+  /** In each block; a multiple of the warp's size. */
+  readonly threads: number;
+  /** A hint: registers should be spent so that this many blocks fit a multiprocessor at once. */
+  readonly residentBlocks?: number;
+  /** `size`s that the back end declares: the thread's number in its block, and the block's in the grid. */
+  readonly thread: Local;
+  readonly block: Local;
+  /** Each starts at a multiple of 16 bytes. */
+  readonly buffers: readonly BufferParameter[];
+  /** Of any type but `bool` and `pointer`. */
+  readonly scalars: readonly Local[];
+  readonly shared: readonly SharedArray[];
+  readonly body: readonly Statement[];
+  /** All that it calls, each after those that it calls itself. Kernels that share a routine share the object. */
+  readonly routines: readonly LoopFunction[];
 }

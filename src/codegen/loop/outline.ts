@@ -34,6 +34,9 @@ export function expressionsOf(statement: Statement): readonly Expression[] {
       return statement.operands;
     case "launch":
       return [statement.tasks, ...statement.operands];
+    case "exchange":
+      return [statement.value];
+    case "barrier":
     case "loop":
     case "break":
       return [];
@@ -67,6 +70,7 @@ function detailOf(node: Statement | Expression): unknown {
   if (node.kind === "operator") return node.operator;
   if (node.kind === "shuffle") return node.picks;
   if (node.kind === "data") return node.index;
+  if (node.kind === "exchange") return node.distance;
   return node.kind === "call" ? node.callee : "";
 }
 

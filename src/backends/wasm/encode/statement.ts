@@ -1,5 +1,5 @@
 // Encodes loop IR statements.
-import { present, unreachable } from "../../../base/invariant.ts";
+import { InternalError, present, unreachable } from "../../../base/invariant.ts";
 import * as e from "../../../codegen/loop/expression.ts";
 import type { Access, Expression, Statement } from "../../../codegen/loop/ir.ts";
 import { operandAddress } from "../layout.ts";
@@ -73,6 +73,9 @@ function writeStep(body: Body, statement: Exclude<Statement, { kind: "call" | "s
     case "launch":
       writeLaunch(body, statement);
       break;
+    case "barrier":
+    case "exchange":
+      throw new InternalError(`only a GPU has a ${statement.kind}`);
     default:
       unreachable(statement);
   }
