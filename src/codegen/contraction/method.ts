@@ -48,6 +48,13 @@ const streamedRows = 8;
 /** Dot products are then faster by more than it costs to gather the columns of the right operand. */
 const rowsWorthGathering = 128;
 
+/**
+ * How much of the right operand is packed at once. Each block reads the whole left operand again, so more is better while
+ * the cache can feed the tile. The third level can feed a tile of 256-bit vectors; a wider one needs the second.
+ */
+const packedElements = ({ code, cacheElements, elementBytes }: Tiling): number =>
+  Math.max(cacheElements[1] / 2, code.target.vectorBytes === 32 ? 2 ** 20 / elementBytes : 0);
+
 function forChunks(tiling: Tiling, problem: MatrixProduct, part: Part, body: (chunk: Part, first: Expression) => void) {
   const { code } = tiling;
   code.for(0, part.rows, chunkRows, (first) => {
@@ -142,7 +149,7 @@ class InPasses implements Method {
     this.packsRight = code.let(e.not(some(this.byDots, this.isRightInPlace)), "packsRight");
     this.isPacked = problem.packed ? e.notEqual(problem.packed, e.constant(e.pointerType, 0)) : truth(false);
     this.tallness = e.select(this.packsLeft, 1, 4);
-    const fitting = e.and(e.divide(cacheElements[1] / 2, e.max(this.passDepth, lanes)), -panelColumns);
+    const fitting = e.and(e.divide(packedElements(tiling), e.max(this.passDepth, lanes)), -panelColumns);
     this.widest = code.let(e.select(this.byDots, columns, e.max(fitting, panelColumns)), "widest");
   }
 

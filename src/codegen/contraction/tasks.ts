@@ -12,7 +12,7 @@ const forkCycles = 12_000;
 /** A shorter task loses more by being cut again than a slow worker can cost. */
 const shortTaskCycles = 400_000;
 /** A task of this length no longer notices what it repeats of its neighbours' packing. */
-const longTaskCycles = 2_000_000;
+const longTaskCycles = 100_000_000;
 const bytesPerCycle = 16;
 
 /** Multiplies in `i64`, since a count of operations can overflow a `size` of 32 bits. */
