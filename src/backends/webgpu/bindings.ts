@@ -76,8 +76,12 @@ function wordsOfValue(stored: Stored, lanes: number): string[] {
   const values = range(lanes).map((lane) => (lanes > 1 ? `value[${lane}]` : "value"));
   if (isWide(stored)) return values.flatMap((value) => [`${value}.x`, `${value}.y`]);
   if (bytes === 4) return values.map((value) => `bitcast<u32>(${value})`);
-  const parts = values.map((value, lane) => `((u32(${value}) & ${2 ** (8 * bytes) - 1}u) << ${(8 * lane * bytes) % 32}u)`);
-  return range(Math.ceil((lanes * bytes) / 4)).map((word) => parts.slice((4 / bytes) * word, (4 / bytes) * (word + 1)).join(" | "));
+  const parts = values.map(
+    (value, lane) => `((u32(${value}) & ${2 ** (8 * bytes) - 1}u) << ${(8 * lane * bytes) % 32}u)`,
+  );
+  return range(Math.ceil((lanes * bytes) / 4)).map((word) =>
+    parts.slice((4 / bytes) * word, (4 / bytes) * (word + 1)).join(" | "),
+  );
 }
 
 function storing(memory: Memory, lanes: number): string[] {
@@ -107,8 +111,12 @@ function bindingSource(shader: Shader, binding: Binding, position: number): stri
     const memory = { name, cell, stored, start: binding.isJoint ? `${givenWord(startWord(shader, member))} + ` : "" };
     const type = (lanes: number) => typeName(loadedAs(stored), lanes);
     return [
-      ...loads.map((lanes) => definition(`fn ${accessor("load", member, lanes)}(index: i32) -> ${type(lanes)}`, loading(memory, lanes))),
-      ...stores.map((lanes) => definition(`fn ${accessor("store", member, lanes)}(index: i32, value: ${type(lanes)})`, storing(memory, lanes))),
+      ...loads.map((lanes) =>
+        definition(`fn ${accessor("load", member, lanes)}(index: i32) -> ${type(lanes)}`, loading(memory, lanes)),
+      ),
+      ...stores.map((lanes) =>
+        definition(`fn ${accessor("store", member, lanes)}(index: i32, value: ${type(lanes)})`, storing(memory, lanes)),
+      ),
     ];
   });
   return [`@group(0) @binding(${position + 1}) var<storage, ${access}> ${name}: array<${cell}>;`, ...accessors];

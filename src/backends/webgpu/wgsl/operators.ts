@@ -46,9 +46,15 @@ const infix = (sign: string, ...kinds: Kind[]): Forms => each(() => (a, b) => `(
 const builtIn = (name: string, ...kinds: Kind[]): Forms => each(() => call(name), kinds);
 const ours = (name: string, ...kinds: Kind[]): Forms => each((kind) => call(`${kind}_${name}`), kinds);
 
-const ofFloats = (name: string, builtInName = name): Forms => ({ ...builtIn(builtInName, "f32"), ...ours(name, "f64") });
+const ofFloats = (name: string, builtInName = name): Forms => ({
+  ...builtIn(builtInName, "f32"),
+  ...ours(name, "f64"),
+});
 const extreme = (name: string): Forms => ({ ...builtIn(name, "i32"), ...ours(name, "i64", "f32", "f64") });
-const comparison = (sign: string, name: string): Forms => ({ ...infix(sign, "i32"), ...ours(name, "i64", "f32", "f64") });
+const comparison = (sign: string, name: string): Forms => ({
+  ...infix(sign, "i32"),
+  ...ours(name, "i64", "f32", "f64"),
+});
 
 type Lanewise = Exclude<Operator, "select" | "convert" | "reinterpret" | "splat" | "build" | "any" | "offset">;
 
@@ -80,7 +86,10 @@ const forms: Record<Lanewise, Forms> = {
     i64: (a, by) => `u64_shift_right(${a}, u32(${by}))`,
   },
   equal: comparison("==", "equal"),
-  notEqual: { ...infix("!=", "i32"), ...each((kind) => (a, b) => `(!${kind}_equal(${a}, ${b}))`, ["i64", "f32", "f64"]) },
+  notEqual: {
+    ...infix("!=", "i32"),
+    ...each((kind) => (a, b) => `(!${kind}_equal(${a}, ${b}))`, ["i64", "f32", "f64"]),
+  },
   less: comparison("<", "less"),
   lessEqual: comparison("<=", "less_equal"),
 };

@@ -114,7 +114,9 @@ class KernelPrinter {
     const wouldFold = operands.every(({ kind }) => kind === "constant");
     const divides = operator === "divide" || operator === "remainder";
     const texts = operands.map((operand, position) =>
-      (wouldFold && position === 0) || (divides && known(operand) === 0) ? this.temporary(part(operand)) : part(operand),
+      (wouldFold && position === 0) || (divides && known(operand) === 0)
+        ? this.temporary(part(operand))
+        : part(operand),
     );
     return operatorText(operator, valueType(operands[0].type), valueType(type), texts);
   }
@@ -227,8 +229,15 @@ class KernelPrinter {
     return {
       name,
       threads,
-      sharedBytes: shared.reduce((sum, { stored, length }) => sum + 16 * Math.ceil((storedBytes[stored] * length) / 16), 0),
-      buffers: buffers.map(({ stored }, at) => ({ stored, loads: [...this.uses[at].load], stores: [...this.uses[at].store] })),
+      sharedBytes: shared.reduce(
+        (sum, { stored, length }) => sum + 16 * Math.ceil((storedBytes[stored] * length) / 16),
+        0,
+      ),
+      buffers: buffers.map(({ stored }, at) => ({
+        stored,
+        loads: [...this.uses[at].load],
+        stores: [...this.uses[at].store],
+      })),
       scalars: scalars.map(({ type }) => valueType(type)),
       source: [own, ...definitionsFor(own)].join("\n\n"),
     };

@@ -1,0 +1,51 @@
+// Finds an adapter, and opens a device with the most that it allows.
+import { RuntimeError } from "../../runtime/error.ts";
+import { WebGpuDevice } from "./device.ts";
+
+/** Where WebGPU comes from. */
+export interface GpuSource {
+  /** Throws a `RuntimeError` if there is none. */
+  gpu(): Promise<GPU>;
+  /** What to do if it has no adapter. */
+  readonly adapterNotes: readonly string[];
+}
+
+export const browserGpu: GpuSource = {
+  async gpu() {
+    const gpu: GPU | undefined = globalThis.navigator?.gpu;
+    if (gpu) return gpu;
+    throw new RuntimeError("this browser has no WebGPU", undefined, {
+      notes: ["note: browsers offer it only to pages from `https:` or `localhost`", "help: Wasm runs in every browser"],
+    });
+  },
+  adapterNotes: [
+    "help: see that the browser's hardware acceleration is on; Chromium on Linux may need `--enable-unsafe-webgpu`",
+  ],
+};
+
+/** Kernels are written for the default workgroup limits, so that they are the same on every device. */
+const raisedLimits = ["maxBufferSize", "maxStorageBufferBindingSize", "maxStorageBuffersPerShaderStage"] as const;
+
+export async function findAdapter(source: GpuSource): Promise<GPUAdapter> {
+  const adapter = await (await source.gpu()).requestAdapter({ powerPreference: "high-performance" });
+  if (adapter) return adapter;
+  throw new RuntimeError("WebGPU found no device", undefined, { notes: source.adapterNotes });
+}
+
+export async function openDevice(adapter: GPUAdapter): Promise<WebGpuDevice> {
+  const requiredLimits = Object.fromEntries(raisedLimits.map((name) => [name, adapter.limits[name]]));
+  const device = await adapter.requestDevice({ requiredLimits }).catch((fault: Error) => {
+    throw new RuntimeError(`the WebGPU device could not be opened: ${fault.message.trim().split("\n")[0]}`);
+  });
+  return new WebGpuDevice(device);
+}
+
+/** Gives one device for all who ask, so that they can share tensors, and a new one once that has failed. */
+export function deviceKeeper(source: GpuSource): () => Promise<WebGpuDevice> {
+  const open = async () => openDevice(await findAdapter(source));
+  let kept: Promise<WebGpuDevice> | undefined;
+  return () => {
+    kept = kept?.then((device) => (device.hasFailed ? open() : device), open) ?? open();
+    return kept;
+  };
+}
