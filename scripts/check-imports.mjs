@@ -23,9 +23,10 @@ const layers = {
   runtime: ["data", "abi"],
   "backends/interp": ["ir", "runtime"],
   "backends/gpu": ["codegen", "runtime"],
+  "backends/webgpu": ["backends/gpu"],
   "backends/native": ["codegen", "runtime"],
   "backends/wasm": ["codegen", "runtime"],
-  driver: ["elaborate", "transform", "backends/interp", "backends/gpu", "backends/native", "backends/wasm"],
+  driver: ["elaborate", "transform", "backends/interp", "backends/webgpu", "backends/native", "backends/wasm"],
   tensor: ["driver"],
   standalone: ["driver"],
   build: ["standalone"],
@@ -41,7 +42,7 @@ const layers = {
 
 /** The package's entries, the native back end, builds, the command line, and files that say so in their name. */
 const mayUseNode =
-  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/native|build|cli|lsp)\/|^(driver|model|standalone|backends\/wasm)\/(.*\/)?node[-./]/;
+  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/native|build|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

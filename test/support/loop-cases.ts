@@ -31,20 +31,20 @@ const arrays = {
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
 /** Wraps or rounds each item, as storing it does. */
-function arrayOf(stored: Stored, items: readonly (Item | boolean)[]): Elements {
+export function arrayOf(stored: Stored, items: readonly (Item | boolean)[]): Elements {
   if (stored === "i64") return BigInt64Array.from(items, BigInt);
   const numbers = items.map((item) => Number(typeof item === "bigint" ? BigInt.asIntN(32, item) : item));
   return new arrays[stored](numbers);
 }
 
-const storedAs = (type: Tested): Stored => (type === "bool" || type === "size" ? "i32" : type);
+export const storedAs = (type: Tested): Stored => (type === "bool" || type === "size" ? "i32" : type);
 
-function loadAs(type: Tested, pointer: Expression, index: e.Operand, lanes: number): Expression {
+export function loadAs(type: Tested, pointer: Expression, index: e.Operand, lanes: number): Expression {
   const loaded = e.load(storedAs(type), pointer, index, lanes);
   return type === "bool" ? e.notEqual(loaded, 0) : e.convert(loaded, type);
 }
 
-function storeAs(code: Code, type: Tested, pointer: Expression, index: e.Operand, value: Expression): void {
+export function storeAs(code: Code, type: Tested, pointer: Expression, index: e.Operand, value: Expression): void {
   code.store(storedAs(type), pointer, index, e.convert(value, e.loadedAs(storedAs(type))));
 }
 

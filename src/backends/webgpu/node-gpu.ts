@@ -16,7 +16,11 @@ function refuse(fault: NodeJS.ErrnoException): never {
     });
   }
   throw new RuntimeError(`the package \`webgpu\` does not load: ${fault.message.split("\n")[0]}`, undefined, {
-    notes: ["help: it has builds for Linux, macOS and Windows on x64 and arm64; try installing it again"],
+    notes: [
+      fault.code === "ERR_REQUIRE_ESM"
+        ? "help: the command needs Node 20.19 or 22.12, or later, to load it"
+        : "help: it has builds for Linux, macOS and Windows on x64 and arm64; try installing it again",
+    ],
   });
 }
 

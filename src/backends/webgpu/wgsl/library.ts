@@ -5,7 +5,7 @@ import { singleFunctions } from "./singles.ts";
 
 const definitions: ReadonlyMap<string, string> = new Map(
   Array.from(
-    `${integerFunctions}${singleFunctions}${doubleFunctions}`.matchAll(/^(?:fn|struct) (\w+)[^]*?^}/gm),
+    `${integerFunctions}${singleFunctions}${doubleFunctions}`.matchAll(/^(?:fn|struct) (\w+).*?^}/gms),
     ([text, name]) => [name, text],
   ),
 );
