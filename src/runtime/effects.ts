@@ -15,6 +15,8 @@ import { inMemory, isTensor, type Leaf, scalar, takeValue, type Value } from "./
 
 export interface EffectHost extends FileSystem, Terminal {
   stdout(text: string): void;
+  /** Takes the place of the bar on standard error, in a host that draws its own. */
+  showProgress?(done: number, total: number, note: string): void;
 }
 
 /** Tells the user what was left out of a file. */
@@ -61,8 +63,9 @@ const handlers: Handlers = {
   fail: ({ pieces }, call) => {
     throw new RuntimeError(join(pieces, call), call.effect.place);
   },
-  progress: (_, { progress, values: [done, total, note] }) => {
-    progress.report(asNumber(done), asNumber(total), asText(note));
+  progress: (_, { host, progress, values: [done, total, note] }) => {
+    if (host.showProgress) host.showProgress(asNumber(done), asNumber(total), asText(note));
+    else progress.report(asNumber(done), asNumber(total), asText(note));
     return [];
   },
   load: ({ folder, table }, { host, effect, sizes, values }) => {
