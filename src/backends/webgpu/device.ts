@@ -39,7 +39,10 @@ export class WebGpuDevice implements Device<readonly Shader[], Shader, WebGpuBuf
   private readonly spareReaders: WebGpuBuffer[] = [];
   private bufferCount = 0;
 
-  constructor(private readonly device: GPUDevice) {
+  constructor(
+    private readonly device: GPUDevice,
+    /** Names the adapter. */ readonly description: string,
+  ) {
     const { limits } = device;
     // No tensor has more elements than bytes, so that within this limit every index fits 32 bits.
     this.mostBufferBytes =

@@ -32,12 +32,18 @@ export async function findAdapter(source: GpuSource): Promise<GPUAdapter> {
   throw new RuntimeError("WebGPU found no device", undefined, { notes: source.adapterNotes });
 }
 
+/** Browsers keep most of this to themselves. */
+function describe({ info }: GPUAdapter): string {
+  const name = [info.vendor, info.device || info.architecture].filter(Boolean).join(" ").replace(/-+$/, "");
+  return `WebGPU on ${name || "an unnamed device"}${info.isFallbackAdapter ? ", in software" : ""}`;
+}
+
 export async function openDevice(adapter: GPUAdapter): Promise<WebGpuDevice> {
   const requiredLimits = Object.fromEntries(raisedLimits.map((name) => [name, adapter.limits[name]]));
   const device = await adapter.requestDevice({ requiredLimits }).catch((fault: Error) => {
     throw new RuntimeError(`the WebGPU device could not be opened: ${fault.message.trim().split("\n")[0]}`);
   });
-  return new WebGpuDevice(device);
+  return new WebGpuDevice(device, describe(adapter));
 }
 
 /** Gives one device for all who ask, so that they can share tensors, and a new one once that has failed. */

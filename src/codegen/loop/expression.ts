@@ -14,7 +14,7 @@ export const isFloatType = ({ scalar }: Type): boolean => scalar === "f32" || sc
 
 export const storedBytes: Record<Stored, number> = { u8: 1, i16: 2, u16: 2, i32: 4, i64: 8, f32: 4, f64: 8 };
 
-export const loadedAs = (stored: Stored): Scalar =>
+export const loadedAs = (stored: Stored): Extract<Stored, Scalar> =>
   stored === "u8" || stored === "i16" || stored === "u16" ? "i32" : stored;
 
 export function constant(type: Type, value: number | bigint): Expression {

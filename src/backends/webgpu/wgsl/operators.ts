@@ -1,5 +1,5 @@
 // The loop IR's constants and operators on scalars, as WGSL.
-import { invariant, present } from "../../../base/invariant.ts";
+import { InternalError, present } from "../../../base/invariant.ts";
 import { narrowReach, type Operator } from "../../../codegen/loop/ir.ts";
 import { tooLargeSize, type ValueType } from "../shader.ts";
 
@@ -117,7 +117,7 @@ export function operatorText(operator: Operator, from: ValueType, to: ValueType,
     case "build":
     case "any":
     case "offset":
-      return invariant(false, `a GPU kernel has no scalar ${operator}`);
+      throw new InternalError(`a GPU kernel has no scalar ${operator}`);
     default:
       return present(forms[operator][kindOf(from)], `${operator} of ${from}`)(...operands);
   }
