@@ -1,0 +1,63 @@
+// Writes GPU kernels by hand, and runs them on arrays.
+import type { WebGpuDevice } from "../../src/backends/webgpu/device.ts";
+import type { WebGpuBuffer } from "../../src/backends/webgpu/queue.ts";
+import type { Shader } from "../../src/backends/webgpu/shader.ts";
+import { printKernel } from "../../src/backends/webgpu/wgsl/print.ts";
+import type { Elements } from "../../src/base/dtype.ts";
+import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
+import { Code, newLocal } from "../../src/codegen/loop/code.ts";
+import * as e from "../../src/codegen/loop/expression.ts";
+import type { Expression, Local, Scalar, Stored } from "../../src/codegen/loop/ir.ts";
+
+export const threads = 64;
+
+interface Given {
+  /** The thread's number in the grid. */
+  readonly index: Expression;
+  readonly pointers: readonly Local[];
+  readonly scalars: readonly Local[];
+}
+
+/** Through JSON, as a build carries it. */
+export function shaderOf(
+  stored: readonly Stored[],
+  scalarTypes: readonly Scalar[],
+  write: (code: Code, given: Given) => void,
+): Shader {
+  const code = new Code(webGpuTarget);
+  const [thread, block] = ["thread", "block"].map((name) => newLocal(e.sizeType, name));
+  const pointers = stored.map(() => newLocal(e.pointerType, "buffer"));
+  const scalars = scalarTypes.map((type) => newLocal(e.typeOf(type), "scalar"));
+  const body = code.collect(() =>
+    write(code, { index: code.let(e.multiplyAdd(block, threads, thread)), pointers, scalars }),
+  );
+  const buffers = pointers.map((pointer, at) => ({ pointer, stored: stored[at], isWritten: true, mayAlias: true }));
+  const kernel = { name: "test", threads, thread, block, buffers, scalars, shared: [], body, routines: code.functions };
+  return JSON.parse(JSON.stringify(printKernel(kernel)));
+}
+
+export const bytesOf = ({ buffer, byteOffset, byteLength }: Elements) => new Uint8Array(buffer, byteOffset, byteLength);
+
+export function upload(device: WebGpuDevice, array: Elements): WebGpuBuffer {
+  const buffer = device.allocate(256 * Math.ceil(array.byteLength / 256));
+  if (!buffer) throw new Error("the device has no room");
+  device.write(buffer, 0, bytesOf(array));
+  return buffer;
+}
+
+/** Launches at least `count` threads, and reads every array back. An array that is given twice is one buffer. */
+export async function launch(
+  device: WebGpuDevice,
+  shader: Shader,
+  count: number,
+  arrays: readonly Elements[],
+  scalars: readonly (number | bigint)[] = [],
+): Promise<void> {
+  const distinct = [...new Set(arrays)];
+  const buffers = distinct.map((array) => upload(device, array));
+  const passed = arrays.map((array) => buffers[distinct.indexOf(array)]);
+  device.launch(shader, Math.ceil(count / threads), passed, scalars);
+  const reads = buffers.map((buffer, at) => device.read(buffer, bytesOf(distinct[at])));
+  for (const buffer of buffers) device.free(buffer);
+  await Promise.all(reads);
+}
