@@ -4,30 +4,15 @@ import type { Access, Expression, Local, Operator, Type } from "../../codegen/lo
 import type { Target } from "../../codegen/target.ts";
 import * as helpers from "./helpers.ts";
 import { bitsOf, type Prelude, type Vector } from "./prelude.ts";
+import { bracketed, call, cast, finiteLiteral, infix, loose, type Printed, tight } from "./syntax.ts";
 
 type Operation = Extract<Expression, { kind: "operator" }>;
-
-/** C text, and whether it needs brackets to be an operand. */
-interface Printed {
-  readonly text: string;
-  readonly isLoose: boolean;
-}
-
-const tight = (text: string): Printed => ({ text, isLoose: false });
-const loose = (text: string): Printed => ({ text, isLoose: true });
-const bracketed = ({ text, isLoose }: Printed): string => (isLoose ? `(${text})` : text);
-const cast = (type: string, operand: Printed): Printed => tight(`(${type})${bracketed(operand)}`);
-const call = (callee: string, ...operands: readonly Printed[]): Printed =>
-  tight(`${callee}(${operands.map(({ text }) => text).join(", ")})`);
 
 function floatLiteral(value: number, suffix: "f" | ""): string {
   if (Number.isNaN(value)) return `__builtin_nan${suffix}("")`;
   if (value < 0 || Object.is(value, -0)) return `-${floatLiteral(-value, suffix)}`;
   if (value === Infinity) return `__builtin_inf${suffix}()`;
-  // Nine digits tell any two `f32` apart, but six are easier to read where they are enough.
-  const short = Number(value.toPrecision(6));
-  const digits = `${suffix ? (Math.fround(short) === value ? short : Number(value.toPrecision(9))) : value}`;
-  return `${digits}${/[.e]/.test(digits) ? "" : ".0"}${suffix}`;
+  return finiteLiteral(value, suffix);
 }
 
 export function literal({ scalar }: Type, value: number | bigint): string {
@@ -157,11 +142,6 @@ export class Expressions {
     return type.lanes === 1 ? value : call(helpers.splat(this.prelude, this.vector(type)), this.lane(value, type));
   }
 
-  private readonly infix =
-    (symbol: string) =>
-    ([a, b]: readonly Printed[]): Printed =>
-      loose(`${bracketed(a)} ${symbol} ${bracketed(b)}`);
-
   private readonly wrapping =
     (write: (operands: readonly Printed[]) => Printed) =>
     (operands: readonly Printed[], { type }: Operation): Printed => {
@@ -173,7 +153,7 @@ export class Expressions {
   private readonly comparison =
     (symbol: string) =>
     (operands: readonly Printed[], { type, operands: [first] }: Operation): Printed => {
-      const test = this.infix(symbol)(operands);
+      const test = infix(symbol)(operands);
       if (type.lanes === 1) return test;
       const bits = bitsOf(this.vector(first.type));
       return this.resize(cast(this.prelude.type(bits), test), bits, this.vector(type));
@@ -183,7 +163,7 @@ export class Expressions {
     (symbol: string) =>
     ([value, count]: readonly Printed[], { type }: Operation): Printed => {
       const unsigned = cast(this.prelude.type(helpers.unsignedOf(this.vector(type))), value);
-      return cast(this.type(type), this.infix(symbol)([unsigned, count]));
+      return cast(this.type(type), infix(symbol)([unsigned, count]));
     };
 
   private readonly extreme =
@@ -197,30 +177,30 @@ export class Expressions {
       call(helpers.floatFunction(this.prelude, this.vector(type), name), ...operands);
 
   private readonly operators: Record<Operator, (operands: readonly Printed[], operation: Operation) => Printed> = {
-    add: this.wrapping(this.infix("+")),
-    subtract: this.wrapping(this.infix("-")),
-    multiply: this.wrapping(this.infix("*")),
-    divide: this.infix("/"),
-    remainder: this.infix("%"),
+    add: this.wrapping(infix("+")),
+    subtract: this.wrapping(infix("-")),
+    multiply: this.wrapping(infix("*")),
+    divide: infix("/"),
+    remainder: infix("%"),
     negate: this.wrapping(([a]) => loose(`-${bracketed(a)}`)),
     min: this.extreme("min"),
     max: this.extreme("max"),
     multiplyAdd: ([a, b, c], operation) =>
       this.target.fusedMultiplyAdd
         ? this.floatFunction("multiplyAdd")([a, b, c], operation)
-        : this.infix("+")([this.infix("*")([a, b]), c]),
+        : infix("+")([infix("*")([a, b]), c]),
     abs: this.floatFunction("abs"),
     sqrt: this.floatFunction("sqrt"),
     floor: this.floatFunction("floor"),
     ceil: this.floatFunction("ceil"),
     truncate: this.floatFunction("truncate"),
     round: this.floatFunction("round"),
-    and: this.infix("&"),
-    or: this.infix("|"),
-    xor: this.infix("^"),
+    and: infix("&"),
+    or: infix("|"),
+    xor: infix("^"),
     not: ([a], { type }) => loose(`${type.scalar === "bool" && type.lanes === 1 ? "!" : "~"}${bracketed(a)}`),
     shiftLeft: this.unsignedShift("<<"),
-    shiftRight: this.infix(">>"),
+    shiftRight: infix(">>"),
     shiftRightUnsigned: this.unsignedShift(">>"),
     equal: this.comparison("=="),
     notEqual: this.comparison("!="),
@@ -247,6 +227,6 @@ export class Expressions {
     build: (lanes, { type }) =>
       tight(`((${this.type(type)}){${lanes.map((lane) => this.lane(lane, type).text).join(", ")}})`),
     any: ([mask], { operands }) => call(helpers.any(this.prelude, this.vector(operands[0].type)), mask),
-    offset: this.infix("+"),
+    offset: infix("+"),
   };
 }

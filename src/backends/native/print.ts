@@ -1,14 +1,13 @@
 // Prints the loop IR's functions and statements as C, in GCC's dialect, which Clang shares.
-import { InternalError, present } from "../../base/invariant.ts";
+import { InternalError } from "../../base/invariant.ts";
 import { known } from "../../codegen/loop/expression.ts";
-import type { Expression, Local, LoopFunction, LoopModule, Statement } from "../../codegen/loop/ir.ts";
+import type { Expression, LoopFunction, LoopModule } from "../../codegen/loop/ir.ts";
 import type { Target } from "../../codegen/target.ts";
 import { CallGraph } from "./call-graph.ts";
 import { Expressions, type Spelling } from "./expressions.ts";
 import { Prelude } from "./prelude.ts";
 import { alignedBytes } from "./strings.ts";
-
-const identifier = (name: string): string => name.replace(/\W/g, "_");
+import { type OwnStatement, StatementPrinter } from "./syntax.ts";
 
 export interface Dialect extends Spelling {
   symbol(fn: LoopFunction): string;
@@ -21,9 +20,8 @@ const ownDialect: Dialect = {
   spellsOutWrapping: false,
 };
 
-export class FilePrinter {
-  private readonly expressions: Expressions;
-  private readonly names = new Map<Local, string>();
+export class FilePrinter extends StatementPrinter {
+  protected readonly expressions: Expressions;
   /** Kernels that are launched through the pool. */
   private readonly forked = new Set<LoopFunction>();
 
@@ -35,9 +33,8 @@ export class FilePrinter {
     private readonly prelude = new Prelude(),
     private readonly dialect = ownDialect,
   ) {
-    this.expressions = new Expressions(prelude, target, dialect, (local) =>
-      present(this.names.get(local), `declaration of ${local.name}`),
-    );
+    super();
+    this.expressions = new Expressions(prelude, target, dialect, (local) => this.nameOf(local));
   }
 
   private symbol(name: string): string {
@@ -62,13 +59,6 @@ export class FilePrinter {
     const entry = `EXPORT i32 enter_module(Runtime *runtime, pointer frame) { return ${this.symbol(module.entry)}(runtime, frame); }`;
     const sections = ['#include "module.h"', ...this.prelude.sections(), ...data, ...functions, hasEntry ? entry : ""];
     return `${sections.filter(Boolean).join("\n\n")}\n`;
-  }
-
-  /** Every local ends in its own number, so none can be a keyword or hide another. */
-  private declare(local: Local): string {
-    const name = this.names.get(local) ?? `${identifier(local.name).replace(/^(quoin_|_+)/, "v")}_${this.names.size}`;
-    this.names.set(local, name);
-    return `${this.expressions.type(local.type)} ${name}`;
   }
 
   private head(fn: LoopFunction): string {
@@ -104,22 +94,11 @@ export class FilePrinter {
     ].join("\n");
   }
 
-  private block(statements: readonly Statement[]): string[] {
-    return statements.flatMap((statement) => this.statement(statement)).map((line) => `  ${line}`);
-  }
-
-  /** Gives one line or several. */
-  private statement(statement: Statement): string | string[] {
+  protected statement(statement: OwnStatement): string {
     const { expressions } = this;
     const texts = (operands: readonly Expression[]) => operands.map((operand) => expressions.text(operand));
-    const yielding = (result: Local | undefined, value: string) =>
-      result ? `${this.declare(result)} = ${value};` : `${value};`;
 
     switch (statement.kind) {
-      case "declare":
-        return yielding(statement.local, expressions.text(statement.value));
-      case "assign":
-        return `${texts([statement.local, statement.value]).join(" = ")};`;
       case "store":
         return `${expressions.store(statement.access, statement.value)};`;
       case "copy":
@@ -129,31 +108,14 @@ export class FilePrinter {
         throw new InternalError(`only a GPU has a ${statement.kind}`);
       case "prefetch":
         return `__builtin_prefetch(${expressions.text(statement.address)});`;
-      case "if": {
-        const { condition, whenTrue, whenFalse } = statement;
-        const taken = [`if (${expressions.text(condition)}) {`, ...this.block(whenTrue)];
-        return whenFalse.length > 0 ? [...taken, "} else {", ...this.block(whenFalse), "}"] : [...taken, "}"];
-      }
-      case "for": {
-        const start = `${this.declare(statement.counter)} = ${expressions.text(statement.from)}`;
-        const [counter, step] = texts([statement.counter, statement.step]);
-        const test = `${counter} < ${expressions.operand(statement.to)}`;
-        return [`for (${start}; ${test}; ${counter} += ${step}) {`, ...this.block(statement.body), "}"];
-      }
-      case "loop":
-        return ["for (;;) {", ...this.block(statement.body), "}"];
-      case "break":
-        return "break;";
-      case "return":
-        return statement.value ? `return ${expressions.text(statement.value)};` : "return;";
       case "call": {
         const context = this.graph.named(statement.callee).role === "host" ? ["runtime"] : [];
         const operands = [...context, ...texts(statement.operands)].join(", ");
-        return yielding(statement.result, `${this.symbol(statement.callee)}(${operands})`);
+        return this.yielding(statement.result, `${this.symbol(statement.callee)}(${operands})`);
       }
       case "service": {
         const operands = statement.service === "workers" ? "" : `(runtime, ${texts(statement.operands).join(", ")})`;
-        return yielding(statement.result, `runtime->${statement.service}${operands}`);
+        return this.yielding(statement.result, `runtime->${statement.service}${operands}`);
       }
       case "launch": {
         const { kernel, tasks } = statement;
