@@ -1,10 +1,19 @@
-// The package's public interface in a browser, where everything runs on Wasm. docs/api.md describes it.
-import type { CheckOptions, CompileOptions, Diagnostic, LoadSettings, Program, Tensor, Value } from "./common.ts";
+// The package's public interface in a browser, where code runs on Wasm or WebGPU. docs/api.md describes it.
+import type {
+  CheckOptions,
+  CompileOptions,
+  Diagnostic,
+  LoadSettings,
+  Program,
+  Promised,
+  Tensor,
+  Value,
+} from "./common.ts";
 import { wasmTier } from "./driver/tiers.ts";
 import { webHost, webWasm } from "./driver/web-host.ts";
 import { Effects } from "./runtime/effects.ts";
 import { loadFromWeb, type WebSource } from "./runtime/web.ts";
-import { checkWith, compileTextWith, type Functions, fromHostValue } from "./tensor/api.ts";
+import { checkWith, compileTextWith, type Functions, fromHostValue, type OnWebGpu } from "./tensor/api.ts";
 import { useTiers } from "./tensor/index.ts";
 
 export * from "./common.ts";
@@ -19,7 +28,12 @@ export function check(source: string, options?: CheckOptions): Promise<Diagnosti
 }
 
 /** Rejects with a `CompileError` if the program has errors. */
-export function compile<F = Functions>(source: string, options?: CompileOptions): Promise<Program<F>> {
+export function compile<F = Functions>(
+  source: string,
+  options: CompileOptions & OnWebGpu,
+): Promise<Program<Promised<F>>>;
+export function compile<F = Functions>(source: string, options?: CompileOptions): Promise<Program<F>>;
+export function compile(source: string, options?: CompileOptions): Promise<Program<unknown>> {
   return compileTextWith(host, source, options);
 }
 

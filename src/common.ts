@@ -7,5 +7,12 @@ export { CompileError, UsageError } from "./driver/errors.ts";
 export { RuntimeError } from "./runtime/error.ts";
 export type { ShapeConfig } from "./shapes/fault.ts";
 export { ShapeVerifier, type Size } from "./shapes/verifier.ts";
-export { type CheckOptions, type CompileOptions, donate, type Program, type Value } from "./tensor/api.ts";
+export {
+  type CheckOptions,
+  type CompileOptions,
+  donate,
+  type Program,
+  type Promised,
+  type Value,
+} from "./tensor/api.ts";
 export * from "./tensor/types/index.ts";

@@ -1,5 +1,14 @@
 // The package's public interface under Node. docs/api.md describes it.
-import type { CheckOptions, CompileOptions, Diagnostic, LoadSettings, Program, Tensor, Value } from "./common.ts";
+import type {
+  CheckOptions,
+  CompileOptions,
+  Diagnostic,
+  LoadSettings,
+  Program,
+  Promised,
+  Tensor,
+  Value,
+} from "./common.ts";
 import { localPath } from "./driver/node-effects.ts";
 import { nodeHost, readSourceFile } from "./driver/node-host.ts";
 import { nodeTiers } from "./driver/node-tiers.ts";
@@ -12,6 +21,7 @@ import {
   type Functions,
   fromHostValue,
   loadWith,
+  type OnWebGpu,
   saveWith,
 } from "./tensor/api.ts";
 import { useTiers } from "./tensor/index.ts";
@@ -33,14 +43,23 @@ export function check(source: string, options?: CheckOptions): Promise<Diagnosti
 }
 
 /** Rejects with a `CompileError` if the program has errors. */
-export function compile<F = Functions>(source: string, options?: CompileOptions): Promise<Program<F>> {
+export function compile<F = Functions>(
+  source: string,
+  options: CompileOptions & OnWebGpu,
+): Promise<Program<Promised<F>>>;
+export function compile<F = Functions>(source: string, options?: CompileOptions): Promise<Program<F>>;
+export function compile(source: string, options?: CompileOptions): Promise<Program<unknown>> {
   return compileTextWith(nodeHost, source, options);
 }
 
-export async function compileFile<F = Functions>(
+type FileOptions = Omit<CompileOptions, "file">;
+
+export function compileFile<F = Functions>(
   path: string | URL,
-  options?: Omit<CompileOptions, "file">,
-): Promise<Program<F>> {
+  options: FileOptions & OnWebGpu,
+): Promise<Program<Promised<F>>>;
+export function compileFile<F = Functions>(path: string | URL, options?: FileOptions): Promise<Program<F>>;
+export async function compileFile(path: string | URL, options?: FileOptions): Promise<Program<unknown>> {
   return compileWith(nodeHost, readSourceFile(pathOf("compileFile", path)), options);
 }
 
@@ -55,5 +74,5 @@ export async function load(source: WebSource, table?: LoadSettings): Promise<Val
 
 /** Writes the format that the name gives, and replaces an existing file atomically. */
 export async function save(path: string | URL, value: unknown): Promise<void> {
-  saveWith(nodeHost, pathOf("save", path), value);
+  await saveWith(nodeHost, pathOf("save", path), value);
 }

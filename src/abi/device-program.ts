@@ -4,8 +4,9 @@
 // - a *host scalar*: a rank-0 value that the host computes or has read back;
 // - a reference to a *buffer* in the device's memory. A rank-0 value that stays on the device is a buffer of one element;
 // - a reference to a text, or to a sequence of any of these. Both lie in the host's memory.
-// A box is what it hides. References are counted; a step that *takes* one becomes its owner. Sizes are the host's
-// integers, by name. No buffer lies inside another, so there are no offsets.
+// A box is what it hides, but the box of a rank-0 value is a sequence of one host scalar. References are counted; a step
+// that *takes* one becomes its owner. Sizes are the host's integers, by name.
+// No buffer lies inside another, so there are no offsets.
 import type { DType } from "../base/dtype.ts";
 import type { Place } from "../base/source.ts";
 import type { Dim, DimName } from "../dims/dim.ts";
@@ -20,8 +21,7 @@ export type Side = "host" | "device";
 /** One line of a scalar computation. Its operands are earlier lines, by position. */
 export type ScalarLine = {
   readonly dtype: DType;
-} & /** As text, since JSON has no NaN, infinity, -0 or 64-bit integer. */
-(
+} /** As text, since JSON has no NaN, infinity, -0 or 64-bit integer. */ & (
   | { readonly kind: "literal"; readonly value: string }
   | { readonly kind: "register"; readonly register: Register }
   | { readonly kind: "size"; readonly size: Dim }

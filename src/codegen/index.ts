@@ -35,9 +35,10 @@ function largestTensor({ entry }: Program): Span {
   return largest.span;
 }
 
-export function generate(program: Program, target: Target): LoopModule {
+/** Reports a size that passes 2^53 while code is written for a program. */
+export function refusingOverflow<T>(program: Program, write: () => T): T {
   try {
-    return lowerProgram(program, planFunction, target);
+    return write();
   } catch (fault) {
     if (!(fault instanceof DimOverflow)) throw fault;
     const message = "this tensor is too large to compute";
@@ -50,3 +51,6 @@ export function generate(program: Program, target: Target): LoopModule {
     });
   }
 }
+
+export const generate = (program: Program, target: Target): LoopModule =>
+  refusingOverflow(program, () => lowerProgram(program, planFunction, target));

@@ -13,7 +13,7 @@ import { Effects, remarking } from "../runtime/effects.ts";
 import { loadUntyped, naming, saveValue } from "../runtime/files.ts";
 import { showValue } from "../runtime/format.ts";
 import { family, pourAs } from "../runtime/load.ts";
-import { toHost } from "../runtime/storage.ts";
+import { withHostTensors } from "../runtime/storage.ts";
 import { isList, isTensor, type Value } from "../runtime/value.ts";
 import { UsageError } from "./errors.ts";
 import { callable } from "./functions.ts";
@@ -110,12 +110,13 @@ export async function callEntry(host: Host, file: SourceFile, request: CallReque
       `"${input}" has nothing for parameter \`${name}\` of \`${entry}\`; it holds ${[...loaded.keys()].join(", ") || "nothing"}`,
     );
   });
-  const call = callable(compilation, entry, definition, {
-    dims: parseSizes(given, names),
-    wrap: (storage, shape) => toHost({ storage, shape }),
-  });
+  const dims = parseSizes(given, names);
   try {
-    const out = call(...values);
+    const out = await withHostTensors((toHost) =>
+      callable(compilation, entry, definition, { dims, wrap: (storage, shape) => toHost({ storage, shape }) })(
+        ...values,
+      ),
+    );
     if (output !== undefined) saveValue(host, output, /\.(npy|[ct]sv)(\.gz)?$/i.test(output) ? out : { out });
     else if (!request.hidesResult && (!isList(out) || out.length > 0)) host.stdout(`${showValue(out)}\n`);
   } finally {

@@ -5,8 +5,8 @@ import type { GenericValue } from "../check/types.ts";
 import { constant, type DimName, variablesOf } from "../dims/dim.ts";
 import { showName } from "../dims/show.ts";
 import { staticSizes } from "../elaborate/index.ts";
-import { entryFunction } from "../runtime/entry.ts";
-import type { Executable, Tree, Wrap } from "../runtime/executable.ts";
+import { type Callable, entryFunction, promising } from "../runtime/entry.ts";
+import type { EventualExecutable, Wrap } from "../runtime/executable.ts";
 import { isDim } from "../shapes/axes.ts";
 import { Generics, type Sighting, sameSightings } from "./generics.ts";
 import { type Compilation, keyOfVariant, type Variant } from "./pipeline.ts";
@@ -19,8 +19,6 @@ export interface CallSettings<Tensor> {
   readonly dims: Readonly<Record<string, number>>;
   readonly wrap: Wrap<Tensor>;
 }
-
-export type Callable<Tensor> = (...values: unknown[]) => Tree<Tensor>;
 
 export function callable<Tensor>(
   compilation: Compilation,
@@ -72,10 +70,10 @@ function sizedCallable<Tensor>(
     (name) => wanted.has(name) || inStaticRuns.has(name) || Object.hasOwn(dims, showName(name)),
   );
 
-  const specialised = new Map<string, Executable>();
-  let general: Executable | undefined;
+  const specialised = new Map<string, EventualExecutable>();
+  let general: EventualExecutable | undefined;
 
-  function select(sizes: ReadonlyMap<DimName, number>): Executable {
+  function select(sizes: ReadonlyMap<DimName, number>): EventualExecutable {
     const values = statics.map((name) => sizes.get(name) ?? 0);
     const key = values.join();
     const found = specialised.get(key);
@@ -105,10 +103,11 @@ export function callables<Tensor>(
   settings: CallSettings<Tensor>,
 ): Readonly<Record<string, Callable<Tensor>>> {
   const functions: Record<string, Callable<Tensor>> = {};
+  const finish = (call: Callable<Tensor>) => (compilation.backend.isAsynchronous ? promising(call) : call);
   for (const [name, definition] of compilation.program.functions) {
     let prepared: Callable<Tensor> | undefined;
     const get = () => {
-      prepared ??= callableOrRefusal(() => callable(compilation, name, definition, settings));
+      prepared ??= finish(callableOrRefusal(() => callable(compilation, name, definition, settings)));
       return prepared;
     };
     Object.defineProperty(functions, name, { enumerable: true, get });

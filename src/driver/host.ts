@@ -3,10 +3,10 @@ import type { SourceFile } from "../base/source.ts";
 import type { Solver } from "../dims/solver.ts";
 import type { Program } from "../ir/ops.ts";
 import type { EffectHost, Effects } from "../runtime/effects.ts";
-import type { Executable } from "../runtime/executable.ts";
+import type { EventualExecutable, Executable } from "../runtime/executable.ts";
 import type { Place } from "../runtime/ownership.ts";
 
-export const backendChoices = ["auto", "native", "wasm", "interp"] as const;
+export const backendChoices = ["auto", "native", "wasm", "cuda", "webgpu", "interp"] as const;
 export type BackendChoice = (typeof backendChoices)[number];
 
 export interface BackendOptions {
@@ -30,20 +30,25 @@ export type Artifact = Uint8Array<ArrayBuffer>;
 export interface Backend {
   readonly name: Exclude<BackendChoice, "auto">;
   readonly description: string;
+  /** Whether its calls give promises. */
+  readonly isAsynchronous?: boolean;
   /** Loads the last stages of the compiler, which a run from the cache does without. */
-  compiler(): Promise<Compiler>;
+  compiler(): Promise<Compiler<EventualExecutable>>;
   readonly place: Place;
   /** Absent if the back end makes nothing that could be kept. */
-  readonly cache?: CodeCache;
+  readonly cache?: CodeCache<EventualExecutable>;
 }
 
 /** Takes a program that has been through every pass. */
-export type Compiler = (program: Program, effects: Effects) => { executable: Executable; artifact?: Artifact };
+export type Compiler<Code = Executable> = (
+  program: Program,
+  effects: Effects,
+) => { executable: Code; artifact?: Artifact };
 
 /** Keeps bytes for one back end, compiler version and processor. It may forget anything, and never fails. */
-export interface CodeCache {
+export interface CodeCache<Code = Executable> {
   read(key: readonly string[]): Artifact | undefined;
   write(key: readonly string[], bytes: Uint8Array): void;
   /** Undefined if something that the artifact needs has gone. */
-  restore(artifact: Artifact, effects: Effects): Executable | undefined;
+  restore(artifact: Artifact, effects: Effects): Code | undefined;
 }

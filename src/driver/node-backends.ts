@@ -71,6 +71,8 @@ const openers: Record<BackendChoice, (threads: number) => Promise<Backend>> = {
     openNative(threads).catch((fault) => (fault instanceof RuntimeError ? openWasm(threads) : Promise.reject(fault))),
   native: openNative,
   wasm: openWasm,
+  cuda: async () => (await import("./node-gpus.ts")).openCuda(),
+  webgpu: async () => (await import("./node-gpus.ts")).openWebGpu(),
   interp: async () => interpreter,
 };
 

@@ -10,6 +10,7 @@ import { generate } from "../codegen/index.ts";
 import type { Program } from "../ir/ops.ts";
 import { Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
+import type { GpuName } from "../runtime/storage.ts";
 import type { BackendChoice } from "./host.ts";
 import {
   bytesOfArtifact,
@@ -119,7 +120,10 @@ const cachedWasmTier = (threads: number): Tier =>
     diskCache("wasm"),
   );
 
-const openers: Record<BackendChoice, (threads: number, effects: Effects) => Omit<Tiers, "effects">> = {
+const openers: Record<
+  Exclude<BackendChoice, GpuName>,
+  (threads: number, effects: Effects) => Omit<Tiers, "effects">
+> = {
   auto(threads, effects) {
     if (typeof WebAssembly === "undefined") return { first: nativeTier(threads) };
     const toolchain = unlessCompilerFails(() => new Toolchain(process.env.CC || "cc", cacheFolder()));
@@ -134,5 +138,8 @@ const openers: Record<BackendChoice, (threads: number, effects: Effects) => Omit
 
 export function nodeTiers(): Tiers {
   const effects = new Effects(nodeEffectHost);
-  return { ...openers[chosenBackend({})](chosenThreads({}, usableCores), effects), effects };
+  const choice = chosenBackend({});
+  // A tensor's own device says where it is computed on, and these tiers are the processor's.
+  const open = openers[choice === "cuda" || choice === "webgpu" ? "auto" : choice];
+  return { ...open(chosenThreads({}, usableCores), effects), effects };
 }

@@ -8,7 +8,7 @@ import type { Substitution } from "../check/types.ts";
 import { elaborate, signatureOf } from "../elaborate/index.ts";
 import type { Program } from "../ir/ops.ts";
 import type { Effects } from "../runtime/effects.ts";
-import type { Executable } from "../runtime/executable.ts";
+import type { EventualExecutable } from "../runtime/executable.ts";
 import { transform } from "../transform/index.ts";
 import { type Checked, type CheckSettings, checkSource } from "./check.ts";
 import { CompileError, tooDeep } from "./errors.ts";
@@ -78,8 +78,8 @@ export class Compilation {
   constructor(
     readonly checked: Checked,
     readonly program: CheckedProgram,
-    private readonly backend: Backend,
-    private readonly compiler: Compiler,
+    readonly backend: Backend,
+    private readonly compiler: Compiler<EventualExecutable>,
     private readonly effects: Effects,
     private readonly verify: boolean,
   ) {}
@@ -88,7 +88,7 @@ export class Compilation {
     return reporting(this.program, () => signatureOf(this.program, variant));
   }
 
-  executable(variant: Variant): Executable {
+  executable(variant: Variant): EventualExecutable {
     const { cache } = this.backend;
     const key = codeKey(this.checked.sources, keyOfVariant(variant));
     const kept = cache?.read(key);

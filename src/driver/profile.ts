@@ -2,7 +2,7 @@
 import type { Effect } from "../abi/effect.ts";
 import type { Place } from "../base/source.ts";
 import { Effects } from "../runtime/effects.ts";
-import type { Executable } from "../runtime/executable.ts";
+import type { EventualExecutable } from "../runtime/executable.ts";
 import { storedTensor } from "../runtime/storage.ts";
 import { isTensor, type Leaf, type Value } from "../runtime/value.ts";
 import { UsageError } from "./errors.ts";
@@ -72,18 +72,19 @@ export class Profiler extends Effects {
     };
   }
 
-  private timed(executable: Executable): Executable {
+  private timed(executable: EventualExecutable): EventualExecutable {
     return {
       signature: executable.signature,
-      run: (sizes, leaves, wrap) => {
+      // Whoever profiles awaits the result, on every back end.
+      run: async (sizes, leaves, wrap) => {
         if (this.repeats) {
-          executable.run(sizes, leaves, storedTensor);
+          await executable.run(sizes, leaves, storedTensor);
           this.times.clear();
         }
         const began = this.plain.now();
         try {
-          for (let run = 1; run < (this.repeats ?? 1); run++) executable.run(sizes, leaves, storedTensor);
-          return executable.run(sizes, leaves, wrap);
+          for (let run = 1; run < (this.repeats ?? 1); run++) await executable.run(sizes, leaves, storedTensor);
+          return await executable.run(sizes, leaves, wrap);
         } finally {
           this.seconds += this.plain.now() - began;
           this.finish();

@@ -4,8 +4,8 @@ import type { SourceFile } from "../base/source.ts";
 import { isStoredTensor } from "../runtime/coerce.ts";
 import { Effects } from "../runtime/effects.ts";
 import { entryFunction } from "../runtime/entry.ts";
-import type { Executable } from "../runtime/executable.ts";
-import { storedTensor } from "../runtime/storage.ts";
+import type { EventualExecutable } from "../runtime/executable.ts";
+import { storedTensor, withHostTensors } from "../runtime/storage.ts";
 import { UsageError } from "./errors.ts";
 import type { Backend, BackendOptions, CodeCache, Host } from "./host.ts";
 import { codeKey } from "./keys.ts";
@@ -31,11 +31,11 @@ const shortcutKey = (file: SourceFile, { parameters }: RunSettings) =>
 
 function fromCache(
   host: Host,
-  cache: CodeCache,
+  cache: CodeCache<EventualExecutable>,
   file: SourceFile,
   settings: RunSettings,
   effects: Effects,
-): Executable | undefined {
+): EventualExecutable | undefined {
   const bytes = cache.read(shortcutKey(file, settings));
   if (!bytes) return undefined;
   const shortcut: Shortcut = JSON.parse(new TextDecoder().decode(bytes));
@@ -50,7 +50,7 @@ async function compileMain(
   file: SourceFile,
   settings: RunSettings,
   effects: Effects,
-): Promise<Executable> {
+): Promise<EventualExecutable> {
   const { keyOfVariant, openCompilation } = await import("./pipeline.ts");
   const { definitionOf, checkParameterNames } = await import("./call.ts");
   const compilation = await openCompilation(host, backend, file, settings, effects);
@@ -89,9 +89,9 @@ export async function runProgram(host: Host, file: SourceFile, settings: RunSett
     signature.parameters.map(({ name }) => name),
   );
   try {
-    const result = entryFunction({ signature, given, wrap: storedTensor, select: () => executable })(...values);
+    const result = await entryFunction({ signature, given, wrap: storedTensor, select: () => executable })(...values);
     const isStatus = isStoredTensor(result) && result.storage.dtype === "i32" && result.shape.length === 0;
-    return isStatus ? Number(result.storage.data()[0]) : 0;
+    return isStatus ? Number((await withHostTensors((toHost) => toHost(result))).data[0]) : 0;
   } catch (fault) {
     // Only arguments can fail to fit, and these all come from the command line.
     throw fault instanceof ShapeError ? new UsageError(fault.message) : fault;

@@ -1,4 +1,4 @@
-// The driver's host in a browser: no disk, no Z3, and Wasm.
+// The driver's host in a browser: no disk, no Z3, and Wasm or WebGPU.
 import { WasmBackend } from "../backends/wasm/index.ts";
 import { hasWebThreads, startWebWorker, usualWebThreads } from "../backends/wasm/web-worker.ts";
 import { normalPath } from "../data/memory.ts";
@@ -21,8 +21,9 @@ async function openBackend(options: BackendOptions): Promise<Backend> {
   const choice = checkedBackend(options.backend ?? "auto");
   const asked = checkedThreads(options.threads ?? usualWebThreads());
   if (choice === "interp") return interpreter;
+  if (choice === "webgpu") return (await import("./gpus.ts")).openBrowserGpu();
   if (choice !== "auto" && choice !== "wasm") {
-    const notes = ['help: use `backend: "wasm"`, or leave the option out'];
+    const notes = ['help: use `backend: "wasm"` or `"webgpu"`, or leave the option out'];
     throw new RuntimeError(`the back end \`${choice}\` does not run in a browser`, undefined, { notes });
   }
   const threads = hasWebThreads() ? asked : 1;

@@ -142,7 +142,7 @@ export class Arguments {
     return (value, leaves) => {
       flatten(value, leaves);
       const leaf = leaves.at(-1);
-      const size = isStoredTensor(leaf) ? Number(leaf.storage.data()[0]) : Number.NaN;
+      const size = isStoredTensor(leaf) ? Number(leaf.storage.read()[0]) : Number.NaN;
       const least = isNatural(defines) ? "0" : "-2^53";
       if (!isSize(isNatural(defines) ? size : Math.abs(size)))
         throw this.misfit(() => name, `a size: a whole number from ${least} to 2^53`, size);
@@ -292,9 +292,14 @@ export class Arguments {
 
   private checkRange({ tensor, bound, path }: Indices): void {
     const limit = evaluate(bound, (name) => this.sizes.get(name) ?? 0);
+    const { space } = tensor.storage;
+    if ((space?.indexLimit ?? Number.POSITIVE_INFINITY) <= limit) return;
     const position = firstOutside(tensor, limit);
-    if (position === undefined) return;
-    const found = `holds ${tensor.storage.data()[position]}${tensor.shape.length > 0 ? ` at position ${position}` : ""}`;
+    if (position === undefined) {
+      if (space?.device) space.indexLimit = limit;
+      return;
+    }
+    const found = `holds ${tensor.storage.read()[position]}${tensor.shape.length > 0 ? ` at position ${position}` : ""}`;
     const rule = `an index<${showDim(bound)}> lies in 0..${limit}`;
     throw new ShapeError(`argument \`${path}\` of \`${this.signature.name}\` ${found}, but ${rule}`);
   }

@@ -46,7 +46,7 @@ export function coerceIndices(value: unknown, rank: number): StoredTensor | unde
   const tensor = coerceTensor(value);
   if (tensor) {
     const { dtype } = tensor.storage;
-    return dtype !== "i64" && isInteger(dtype) ? fromValues("i64", tensor.storage.data(), tensor.shape) : tensor;
+    return dtype !== "i64" && isInteger(dtype) ? fromValues("i64", tensor.storage.read(), tensor.shape) : tensor;
   }
   const shape: number[] = [];
   let items: unknown[] = [value];

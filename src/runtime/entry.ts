@@ -4,25 +4,30 @@ import { present } from "../base/invariant.ts";
 import type { DimName } from "../dims/dim.ts";
 import { Arguments } from "./arguments.ts";
 import { Donation } from "./donation.ts";
-import type { Executable, Tree, Wrap } from "./executable.ts";
+import { UnreadTensor } from "./error.ts";
+import type { Eventual, EventualExecutable, Executable, Tree, Wrap } from "./executable.ts";
 
-export interface Entry<Tensor> {
+export interface Entry<Tensor, Code extends EventualExecutable = Executable> {
   /** With every size that the arguments may decide still a name. */
   readonly signature: Signature;
   /** Sizes for the arguments to leave open, by the names that users see. */
   readonly given?: Readonly<Record<string, number>>;
   readonly wrap: Wrap<Tensor>;
   /** Asked only when the arguments' extents differ from the last call's. Its code may have fixed some of the sizes. */
-  select(sizes: ReadonlyMap<DimName, number>): Executable;
+  select(sizes: ReadonlyMap<DimName, number>): Code;
 }
 
 interface Selection {
   readonly sizes: ReadonlyMap<DimName, number>;
-  readonly executable: Executable;
+  readonly executable: EventualExecutable;
   readonly passed: readonly number[];
 }
 
-export function entryFunction<Tensor>(entry: Entry<Tensor>): (...values: unknown[]) => Tree<Tensor> {
+export type Callable<Tensor> = (...values: unknown[]) => Eventual<Tree<Tensor>>;
+
+export function entryFunction<Tensor>(entry: Entry<Tensor>): (...values: unknown[]) => Tree<Tensor>;
+export function entryFunction<Tensor>(entry: Entry<Tensor, EventualExecutable>): Callable<Tensor>;
+export function entryFunction<Tensor>(entry: Entry<Tensor, EventualExecutable>): Callable<Tensor> {
   const checked = new Arguments(entry.signature, entry.given);
   let selection: Selection | undefined;
   return (...values) => {
@@ -35,10 +40,28 @@ export function entryFunction<Tensor>(entry: Entry<Tensor>): (...values: unknown
     }
     if (!checked.donated) return selection.executable.run(selection.passed, leaves, entry.wrap);
     const donation = new Donation(checked.donated, leaves);
+    let hasBegun = true;
     try {
       return selection.executable.run(selection.passed, leaves, entry.wrap, donation);
+    } catch (fault) {
+      hasBegun = !(fault instanceof UnreadTensor);
+      throw fault;
     } finally {
-      donation.end();
+      if (hasBegun) donation.end();
     }
   };
 }
+
+/** For an asynchronous device: every fault is a rejection, and an argument that the host must look at is read first. */
+export const promising =
+  <Tensor>(call: Callable<Tensor>) =>
+  async (...values: unknown[]): Promise<Tree<Tensor>> => {
+    for (;;) {
+      try {
+        return call(...values);
+      } catch (fault) {
+        if (!(fault instanceof UnreadTensor)) throw fault;
+        await fault.fetch();
+      }
+    }
+  };

@@ -30,6 +30,17 @@ export function usedAfterDonation(what: string): never {
 
 export class OutOfMemory extends RuntimeError {}
 
+/** Elements were wanted at once from a device that can only be awaited. */
+export class UnreadTensor extends RuntimeError {
+  /** After `fetch`, the same attempt succeeds. */
+  constructor(
+    device: string,
+    readonly fetch: () => Promise<void>,
+  ) {
+    super(`this tensor is on \`${device}\`, which cannot be read at once: use \`await tensor.read()\``);
+  }
+}
+
 /** Nobody reads the output any more, as after `| head`. A command ends quietly on this. */
 export class OutputClosed extends RuntimeError {
   constructor() {

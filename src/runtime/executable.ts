@@ -12,12 +12,24 @@ export type StoredLeaf = StoredTensor | string | readonly StoredLeaf[];
 /** Makes the object that stands for one tensor of a result. */
 export type Wrap<Tensor> = (storage: Storage, shape: readonly number[]) => Tensor;
 
-export interface Executable {
+export type Eventual<T> = T | Promise<T>;
+
+/** On a device that can only be awaited, a call gives a promise. */
+export interface EventualExecutable {
   readonly signature: Signature;
   /**
    * Takes the values of the signature's sizes and the leaves of its parameters, which have been checked and which it
    * neither changes nor keeps, unless they are donated. Throws what a failed effect threw.
    */
+  run<Tensor>(
+    sizes: readonly number[],
+    leaves: readonly StoredLeaf[],
+    wrap: Wrap<Tensor>,
+    donation?: Donation,
+  ): Eventual<Tree<Tensor>>;
+}
+
+export interface Executable extends EventualExecutable {
   run<Tensor>(
     sizes: readonly number[],
     leaves: readonly StoredLeaf[],

@@ -2,9 +2,17 @@
 import { arrayTypes, type DType, type Elements, type HostTensor } from "../base/dtype.ts";
 import { usedAfterDonation } from "./error.ts";
 
+export type GpuName = "cuda" | "webgpu";
+
 /** The memory of a back end. */
 export interface AddressSpace {
+  /** Absent for the host's own memory. */
+  readonly device?: GpuName;
+  /** A number that every element is known to lie below, and none below 0. It spares a device a read-back. */
+  indexLimit?: number;
   read(address: number, into: Elements): void;
+  /** As `read`, where that cannot wait. */
+  download?(into: Elements): void | Promise<void>;
   /** Told when a storage no longer needs its block, if the space is that one block. */
   release?(): void;
 }
@@ -65,6 +73,10 @@ export class Storage {
 
   static placed(dtype: DType, length: number, space: AddressSpace, address: number, lease: object): Storage {
     return new Storage(dtype, length, undefined, space, address, lease, true);
+  }
+
+  get device(): GpuName | "cpu" {
+    return this.space?.device ?? "cpu";
   }
 
   /** Whether it has been donated. */
@@ -144,3 +156,17 @@ export const toHost = ({ storage, shape }: StoredTensor): HostTensor => ({
   shape,
   data: storage.read(),
 });
+
+/** Gives what `build` makes with a `toHost` that works on every device, once the elements have all arrived. */
+export async function withHostTensors<T>(build: (convert: typeof toHost) => T | Promise<T>): Promise<T> {
+  const downloads: Promise<void>[] = [];
+  const built = await build((tensor) => {
+    const { dtype, length, space } = tensor.storage;
+    if (!space?.download) return toHost(tensor);
+    const data = new arrayTypes[dtype](length);
+    downloads.push(Promise.resolve(space.download(data)));
+    return { dtype, shape: tensor.shape, data };
+  });
+  await Promise.all(downloads);
+  return built;
+}

@@ -1,5 +1,6 @@
 // The runtime of `quoin build --target js`. scripts/bundle.mjs makes one file of it, which every build carries.
 import { WasmBackend } from "../backends/wasm/index.ts";
+import { fromBase64 } from "../base/base64.ts";
 import { type DType, type Elements, isStoredOnly } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { UsageError } from "../driver/errors.ts";
@@ -62,13 +63,6 @@ async function platformOf({ importModule }: Description): Promise<Platform> {
   const { createRequire } = (await importModule("node:module")) as typeof import("node:module");
   builtIns.get = createRequire(process.execPath);
   return (await import("./node-platform.ts")).nodePlatform;
-}
-
-function fromBase64(text: string): Uint8Array<ArrayBuffer> {
-  const characters = atob(text);
-  const bytes = new Uint8Array(characters.length);
-  for (let position = 0; position < bytes.length; position++) bytes[position] = characters.charCodeAt(position);
-  return bytes;
 }
 
 async function functionOf({ parameters, variants }: FunctionDescription, backend: WasmBackend, effects: Effects) {

@@ -13,7 +13,7 @@ import { Effects, remarking } from "../runtime/effects.ts";
 import type { Tree } from "../runtime/executable.ts";
 import { loadUntyped, saveValue } from "../runtime/files.ts";
 import { donateWith, ensureOpen, placeWith } from "../runtime/ownership.ts";
-import { Storage, toHost } from "../runtime/storage.ts";
+import { Storage, toHost, withHostTensors } from "../runtime/storage.ts";
 import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
 import { fromStorage, tensor } from "./tensor.ts";
@@ -34,6 +34,17 @@ export interface CompileOptions extends CheckOptions, BackendOptions {
 }
 
 export type Functions = Readonly<Record<string, (...values: unknown[]) => Value>>;
+
+/** The same functions on WebGPU, where every call gives a promise. */
+export type Promised<F> = {
+  readonly [Name in keyof F]: F[Name] extends (...values: infer Values) => infer Result
+    ? (...values: Values) => Promise<Awaited<Result>>
+    : F[Name];
+};
+
+export interface OnWebGpu {
+  readonly backend: "webgpu";
+}
 
 export interface Program<F = Functions> {
   /** Each is compiled at its first call. */
@@ -110,21 +121,22 @@ export function fromHostValue(whole: HostValue, store = Storage.of): Value {
   return convert(whole);
 }
 
-function toHostValue(value: unknown, outer: readonly unknown[] = []): HostValue {
+function toHostValue(value: unknown, convert: typeof toHost, outer: readonly unknown[] = []): HostValue {
   if (typeof value === "string") return value;
   if (typeof value === "number") return toHost(tensor(value, { dtype: "f64" }));
   if (typeof value === "bigint" || typeof value === "boolean") return toHost(tensor(value));
   const found = coerceTensor(value);
-  if (found) return toHost(found);
+  if (found) return convert(found);
   if (!Array.isArray(value) && (!isObject(value) || ArrayBuffer.isView(value))) {
     throw new TypeError(`cannot save a value that is ${describe(value)}`);
   }
   ensureOpen(value, outer);
-  const inside = (part: unknown) => toHostValue(part, [...outer, value]);
+  const inside = (part: unknown) => toHostValue(part, convert, [...outer, value]);
   return Array.isArray(value) ? value.map(inside) : mapFields(value, inside);
 }
 
 export const loadWith = (host: Host, path: string, table?: LoadSettings): Value =>
   fromHostValue(loadUntyped(host, path, { table, remark: remarking(host, path) }), Storage.owning);
 
-export const saveWith = (host: Host, path: string, value: unknown): void => saveValue(host, path, toHostValue(value));
+export const saveWith = async (host: Host, path: string, value: unknown): Promise<void> =>
+  saveValue(host, path, await withHostTensors((convert) => toHostValue(value, convert)));

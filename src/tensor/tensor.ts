@@ -13,7 +13,7 @@ import { ShapeError } from "../base/shape-error.ts";
 import { valuesOf } from "../data/elements.ts";
 import { isObject, isSize, showSizes } from "../data/source.ts";
 import { showTensor } from "../runtime/format.ts";
-import { Storage, type StoredTensor, toHost } from "../runtime/storage.ts";
+import { Storage, type StoredTensor, toHost, withHostTensors } from "../runtime/storage.ts";
 import { type Device, type DeviceName, resolveDevice } from "./devices.ts";
 import {
   type DTypeName,
@@ -29,7 +29,7 @@ import {
   usualTypeOf,
 } from "./elements.ts";
 import { type Kind, kindOf, showKind } from "./engine/form.ts";
-import { AutogradError, malformed } from "./errors.ts";
+import { AutogradError, DeviceError, malformed } from "./errors.ts";
 import { gradientOf, type History, type Leaf, mode, newLeaf, setGradient } from "./history.ts";
 
 /** Its operations are put on the prototype by index.ts, so that what only passes tensors around loads no compiler. */
@@ -90,7 +90,7 @@ export class Tensor implements StoredTensor {
   }
 
   get device(): Device {
-    return "cpu";
+    return this.storage.device;
   }
 
   get rank(): number {
@@ -139,15 +139,16 @@ export class Tensor implements StoredTensor {
     return typed(this.storage, this.kind);
   }
 
-  /** The elements themselves, not a copy. `f16` and `bf16` come as their bits. */
+  /** The elements themselves, or from a GPU a copy. `f16` and `bf16` come as their bits. */
   data(): Elements {
+    if (this.device !== "cpu") return contentsOf(this, "data").data;
     mode.trace?.reads(this, "data");
     return this.storage.data();
   }
 
   /** As `data`, on any device. */
   async read(): Promise<Elements> {
-    return this.data();
+    return this.device === "webgpu" ? (await withHostTensors((toHost) => toHost(this))).data : this.data();
   }
 
   /** A flat copy, converted as `as` converts. Numbers throw past 2^53; `"i64"` gives bigints. */
@@ -193,6 +194,7 @@ export class Tensor implements StoredTensor {
   }
 
   toString(): string {
+    if (this.device === "webgpu") return "(on webgpu: `await tensor.read()` gives its elements)";
     return showTensor(contentsOf(this, "toString"));
   }
 
@@ -215,6 +217,8 @@ function zeroGradient(leaf: Leaf): Tensor {
 
 function contentsOf(x: Tensor, operation: string): HostTensor {
   mode.trace?.reads(x, operation);
+  if (x.device === "webgpu")
+    throw new DeviceError(`\`${operation}\` cannot wait for a tensor on \`webgpu\`: use \`await tensor.read()\``);
   return toHost(x);
 }
 

@@ -1,7 +1,6 @@
 // What the executor needs of a GPU. All work goes into one queue and takes effect in the order that it was asked for.
 import type { Product } from "../../abi/device-program.ts";
-
-export type DeviceName = "cuda" | "webgpu";
+import type { GpuName } from "../../runtime/storage.ts";
 
 /** A size is a number. So is any scalar but an `i64`, which may be either: `bool` is 0 or 1, and a half is its bits. */
 export type ScalarArgument = number | bigint;
@@ -11,7 +10,7 @@ export type ScalarArgument = number | bigint;
  * memory that shows only later is an `OutOfMemory`. The executor gives them a place.
  */
 export interface Device<Code = unknown, Kernel = unknown, Buffer = unknown> {
-  readonly name: DeviceName;
+  readonly name: GpuName;
   /** Whether `read` and `finish` give promises. */
   readonly isAsynchronous: boolean;
   /** Whether a kernel's result may take the buffer of an operand, so that a launch is passed it twice. */

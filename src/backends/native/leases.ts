@@ -2,9 +2,8 @@
 //
 // Finalizers do not run inside a synchronous loop. So the addon polls weak references, and when enough has been handed
 // out we ask V8 for a collection. A minor one is nearly always enough, since most results die young.
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import type { Addon } from "./addon.ts";
+import { type Collector, exposeCollector } from "./collector.ts";
 
 const kilobyte = 1024;
 const megabyte = 1024 * kilobyte;
@@ -18,15 +17,6 @@ const collectEvery = 8 * megabyte;
 const leastCallsPerCollection = 4;
 const leastGarbageForMajor = 64 * megabyte;
 const idleMilliseconds = 5000;
-
-type Collector = (options?: { type: "minor" }) => void;
-
-function exposeCollector(): Collector {
-  setFlagsFromString("--expose-gc");
-  const collector: Collector = runInNewContext("gc");
-  setFlagsFromString("--no-expose-gc");
-  return collector;
-}
 
 class Lease {
   readonly address: number;

@@ -58,7 +58,7 @@ function contractionOf({ op, operands, results: [result] }: Instruction<OpOf<Con
 }
 
 /** Nothing for a step that only moves scalars and handles about, or that holds other steps. */
-function measureOf(work: Work): Measure | undefined {
+export function measureOf(work: Work): Measure | undefined {
   const [result] = definedBy(work);
   switch (work.kind) {
     case "kernel":
@@ -81,18 +81,27 @@ function measureOf(work: Work): Measure | undefined {
   }
 }
 
+/** The readings of the clock before a step and after it. The second takes the amount of work, as an `f64`. */
+export function probesOf({ span }: Work, { kernel, unit }: Measure): [Effect, Effect] {
+  const reading = (probe: Probe, operands: Effect["operands"]): Effect => ({
+    action: { kind: "clock", probe },
+    operands,
+    result: nothing,
+    place: placeOf(span),
+  });
+  return [reading("start", []), reading({ kernel, unit }, [{ kind: "tensor", dtype: "f64", shape: [] }])];
+}
+
 export function measuring(host: HostFunction, work: Work, write: () => void): void {
   const measure = measureOf(work);
   if (!measure) {
     write();
     return;
   }
-  const read = (probe: Probe, operands: Effect["operands"]) => {
-    const effect: Effect = { action: { kind: "clock", probe }, operands, result: nothing, place: placeOf(work.span) };
-    host.code.service("effect", status(host.module.effects.push(effect) - 1));
-  };
-  read("start", []);
+  const [start, end] = probesOf(work, measure);
+  const read = (effect: Effect) => host.code.service("effect", status(host.module.effects.push(effect) - 1));
+  read(start);
   write();
   host.writeSlot(host.frame, 0, tensorType("f64"), host.dim(measure.amount, "f64"));
-  read({ kernel: measure.kernel, unit: measure.unit }, [{ kind: "tensor", dtype: "f64", shape: [] }]);
+  read(end);
 }

@@ -39,7 +39,7 @@ function findCounted({ parameters, steps, results }: Region, counted: Set<Value>
   }
 }
 
-const bytesOf = ({ dtype, shape }: TensorType) => dims.multiply(dims.product(shape), byteSize(dtype));
+export const bytesOf = ({ dtype, shape }: TensorType) => dims.multiply(dims.product(shape), byteSize(dtype));
 
 class ArenaPlanner {
   readonly arena = { slots: [] as TensorType[][], slotOf: new Map<Value, number>() };

@@ -1,6 +1,7 @@
 // Compiles generated source, on the back end that suits the amount of work.
 import type { HostTensor } from "../../base/dtype.ts";
 import { invariant, present } from "../../base/invariant.ts";
+import { UsageError } from "../../driver/errors.ts";
 import { callable } from "../../driver/functions.ts";
 import type { Backend, BackendChoice, Host } from "../../driver/host.ts";
 import { openCompilation } from "../../driver/pipeline.ts";
@@ -17,11 +18,18 @@ export interface Where {
 /** The functions of a program, by name. Each is compiled at its first call. */
 export async function compileSource(host: Host, backend: Backend, text: string, effects: Effects) {
   const compilation = await openCompilation(host, backend, { path: "<network>", text }, {}, effects);
-  return (name: string): ((...values: unknown[]) => Value) =>
-    callable(compilation, name, present(compilation.program.functions.get(name), `function ${name}`), {
+  if (backend.isAsynchronous) throw new UsageError(`a model file does not run on \`${backend.name}\``);
+  return (name: string): ((...values: unknown[]) => Value) => {
+    const call = callable(compilation, name, present(compilation.program.functions.get(name), `function ${name}`), {
       dims: {},
       wrap: (storage, shape) => toHost({ storage, shape }),
     });
+    return (...values) => {
+      const result = call(...values);
+      invariant(!(result instanceof Promise), "a synchronous back end gives no promise");
+      return result;
+    };
+  };
 }
 
 export function asTensor(value: Value): HostTensor {

@@ -1,0 +1,196 @@
+// Carries values between a device program and its host: arguments and results, and the operands and results of effects.
+import type { Port, Side } from "../../abi/device-program.ts";
+import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
+import { type Layout, type LeafType, leafTypes } from "../../abi/layout.ts";
+import { arrayTypes, byteSize, type Elements, elementCount, type HostTensor } from "../../base/dtype.ts";
+import { invariant, present } from "../../base/invariant.ts";
+import { bytesOf } from "../../data/source.ts";
+import { type DimName, evaluate } from "../../dims/dim.ts";
+import type { Effects } from "../../runtime/effects.ts";
+import { type Form, formsOf } from "../../runtime/encode.ts";
+import type { Tree, Wrap } from "../../runtime/executable.ts";
+import type { StoredTensor } from "../../runtime/storage.ts";
+import { isPoured, type Leaf, type PouredTensor } from "../../runtime/value.ts";
+import { asScalar, asSequence, type Frame, type Run, type Waiting } from "./frame.ts";
+import { Buffer, elementsOf, type Held, type Holds, Sequence } from "./references.ts";
+
+const isSequence = <Tensor>(leaf: Nested<Tensor>): leaf is readonly Nested<Tensor>[] => Array.isArray(leaf);
+
+type Nested<Tensor> = Tensor | string | readonly Nested<Tensor>[];
+
+/** A leaf as a register holds it. `place` puts one tensor on a side. */
+function admit<Tensor extends { readonly shape: readonly number[] }>(
+  leaf: Nested<Tensor>,
+  form: Form,
+  side: Side,
+  place: (tensor: Tensor, side: Side) => Held,
+): Held {
+  if (typeof leaf === "string") return leaf;
+  if (isSequence(leaf)) {
+    invariant(typeof form === "object", "only a sequence's leaf is an array");
+    return new Sequence(leaf.map((item) => admit(item, form.element, side, place)));
+  }
+  if (leaf.shape.length > 0) return place(leaf, "device");
+  return form === "scalar" ? place(leaf, side) : new Sequence([place(leaf, "host")]);
+}
+
+/** A box has no side of its own, and the scalars inside it are the host's. */
+const sidesOf = (layouts: readonly Layout[], ports: readonly Port[]): Side[] =>
+  layouts.flatMap(leafTypes).map((type, k) => (holdsBoxes(type) ? "host" : ports[k].side));
+
+const holdsBoxes = (type: LeafType): boolean =>
+  type.kind === "sequence" ? holdsBoxes(type.element) : type.kind === "box";
+
+/** Puts leaves that have these layouts into the registers of these ports. */
+export function admitter(layouts: readonly Layout[], ports: readonly Port[]) {
+  const [forms, sides] = [layouts.flatMap(formsOf), sidesOf(layouts, ports)];
+  return <Tensor extends { readonly shape: readonly number[] }>(
+    frame: Frame,
+    leaves: readonly Nested<Tensor>[],
+    place: (tensor: Tensor, side: Side) => Held,
+  ): void => {
+    for (let k = 0; k < ports.length; k++)
+      frame.registers[ports[k].register] = admit(leaves[k], forms[k], sides[k], place);
+  };
+}
+
+export const placeArgument =
+  (holds: Holds) =>
+  ({ storage }: StoredTensor, side: Side): Held =>
+    side === "host"
+      ? storage.read()[0]
+      : holds.adopt(holds.memory.hold(storage), storage.length * byteSize(storage.dtype));
+
+/** Writes must start at multiples of 4 bytes, so what a piece has beyond the last of those waits for the next. */
+function pour(holds: Holds, { dtype, shape, pour: pieces }: PouredTensor): Buffer {
+  const buffer = holds.allocate(elementCount(shape) * byteSize(dtype));
+  let [offset, rest] = [0, new Uint8Array()];
+  const write = (bytes: Uint8Array) => {
+    if (bytes.length > 0) holds.memory.device.write(buffer.block.buffer, offset, bytes);
+    offset += bytes.length;
+  };
+  pieces((piece) => {
+    let bytes = bytesOf(piece);
+    if (rest.length > 0) {
+      bytes = new Uint8Array(rest.length + piece.byteLength);
+      bytes.set(rest);
+      bytes.set(bytesOf(piece), rest.length);
+    }
+    const whole = bytes.length - (bytes.length % 4);
+    write(bytes.subarray(0, whole));
+    rest = Uint8Array.from(bytes.subarray(whole));
+  });
+  write(rest);
+  return buffer;
+}
+
+type TensorLayout = Extract<Layout, { kind: "tensor" }>;
+
+/** Makes a value of the language from what registers hold. */
+class Assembly<Tensor> {
+  constructor(
+    private readonly sizes: Map<DimName, number>,
+    private readonly make: (
+      held: Held,
+      layout: TensorLayout,
+      shape: number[],
+      size: (name: DimName) => number,
+    ) => Tensor,
+  ) {}
+
+  private readonly size = (name: DimName): number => present(this.sizes.get(name), `size ${name}`);
+
+  /** Takes as many leaves as the layout has. */
+  value(layout: Layout, take: () => Held, isBoxed = false): Tree<Tensor> {
+    const scalar = () => (isBoxed ? asSequence(take()).items[0] : take());
+    switch (layout.kind) {
+      case "tensor": {
+        const shape = layout.shape.map((dim) => evaluate(dim, this.size));
+        return this.make(shape.length === 0 ? scalar() : take(), layout, shape, this.size);
+      }
+      case "text": {
+        const text = take();
+        invariant(typeof text === "string", "a text's register must hold a string");
+        return text;
+      }
+      case "record":
+        return Object.fromEntries(layout.fields.map((field) => [field.name, this.value(field.layout, take, isBoxed)]));
+      case "tuple":
+        return layout.items.map((item) => this.value(item, take, isBoxed));
+      case "array": {
+        const columns = leafTypes(layout.element).map(() => asSequence(take()).items);
+        const length = columns[0]?.length ?? (layout.length ? evaluate(layout.length, this.size) : 0);
+        return Array.from({ length }, (_, row) =>
+          this.value(layout.element, inTurn(columns.map((items) => items[row]))),
+        );
+      }
+      case "sized":
+        for (const name of layout.sizes) this.sizes.set(name, Number(asScalar(scalar())));
+        return this.value(layout.inner, take, true);
+    }
+  }
+}
+
+function inTurn(leaves: readonly Held[]): () => Held {
+  let next = 0;
+  return () => leaves[next++];
+}
+
+const heldAt = (frame: Frame, ports: readonly Port[]) => inTurn(ports.map(({ register }) => frame.registers[register]));
+
+/** The entry's result. Its tensors stay on the device, each with a hold of its own. */
+export function resultOf<Tensor>(
+  frame: Frame,
+  layout: Layout,
+  ports: readonly Port[],
+  wrap: Wrap<Tensor>,
+): Tree<Tensor> {
+  const { memory } = frame.run.holds;
+  const assembly = new Assembly(frame.sizes, (held, { dtype, bound }, shape, size) => {
+    if (!(held instanceof Buffer)) return wrap(memory.scalar(dtype, elementsOf(dtype, asScalar(held))), shape);
+    held.block.holders++;
+    return wrap(memory.adopt(held.block, dtype, elementCount(shape), bound && evaluate(bound, size)), shape);
+  });
+  return assembly.value(layout, heldAt(frame, ports));
+}
+
+export function* readBack(frame: Frame, { block }: Buffer, into: Elements): Waiting {
+  frame.run.launches = frame.run.backlog = 0;
+  const pending = into.length > 0 && frame.run.holds.memory.device.read(block.buffer, bytesOf(into));
+  if (pending) yield pending;
+}
+
+export function* catchUp(run: Run): Waiting {
+  run.launches = run.backlog = 0;
+  const pending = run.holds.memory.device.finish();
+  if (pending) yield pending;
+}
+
+export function performer(effects: Effects, effect: Effect, operands: readonly Port[], results: readonly Port[]) {
+  const [names, admitResults] = [sizesOfEffect(effect), admitter([effect.result], results)];
+  return function* (frame: Frame): Waiting {
+    const { run } = frame;
+    const { holds } = run;
+    run.place = effect.place;
+    const unread: [Buffer, Elements][] = [];
+    const assembly = new Assembly<HostTensor>(
+      new Map(names.map((name) => [name, frame.size(name)])),
+      (held, { dtype }, shape) => {
+        if (!(held instanceof Buffer)) return { dtype, shape, data: elementsOf(dtype, asScalar(held)) };
+        const data = new arrayTypes[dtype](elementCount(shape));
+        unread.push([held, data]);
+        return { dtype, shape, data };
+      },
+    );
+    const take = heldAt(frame, operands);
+    const values = effect.operands.map((layout) => assembly.value(layout, take));
+    for (const [buffer, data] of unread) yield* readBack(frame, buffer, data);
+    // A clock is read when the work before it has been done, and not when it has been queued.
+    if (effect.action.kind === "clock") yield* catchUp(run);
+    const leaves: readonly Leaf[] = effects.performOn(effect, names.map(frame.size), values);
+    admitResults<HostTensor>(frame, leaves, (tensor, side) => {
+      if (side === "host") return tensor.data[0];
+      return isPoured(tensor) ? pour(holds, tensor) : holds.upload(tensor.data);
+    });
+  };
+}

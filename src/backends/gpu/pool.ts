@@ -1,0 +1,79 @@
+// Keeps a device's freed buffers for reuse, since its own allocator is slow and may wait for the queue.
+import type { Device } from "./device.ts";
+
+const leastBytes = 256;
+/** Idle buffers may add up to this much, or to twice the most that was ever in use. */
+const leastIdleBytes = 2 ** 26;
+
+export interface Block {
+  readonly buffer: unknown;
+  readonly capacity: number;
+  /** Counts up from the first block that was made. */
+  readonly age: number;
+  /** How many calls, constants and tensors hold it. One that is alone may write to it. */
+  holders: number;
+}
+
+/** Sizes within an eighth of one another share a capacity, so that a size that creeps upward still finds buffers. */
+function capacityFor(bytes: number): number {
+  const step = Math.max(leastBytes, 2 ** (Math.floor(Math.log2(Math.max(bytes, 1))) - 3));
+  return Math.max(leastBytes, Math.ceil(bytes / step) * step);
+}
+
+export class Pool {
+  usedBytes = 0;
+  idleBytes = 0;
+  private peakBytes = 0;
+  private made = 0;
+  /** The oldest is last and is taken first, so work that is repeated gets the same buffers every time. */
+  private readonly idle = new Map<number, Block[]>();
+
+  constructor(private readonly device: Device) {}
+
+  /** A block with one holder, or nothing if there is no room. */
+  take(bytes: number): Block | undefined {
+    const { mostBufferBytes } = this.device;
+    if (bytes > mostBufferBytes) return undefined;
+    const capacity = Math.min(capacityFor(bytes), mostBufferBytes);
+    let block = this.idle.get(capacity)?.pop();
+    if (block) this.idleBytes -= capacity;
+    else block = this.make(capacity);
+    if (!block) return undefined;
+    block.holders = 1;
+    this.usedBytes += capacity;
+    this.peakBytes = Math.max(this.peakBytes, this.usedBytes);
+    return block;
+  }
+
+  /** Ends one hold. */
+  drop(block: Block): void {
+    if (--block.holders > 0) return;
+    this.usedBytes -= block.capacity;
+    this.idleBytes += block.capacity;
+    const blocks = this.idle.get(block.capacity);
+    if (!blocks) {
+      this.idle.set(block.capacity, [block]);
+      return;
+    }
+    let place = blocks.length;
+    for (; place > 0 && blocks[place - 1].age < block.age; place--) blocks[place] = blocks[place - 1];
+    blocks[place] = block;
+  }
+
+  /** Gives every idle buffer back to the device. */
+  trim(): void {
+    for (const blocks of this.idle.values()) for (const { buffer } of blocks) this.device.free(buffer);
+    this.idle.clear();
+    this.idleBytes = 0;
+  }
+
+  private make(capacity: number): Block | undefined {
+    if (this.idleBytes > Math.max(leastIdleBytes, 2 * this.peakBytes)) this.trim();
+    let buffer = this.device.allocate(capacity);
+    if (buffer === undefined && this.idleBytes > 0) {
+      this.trim();
+      buffer = this.device.allocate(capacity);
+    }
+    return buffer === undefined ? undefined : { buffer, capacity, age: this.made++, holders: 0 };
+  }
+}

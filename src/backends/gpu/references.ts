@@ -1,0 +1,91 @@
+// What registers hold while a call runs, and the counting of references to it.
+import { arrayTypes, type DType, type Elements } from "../../base/dtype.ts";
+import type { DeviceMemory } from "./memory.ts";
+import type { Block } from "./pool.ts";
+
+/** A host scalar, as the typed array of its element type holds it. */
+export type Scalar = number | bigint;
+
+/** One call's hold on a block. */
+export class Buffer {
+  count = 1;
+
+  constructor(
+    readonly block: Block,
+    readonly bytes: number,
+  ) {}
+
+  /** Whether it may be written. */
+  get isAlone(): boolean {
+    return this.count === 1 && this.block.holders === 1;
+  }
+}
+
+export class Sequence {
+  count = 1;
+
+  constructor(readonly items: Held[]) {}
+}
+
+/** Texts are left to the garbage collector. Nothing stands for an element that was taken out of its sequence. */
+export type Held = Scalar | string | Buffer | Sequence | undefined;
+
+export function retain(held: Held, times = 1): void {
+  if (typeof held === "object") held.count += times;
+}
+
+export function elementsOf(dtype: DType, value: Scalar): Elements {
+  const elements = new arrayTypes[dtype](1);
+  elements[0] = dtype === "i64" ? BigInt(value) : value;
+  return elements;
+}
+
+/** The buffers of one call. However it ends, none of them is lost. */
+export class Holds {
+  private readonly buffers = new Set<Buffer>();
+
+  constructor(readonly memory: DeviceMemory) {}
+
+  /** Takes over one hold on the block. */
+  adopt(block: Block, bytes: number): Buffer {
+    const buffer = new Buffer(block, bytes);
+    this.buffers.add(buffer);
+    return buffer;
+  }
+
+  allocate(bytes: number): Buffer {
+    return this.adopt(this.memory.allocate(bytes), bytes);
+  }
+
+  upload(elements: Elements): Buffer {
+    return this.adopt(this.memory.upload(elements), elements.byteLength);
+  }
+
+  release(held: Held): void {
+    if (typeof held !== "object" || --held.count > 0) return;
+    if (held instanceof Sequence) for (const item of held.items) this.release(item);
+    else if (this.buffers.delete(held)) this.memory.pool.drop(held.block);
+  }
+
+  /** Trades a reference for the only one to an equal buffer. */
+  ownBuffer(buffer: Buffer): Buffer {
+    if (buffer.isAlone) return buffer;
+    const copy = this.allocate(buffer.bytes);
+    if (buffer.bytes > 0) this.memory.device.copy(copy.block.buffer, buffer.block.buffer, buffer.bytes);
+    this.release(buffer);
+    return copy;
+  }
+
+  /** The same for a sequence. */
+  ownSequence(sequence: Sequence): Sequence {
+    if (sequence.count === 1) return sequence;
+    for (const item of sequence.items) retain(item);
+    sequence.count--;
+    return new Sequence([...sequence.items]);
+  }
+
+  end(): void {
+    for (const { block } of this.buffers) this.memory.pool.drop(block);
+    this.buffers.clear();
+  }
+}

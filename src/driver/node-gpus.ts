@@ -1,0 +1,37 @@
+// Opens the GPU back ends under Node. A device that is missing is an error that says what to install.
+import { type Context, createContext, runInContext } from "node:vm";
+import type { Collector } from "../backends/gpu/memory.ts";
+import { exposeCollector } from "../backends/native/collector.ts";
+import { nodeGpu } from "../backends/webgpu/node-gpu.ts";
+import { deviceKeeper } from "../backends/webgpu/open.ts";
+import { RuntimeError } from "../runtime/error.ts";
+import { type GpuServices, gpuBackend, webGpu } from "./gpus.ts";
+import type { Backend } from "./host.ts";
+import { diskCache } from "./node-cache.ts";
+
+class NodeCollector implements Collector {
+  // Each is made at its first use, which most runs never come to.
+  private context: Context | undefined;
+  private collector: (() => void) | undefined;
+
+  /** V8 unpins whenever it has emptied a queue of microtasks, and this context has a queue of its own. */
+  unpin(): void {
+    this.context ??= createContext({}, { microtaskMode: "afterEvaluate" });
+    runInContext("", this.context);
+  }
+
+  collect(): void {
+    this.collector ??= exposeCollector();
+    this.collector();
+  }
+}
+
+export const nodeServices: GpuServices = { collector: new NodeCollector(), store: diskCache };
+
+const openWebGpuDevice = deviceKeeper(nodeGpu((name) => import(name)));
+
+export const openWebGpu = async (): Promise<Backend> => gpuBackend(webGpu(await openWebGpuDevice()), nodeServices);
+
+export async function openCuda(): Promise<Backend> {
+  throw new RuntimeError("CUDA is not available");
+}
