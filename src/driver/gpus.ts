@@ -5,11 +5,12 @@ import { type Collector, DeviceMemory } from "../backends/gpu/memory.ts";
 import type { WebGpuDevice } from "../backends/webgpu/device.ts";
 import { browserGpu, deviceKeeper } from "../backends/webgpu/open.ts";
 import type { Shader } from "../backends/webgpu/shader.ts";
+import type { DeviceSettings } from "../codegen/device/index.ts";
 import { type GpuTarget, webGpuTarget } from "../codegen/gpu/target.ts";
 import type { GpuKernel } from "../codegen/loop/ir.ts";
 import type { Backend, CodeCache } from "./host.ts";
 
-export interface Gpu<Code> {
+export interface Gpu<Code> extends DeviceSettings {
   readonly device: Device<Code>;
   readonly description: string;
   readonly target: GpuTarget;
@@ -33,11 +34,11 @@ export function memoryOf(device: Device, collector?: Collector): DeviceMemory {
 }
 
 export function gpuBackend<Code>(
-  { device, description, target, printer }: Gpu<Code>,
+  { device, description, target, printer, ...settings }: Gpu<Code>,
   services: GpuServices = {},
 ): Backend {
   const memory = memoryOf(device, services.collector);
-  const store = services.store?.(JSON.stringify([device.name, target]));
+  const store = services.store?.(JSON.stringify([device.name, target, settings]));
   return {
     name: device.name,
     description,
@@ -49,7 +50,7 @@ export function gpuBackend<Code>(
     async compiler() {
       const [{ generateForDevice }, print] = await Promise.all([import("../codegen/device/index.ts"), printer()]);
       return (source, effects) => {
-        const { program, kernels } = generateForDevice(source, target);
+        const { program, kernels } = generateForDevice(source, target, settings);
         const artifact: DeviceArtifact<Code> = { program, code: print(kernels) };
         const executable = new DeviceExecutable(artifact, memory, effects);
         return { executable, artifact: store && new TextEncoder().encode(JSON.stringify(artifact)) };
@@ -66,6 +67,7 @@ export const webGpu = (device: WebGpuDevice): Gpu<readonly Shader[]> => ({
   device,
   description: device.description,
   target: webGpuTarget,
+  refusesDoubles: true,
   async printer() {
     const { printKernel } = await import("../backends/webgpu/wgsl/print.ts");
     return (kernels) => kernels.map((kernel) => printKernel(kernel));

@@ -1,13 +1,15 @@
 // Runs cases on a back end, many to one program, and says where Quoin's results are not the oracle's.
 import { describe, expect, test } from "vitest";
-import { compile, Tensor, type Value } from "../../src/index.ts";
-import { requireBackend } from "../support/programs.ts";
+import type { Backend } from "../../src/driver/host.ts";
+import { nodeHost } from "../../src/driver/node-host.ts";
+import { Tensor, type Value } from "../../src/index.ts";
+import { compileTextWith, fromHostValue } from "../../src/tensor/api.ts";
+import { hostOn, requireBackend } from "../support/programs.ts";
 import type { Case, Leaf, Sample } from "./suite.ts";
 
 export const isSweep = Boolean(process.env.ORACLE_SWEEP);
 
 const backends = isSweep ? (["wasm", "native", "interp"] as const) : (["wasm", "native"] as const);
-type Backend = (typeof backends)[number];
 
 /** A start of the C compiler costs as much as a few cases, and a much larger function slows it down. */
 const casesPerProgram = 16;
@@ -45,6 +47,8 @@ function tensorsIn(value: Value): Tensor[] {
   return typeof value === "string" ? [] : Object.values(value).flatMap(tensorsIn);
 }
 
+const onHost = async (x: Tensor) => fromHostValue({ dtype: x.dtype, shape: x.shape, data: await x.read() }) as Tensor;
+
 const showType = ({ dtype, shape }: Pick<Leaf, "dtype" | "shape">) => `${dtype}[${shape.join(", ")}]`;
 
 function difference(found: Tensor, expected: Leaf): string | undefined {
@@ -70,25 +74,26 @@ function faultsIn({ label, expected }: Sample, found: readonly Tensor[]): string
 }
 
 async function run(cases: readonly Case[], backend: Backend): Promise<string[]> {
-  type Functions = { together(...inputs: Tensor[]): Value[] };
-  const { functions } = await compile<Functions>(programOf(cases), { backend });
+  type Functions = { together(...inputs: Tensor[]): Value[] | Promise<Value[]> };
+  const { functions } = await compileTextWith<Functions>(hostOn(backend), programOf(cases));
   const faults = cases.map((): string[] => []);
   const rounds = Math.max(...cases.map(({ samples }) => samples.length));
   for (let round = 0; round < rounds; round++) {
     const drawn = cases.map(({ samples }) => samples[round % samples.length]);
     const inputs = drawn.flatMap((sample) => sample.inputs);
-    const results = functions.together(
+    const results = await functions.together(
       ...inputs.map(({ values, shape, dtype }) => new Tensor(values, shape, "cpu", dtype)),
     );
     for (const [k, sample] of drawn.entries()) {
-      if (round < cases[k].samples.length) faults[k].push(...faultsIn(sample, tensorsIn(results[k])));
+      if (round >= cases[k].samples.length) continue;
+      faults[k].push(...faultsIn(sample, await Promise.all(tensorsIn(results[k]).map(onHost))));
     }
   }
   return cases.flatMap(({ name }, k) => faults[k].map((fault) => `${name}: ${fault}`));
 }
 
 /** When a program cannot be compiled or stops, its halves are tried, to name the case that is at fault. */
-async function faultsOf(cases: readonly Case[], backend: Backend): Promise<string[]> {
+export async function faultsOf(cases: readonly Case[], backend: Backend): Promise<string[]> {
   try {
     return await run(cases, backend);
   } catch (error) {
@@ -109,7 +114,7 @@ export function judge(cases: readonly Case[]): void {
         const few = members.slice(first, first + casesPerProgram);
         test.for(backends)(`cases ${first + 1} to ${first + few.length} on %s`, async (backend, context) => {
           requireBackend(backend, context);
-          const faults = await faultsOf(few, backend);
+          const faults = await faultsOf(few, await nodeHost.openBackend({ backend }));
           expect(faults.length, faults.join("\n")).toBe(0);
         });
       }

@@ -4,6 +4,7 @@ import { type DType, type HostTensor, isFloat } from "../../src/base/dtype.ts";
 import { placeOf, type Span } from "../../src/base/source.ts";
 import { generate as generateCode } from "../../src/codegen/index.ts";
 import * as dims from "../../src/dims/dim.ts";
+import type { Backend } from "../../src/driver/host.ts";
 import { Builder } from "../../src/ir/builder.ts";
 import { convertElement } from "../../src/ir/interpreter/elements.ts";
 import { interpret, type Leaf, type Perform } from "../../src/ir/interpreter/index.ts";
@@ -14,7 +15,7 @@ import { instructionsIn } from "../../src/ir/traverse.ts";
 import type { Effects } from "../../src/runtime/effects.ts";
 import type { StoredLeaf } from "../../src/runtime/executable.ts";
 import { marshalled } from "../../src/runtime/marshal.ts";
-import { fromHost, storedTensor, toHost } from "../../src/runtime/storage.ts";
+import { fromHost, storedTensor, toHost, withHostTensors } from "../../src/runtime/storage.ts";
 import type { TestMachine } from "./machines.ts";
 
 export const span: Span = { file: { path: "test.qn", text: "" }, start: 0, end: 0 };
@@ -100,6 +101,15 @@ export function difference(found: readonly HostTensor[], expected: readonly Host
     }
   }
   return undefined;
+}
+
+/** As `compiled`, through a back end of the driver. */
+export async function compiledBy(program: Program, backend: Backend) {
+  const { executable } = (await backend.compiler())(program, { performOn: fail } as unknown as Effects);
+  return (sizes: readonly number[], inputs: readonly Leaf[]) =>
+    withHostTensors((convert) =>
+      executable.run(sizes, inputs.map(storedLeaf), (storage, shape) => convert({ storage, shape })),
+    ) as Promise<HostTensor[]>;
 }
 
 function storedLeaf(leaf: Leaf): StoredLeaf {

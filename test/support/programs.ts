@@ -5,6 +5,7 @@ import type { SourceFile } from "../../src/base/source.ts";
 import { generate } from "../../src/codegen/index.ts";
 import { checkSource } from "../../src/driver/check.ts";
 import { CompileError } from "../../src/driver/errors.ts";
+import type { Backend, Host } from "../../src/driver/host.ts";
 import { nodeHost } from "../../src/driver/node-host.ts";
 import { lower } from "../../src/driver/pipeline.ts";
 import { type RunSettings, runProgram } from "../../src/driver/run.ts";
@@ -30,14 +31,17 @@ export interface Outcome {
   readonly stopped?: string;
 }
 
+/** A host on which everything runs on this back end. */
+export const hostOn = (backend: Backend): Host => ({ ...nodeHost, openBackend: async () => backend });
+
 /** The IR is verified after every pass. */
-export async function runSource(file: SourceFile, settings: RunSettings): Promise<Outcome> {
+export async function runSource(file: SourceFile, settings: RunSettings, host = nodeHost): Promise<Outcome> {
   let printed = "";
   const stdout = (text: string) => {
     printed += text;
   };
   try {
-    const status = await runProgram({ ...nodeHost, stdout, stderr: () => {} }, file, { verify: true, ...settings });
+    const status = await runProgram({ ...host, stdout, stderr: () => {} }, file, { verify: true, ...settings });
     return { printed, status };
   } catch (fault) {
     if (fault instanceof CompileError) return { printed, status: 1, stopped: fault.message };

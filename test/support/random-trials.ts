@@ -1,5 +1,6 @@
 // Tries one random program. Each trial gives a description of the first fault that it finds, or nothing.
 import { of } from "../../src/dims/dim.ts";
+import type { Backend } from "../../src/driver/host.ts";
 import { Builder } from "../../src/ir/builder.ts";
 import { Cloner } from "../../src/ir/clone.ts";
 import type { Program } from "../../src/ir/ops.ts";
@@ -9,7 +10,7 @@ import { expand } from "../../src/transform/expand.ts";
 import { Facts } from "../../src/transform/facts.ts";
 import { transform } from "../../src/transform/index.ts";
 import { slopes } from "./differences.ts";
-import { compiled, difference, opsOf, programOf, run, span } from "./ir.ts";
+import { compiled, compiledBy, difference, opsOf, programOf, run, span } from "./ir.ts";
 import type { TestMachine } from "./machines.ts";
 import { sizeNames, sizeSets } from "./random-pool.ts";
 import { type Recipe, randomInputs, randomProgram } from "./random-program.ts";
@@ -23,20 +24,35 @@ export function expanded(program: Program): Program {
 
 export const transformed = (program: Program): Program => transform(program, { verify: true });
 
+/** Inputs for each set of sizes, and what the interpreter makes of them. */
+function* samplesOf(source: Program, seed: number, sets: typeof sizeSets) {
+  const reference = opsOf(source).some((kind) => kind === "vjp" || kind === "jvp") ? expanded(source) : source;
+  for (const sizes of sets) {
+    const inputs = randomInputs(typesOf(source.entry.body.parameters), sizes, seed);
+    yield { sizes, inputs, expected: run(reference, sizes, inputs) };
+  }
+}
+
 /** Compares the transformed program, interpreted and on each machine, with the source as the interpreter runs it. */
 export function compare(source: Program, seed: number, machines: readonly TestMachine[], sets = sizeSets) {
-  const reference = opsOf(source).some((kind) => kind === "vjp" || kind === "jvp") ? expanded(source) : source;
   const program = transformed(source);
   const runners = machines.map((machine) => ({ name: machine.name, call: compiled(program, machine) }));
-  for (const sizes of sets) {
-    const types = source.entry.body.parameters.map(({ type }) => type);
-    const inputs = randomInputs(types, sizes, seed);
-    const expected = run(reference, sizes, inputs);
+  for (const { sizes, inputs, expected } of samplesOf(source, seed, sets)) {
     const interpreter = { name: "the interpreter", call: () => run(program, sizes, inputs) };
     for (const { name, call } of [interpreter, ...runners]) {
       const fault = difference(call(sizes, inputs), expected, 2e-4);
       if (fault) return `on ${name} at sizes ${sizes}: ${fault}`;
     }
+  }
+  return undefined;
+}
+
+/** As `compare`, for one back end of the driver, which may be a GPU. */
+export async function compareOn(backend: Backend, source: Program, seed: number, sets = sizeSets) {
+  const call = await compiledBy(transformed(source), backend);
+  for (const { sizes, inputs, expected } of samplesOf(source, seed, sets)) {
+    const fault = difference(await call(sizes, inputs), expected, 2e-4);
+    if (fault) return `on ${backend.name} at sizes ${sizes}: ${fault}`;
   }
   return undefined;
 }

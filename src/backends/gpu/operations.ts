@@ -282,8 +282,11 @@ export class Routine {
   }
 
   private steps(steps: readonly Step[]): void {
-    // The table pairs each kind with its own step, which an indexed call cannot express.
-    for (const step of steps) preparations[step.kind](step as never, this);
+    for (const step of steps) {
+      // The table pairs each kind with its own step, which an indexed call cannot express.
+      const prepare = preparations[step.kind] as (step: Step, routine: Routine) => void;
+      prepare(step, this);
+    }
   }
 
   private body({ steps, results }: Body, into: readonly Register[]): void {

@@ -5,7 +5,6 @@ import type { DType } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import type { IrFunction, Program, Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar } from "../../ir/types.ts";
-import { GpuScheduler } from "../gpu/index.ts";
 import type { GpuTarget } from "../gpu/target.ts";
 import { measureOf, probesOf } from "../host/measure.ts";
 import { planFunction, refusingOverflow } from "../index.ts";
@@ -18,12 +17,22 @@ import { DeviceFunctionWriter, type ProgramState } from "./function.ts";
 import { lowerings } from "./instructions.ts";
 import { decideSides, isArithmetic } from "./sides.ts";
 
+class GpuScheduler {
+  constructor(readonly target: GpuTarget) {}
+
+  schedule(_: DeviceFunctionWriter, { kind }: Work): void {
+    throw new Error(`no GPU schedule for a ${kind}`);
+  }
+}
+
 export interface DeviceSettings {
   /**
    * Takes the entry's rank-0 arguments on the device, unless they steer the host. Otherwise only an `f32` is, since that
    * is what kernels compute; an `f64` or an integer is a setting or a counter, and the host keeps it.
    */
   readonly takesScalarsOnDevice?: boolean;
+  /** Makes a kernel that reads or writes a tensor of `f64` an error. */
+  readonly refusesDoubles?: boolean;
 }
 
 export interface DeviceModule {
@@ -53,7 +62,7 @@ class Lowering {
     private readonly source: IrFunction,
     private readonly plan: Plan,
     private readonly scheduler: GpuScheduler,
-    private readonly target: GpuTarget,
+    private readonly settings: DeviceSettings,
     private readonly isProfiled: boolean,
   ) {
     this.host = new DeviceFunctionWriter(state, plan, source.span);
@@ -169,7 +178,7 @@ class Lowering {
 
   private schedule(work: Work): void {
     const { host } = this;
-    if (this.target.hasShaderFloats) refuseDoubles(work);
+    if (this.settings.refusesDoubles) refuseDoubles(work);
     const write = () => host.withScratch(() => this.scheduler.schedule(host, work));
     const measure = this.isProfiled ? measureOf(work) : undefined;
     if (!measure) {
@@ -185,12 +194,12 @@ class Lowering {
   }
 }
 
-function lowerProgram(program: Program, target: GpuTarget, { takesScalarsOnDevice }: DeviceSettings): DeviceModule {
+function lowerProgram(program: Program, target: GpuTarget, settings: DeviceSettings): DeviceModule {
   const sources = [program.entry, ...program.functions.values()];
   const plans = sources.map(planFunction);
   const names = [...program.functions.keys()];
   const bodies = new Map(names.map((name, k) => [name, plans[k + 1].body]));
-  const arrivesOnDevice = (dtype: DType) => takesScalarsOnDevice || dtype === "f32";
+  const arrivesOnDevice = (dtype: DType) => settings.takesScalarsOnDevice || dtype === "f32";
   const state: ProgramState = {
     kernels: new Map(),
     effects: [],
@@ -200,7 +209,7 @@ function lowerProgram(program: Program, target: GpuTarget, { takesScalarsOnDevic
   };
   const scheduler = new GpuScheduler(target);
   const functions = sources.map((source, k) =>
-    new Lowering(state, source, plans[k], scheduler, target, program.isProfiled ?? false).function(),
+    new Lowering(state, source, plans[k], scheduler, settings, program.isProfiled ?? false).function(),
   );
   const { signature } = program;
   return {
