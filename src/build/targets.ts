@@ -1,5 +1,8 @@
 // What `quoin build` can write and show. Each target's code is loaded only when it is wanted.
 import type { SourceFile } from "../base/source.ts";
+import type { DeviceSettings } from "../codegen/device/index.ts";
+import type { GpuTarget } from "../codegen/gpu/target.ts";
+import type { GpuKernel } from "../codegen/loop/ir.ts";
 import type { Target } from "../codegen/target.ts";
 import type { Host } from "../driver/host.ts";
 import type { BuildSettings, BuiltFiles } from "./entries.ts";
@@ -10,10 +13,14 @@ export type Stage = (typeof stages)[number];
 export const targetNames = ["js", "c", "dts"] as const;
 export type TargetName = (typeof targetNames)[number];
 
+/** A processor, or a GPU with the printer of its kernels. */
+export type Processor =
+  Target | (DeviceSettings & { readonly gpu: GpuTarget; print(kernels: readonly GpuKernel[]): string });
+
 interface BuildTarget {
   build(host: Host, file: SourceFile, settings: BuildSettings): Promise<BuiltFiles>;
   /** The processor whose kernels `--emit` shows. */
-  processor(): Promise<Target>;
+  processor(): Promise<Processor>;
 }
 
 const wasmProcessor = async () => (await import("../backends/wasm/layout.ts")).wasmTarget;
