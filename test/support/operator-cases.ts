@@ -1,7 +1,7 @@
 // Every operator of the loop IR, on every type that it takes, beside the arithmetic that it must equal.
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, Operator } from "../../src/codegen/loop/ir.ts";
-import type { Target } from "../../src/codegen/target.ts";
+import type { Arithmetic } from "../../src/codegen/target.ts";
 
 export type Tested = "bool" | "i32" | "i64" | "f32" | "f64" | "size";
 
@@ -116,7 +116,7 @@ function conversion(from: Tested, to: Tested): OperatorCase {
 }
 
 /** `(1 + h)^2 - (1 + 2h)` is `h^2`, which a rounded product loses. */
-const fusing = (target: Target): OperatorCase[] =>
+const fusing = (target: Arithmetic): OperatorCase[] =>
   floats.map((type) => {
     const h = type === "f32" ? 2 ** -13 : 2 ** -28;
     return {
@@ -134,7 +134,7 @@ const patternValues = [0, 1.5, -2];
 
 /** The operators that work across lanes or on pointers are tried in loop-cases.ts. */
 export const operatorCases = (
-  target: Target,
+  target: Arithmetic,
 ): Record<Exclude<Operator, "splat" | "build" | "any" | "offset">, OperatorCase[]> => ({
   add: [...onFloats(e.add, (a, b) => a + b), ...onIntegers(e.add, (a, b) => a + b)],
   subtract: [...onFloats(e.subtract, (a, b) => a - b), ...onIntegers(e.subtract, (a, b) => a - b)],
