@@ -25,8 +25,9 @@ const layers = {
   "backends/gpu": ["codegen", "runtime"],
   "backends/webgpu": ["backends/gpu"],
   "backends/native": ["codegen", "runtime"],
+  "backends/cuda": ["backends/gpu", "backends/native"],
   "backends/wasm": ["codegen", "runtime"],
-  driver: ["elaborate", "transform", "backends/interp", "backends/webgpu", "backends/native", "backends/wasm"],
+  driver: ["elaborate", "transform", "backends/interp", "backends/webgpu", "backends/cuda", "backends/wasm"],
   tensor: ["driver"],
   standalone: ["driver"],
   build: ["standalone"],
@@ -40,9 +41,9 @@ const layers = {
   cli: ["tensor", "lsp"],
 };
 
-/** The package's entries, the native back end, builds, the command line, and files that say so in their name. */
+/** The package's entries, the native and CUDA back ends, builds, the command line, and files that say so in their name. */
 const mayUseNode =
-  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/native|build|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
+  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/(native|cuda)|build|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

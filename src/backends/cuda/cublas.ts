@@ -54,7 +54,26 @@ function productWork(
   return new CapturedWork(gpu, (values: Values) => {
     const [m, n, k, batch, turnA, a, leadingA, strideA, turnB, b, leadingB, strideB, c] = values.map(Number);
     const [atA, atB, atC] = [a, b, c].map(BigInt);
-    multiply(handle, turnA, turnB, m, n, k, one, atA, leadingA, strideA, atB, leadingB, strideB, zero, atC, m, m * n, batch);
+    multiply(
+      handle,
+      turnA,
+      turnB,
+      m,
+      n,
+      k,
+      one,
+      atA,
+      leadingA,
+      strideA,
+      atB,
+      leadingB,
+      strideB,
+      zero,
+      atC,
+      m,
+      m * n,
+      batch,
+    );
   });
 }
 

@@ -105,8 +105,14 @@ export class CudaDevice implements Device<readonly KernelSource[], KernelSource,
     if (bytes > 0) this.queue.push(this.copying, [to.address, from.address, bytes]);
   }
 
-  launch(kernel: KernelSource, blocks: number, buffers: readonly CudaBuffer[], scalars: readonly ScalarArgument[]): void {
-    if (blocks > mostBlocks) throw new CudaError(`this needs ${blocks} blocks of threads, and CUDA allows ${mostBlocks}`);
+  launch(
+    kernel: KernelSource,
+    blocks: number,
+    buffers: readonly CudaBuffer[],
+    scalars: readonly ScalarArgument[],
+  ): void {
+    if (blocks > mostBlocks)
+      throw new CudaError(`this needs ${blocks} blocks of threads, and CUDA allows ${mostBlocks}`);
     const values: ScalarArgument[] = [blocks];
     // No buffer has more elements than bytes.
     let reach = blocks * kernel.threads;

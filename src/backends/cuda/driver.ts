@@ -43,7 +43,9 @@ function startFault(fault: unknown): unknown {
   switch (fault.status) {
     case constants.CUDA_ERROR_NO_DEVICE:
       return new CudaError("the CUDA driver finds no GPU", [
-        visible === undefined ? "help: see whether `nvidia-smi` lists one" : `note: CUDA_VISIBLE_DEVICES is "${visible}"`,
+        visible === undefined
+          ? "help: see whether `nvidia-smi` lists one"
+          : `note: CUDA_VISIBLE_DEVICES is "${visible}"`,
       ]);
     case constants.CUDA_ERROR_STUB_LIBRARY:
       return new CudaError("no CUDA driver was found, only the toolkit's stub of one", [installDriver]);

@@ -1,17 +1,17 @@
 // Prints the types and expressions of GPU kernels as CUDA C++.
 import { InternalError, invariant, present } from "../../base/invariant.ts";
-import { type Access, type Expression, type Local, narrowReach, type Operator, type Scalar, type Stored, type Type } from "../../codegen/loop/ir.ts";
-import { literal } from "../native/expressions.ts";
 import {
-  bracketed,
-  call,
-  cast,
-  type ExpressionPrinter,
-  infix,
-  loose,
-  type Printed,
-  tight,
-} from "../native/syntax.ts";
+  type Access,
+  type Expression,
+  type Local,
+  narrowReach,
+  type Operator,
+  type Scalar,
+  type Stored,
+  type Type,
+} from "../../codegen/loop/ir.ts";
+import { literal } from "../native/expressions.ts";
+import { bracketed, call, cast, type ExpressionPrinter, infix, loose, type Printed, tight } from "../native/syntax.ts";
 
 type Operation = Extract<Expression, { kind: "operator" }>;
 type Rule = (operands: readonly Printed[], operation: Operation) => Printed;
@@ -20,8 +20,7 @@ const vectorName = (element: string, lanes: number): string => `Vector<${element
 const isFloat = ({ scalar }: Type): boolean => scalar === "f32" || scalar === "f64";
 const unsignedOf = ({ scalar }: Type): string => (scalar === "size" ? "usize" : scalar.replace("i", "u"));
 
-const typeName = ({ scalar, lanes }: Type): string =>
-  lanes === 1 ? scalar : vectorName(scalar, lanes);
+const typeName = ({ scalar, lanes }: Type): string => (lanes === 1 ? scalar : vectorName(scalar, lanes));
 
 function constant({ scalar }: Type, value: number | bigint): Printed {
   if (scalar === "bool") return tight(value ? "true" : "false");

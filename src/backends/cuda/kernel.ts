@@ -33,13 +33,26 @@ export class Kernel implements Work {
     const { fields } = kernelNode;
     this.node.setBigUint64(fields.kernelParams, start + BigInt(count * slotBytes), true);
     this.node.setUint32(fields.blockDimX, source.threads, true);
-    for (const field of [fields.gridDimY, fields.gridDimZ, fields.blockDimY, fields.blockDimZ]) this.node.setUint32(field, 1, true);
+    for (const field of [fields.gridDimY, fields.gridDimZ, fields.blockDimY, fields.blockDimZ])
+      this.node.setUint32(field, 1, true);
   }
 
   run(values: Values): void {
     const { driver, stream } = this.gpu;
     this.fill(values);
-    driver.cuLaunchKernel(this.function, Number(values[0]), 1, 1, this.source.threads, 1, 1, 0, stream, this.pointers, null);
+    driver.cuLaunchKernel(
+      this.function,
+      Number(values[0]),
+      1,
+      1,
+      this.source.threads,
+      1,
+      1,
+      0,
+      stream,
+      this.pointers,
+      null,
+    );
   }
 
   add(graph: Handle, after: BigUint64Array, values: Values): Handle {

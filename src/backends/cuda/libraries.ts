@@ -73,7 +73,9 @@ export function candidates(name: LibraryName): Candidate[] {
       .filter(({ path }) => existsSync(path));
   const environments = [...named("VIRTUAL_ENV", "CONDA_PREFIX"), ...rootsOf("python3", "python")];
   const toolkits = [...rootsOf("nvcc"), ...within("/usr/local", /^cuda(-[\d.]+)?$/), "/opt/cuda"];
-  const wheels = [...environments, join(homedir(), ".local"), "/usr/local"].flatMap((root) => wheelFolders(root, wheel));
+  const wheels = [...environments, join(homedir(), ".local"), "/usr/local"].flatMap((root) =>
+    wheelFolders(root, wheel),
+  );
   const all = [
     ...inFolders(named("CUDA_HOME", "CUDA_PATH").flatMap(libraryFolders)),
     ...majors.map((major) => ({ major, path: file(major) })),

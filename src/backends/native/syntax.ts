@@ -35,7 +35,10 @@ export interface ExpressionPrinter {
 }
 
 /** The statements that each dialect prints its own way. */
-export type OwnStatement = Exclude<Statement, { kind: "declare" | "assign" | "if" | "for" | "loop" | "break" | "return" }>;
+export type OwnStatement = Exclude<
+  Statement,
+  { kind: "declare" | "assign" | "if" | "for" | "loop" | "break" | "return" }
+>;
 
 export abstract class StatementPrinter {
   protected abstract readonly expressions: ExpressionPrinter;
