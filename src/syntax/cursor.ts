@@ -1,7 +1,7 @@
 // The parser's position in a file, and what every rule of the grammar shares: lists, backtracking, limits and failure.
 import type { Diagnostic } from "../base/diagnostic.ts";
 import type { SourceFile, Span } from "../base/source.ts";
-import type { GenericArgument, Name } from "./ast.ts";
+import type { Expression, GenericArgument, Name } from "./ast.ts";
 import { isKeyword, Lexer, type Token, type TokenKind } from "./lexer.ts";
 
 /** Later stages walk the tree by recursion, and rely on these. A call takes them more stack than an operator. */
@@ -50,6 +50,7 @@ export class Cursor {
   itemStart = 0;
   /** Each list of generic arguments is read once, by its offset: its two readings would otherwise double at each level. */
   readonly genericLists = new Map<number, Failure | { list: readonly GenericArgument[]; next: Token }>();
+  readonly stages = new Map<Expression, Expression>();
   private depth = 0;
   private height = 0;
   private attempts = 0;

@@ -31,7 +31,7 @@ const power = {
 
 type Infix = ast.BinaryOperator | "|>" | ".." | "..=" | "as";
 
-const infixPowers: Readonly<Record<Infix, number>> = {
+export const infixPowers: Readonly<Record<Infix, number>> = {
   "|>": power.pipe,
   "||": power.or,
   "&&": power.and,
@@ -99,8 +99,11 @@ function parseAbove(cursor: Cursor, least: number, isIndex = false): ast.Express
     cursor.advance();
     if (operator === "as")
       left = { kind: "cast", operand: left, type: parseTypeAt(cursor, "cast"), span: cursor.from(start) };
-    else if (operator === "|>") left = pipe(cursor, start, left, parseAbove(cursor, own + 1));
-    else {
+    else if (operator === "|>") {
+      const stage = parseAbove(cursor, own + 1);
+      left = pipe(cursor, start, left, stage);
+      cursor.stages.set(left, stage);
+    } else {
       const right = parseAbove(cursor, operator === "**" ? own : own + 1);
       left = { kind: "binary", operator, left, right, span: cursor.from(start) };
     }

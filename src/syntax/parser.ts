@@ -13,6 +13,8 @@ import { parseNamedType, parseType, splitClosingAngle } from "./types.ts";
 export interface Parsed {
   readonly module: ast.Module;
   readonly diagnostics: readonly Diagnostic[];
+  /** For each piped call, what was written after its `|>`. */
+  readonly stages: ReadonlyMap<ast.Expression, ast.Expression>;
 }
 
 /** Gives a tree for any text. */
@@ -64,6 +66,7 @@ function parseModule(file: SourceFile, readItem: (cursor: Cursor) => ast.Item): 
   return {
     module: { file, items, comments: comments.sort((a, b) => a.start - b.start) },
     diagnostics: cursor.diagnostics,
+    stages: cursor.stages,
   };
 }
 
