@@ -1,47 +1,18 @@
 // `quoin check`.
-
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { counted } from "../base/counted.ts";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { toJson } from "../base/render.ts";
 import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
-import { RuntimeError } from "../runtime/error.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
 import { exitStatus, reportDiagnostics, reportFault } from "./report.ts";
-
-/** Links to folders are not followed, so the search always ends. */
-function sourcesIn(folder: string): string[] {
-  return entriesOf(folder).flatMap((entry) => {
-    const path = join(folder, entry.name);
-    if (entry.name.startsWith(".") || entry.name === "node_modules") return [];
-    return entry.isDirectory() ? sourcesIn(path) : /\.(qn|vr|esq|kyn)$/.test(entry.name) ? [path] : [];
-  });
-}
-
-function entriesOf(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  } catch (fault) {
-    throw new RuntimeError(`cannot list "${folder}": ${fault instanceof Error ? fault.message : fault}`);
-  }
-}
-
-function filesAt(path: string): string[] {
-  if (nodeHost.fileKind(path) !== "folder") return [path];
-  const files = sourcesIn(path);
-  if (files.length === 0) throw new RuntimeError(`there are no .qn or .kyn files in "${path}"`);
-  return files;
-}
+import { filesAt, isModelFile } from "./sources.ts";
 
 interface Flags extends CheckFlags {
   readonly json?: boolean;
   readonly param?: ReadonlyMap<string, string>;
 }
-
-const isModelFile = (path: string) => /\.kyn$/i.test(path);
 
 async function diagnosticsOf(path: string, flags: Flags): Promise<readonly Diagnostic[]> {
   const file = readSourceFile(path);

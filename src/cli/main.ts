@@ -178,6 +178,14 @@ quoin
   .action(exiting(async (path, options) => (await import("./inspect.ts")).inspectCommand(path, options)));
 
 quoin
+  .command("fmt")
+  .description("format programs and model files in place")
+  .argument("[paths...]", "files, or folders to search; `-` or nothing formats standard input to standard output")
+  .option("--check", "change nothing: list the files that would change, and fail if there are any")
+  .option("--stdin-name <file>", "the name of standard input, for its language and for messages")
+  .action(exiting(async (paths, options) => (await import("./fmt.ts")).fmtCommand(paths, options)));
+
+quoin
   .command("explain")
   .description("print the page of an error or a warning")
   .argument("[code]", "such as E1311; without one, all are listed")

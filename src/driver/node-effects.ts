@@ -84,6 +84,17 @@ function writeAll(descriptor: number, bytes: Uint8Array): void {
   }
 }
 
+/** A file that replaces another takes its owner and, whatever the umask, its mode, as far as the system allows. */
+function inherit(descriptor: number, { uid, gid, mode }: fs.Stats): void {
+  for (const change of [() => fs.fchownSync(descriptor, uid, gid), () => fs.fchmodSync(descriptor, mode)]) {
+    try {
+      change();
+    } catch {
+      // Only root may give a file away, and some file systems keep neither.
+    }
+  }
+}
+
 function writeFile(path: string, pieces: readonly Uint8Array[]): void {
   explaining(`there is no folder ${dirname(path)}`, () => {
     const old = fs.statSync(path, { throwIfNoEntry: false });
@@ -95,6 +106,7 @@ function writeFile(path: string, pieces: readonly Uint8Array[]): void {
     const target = old ? fs.realpathSync(path) : path;
     const draft = join(dirname(target), `.${basename(target).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
     const writeDurably = (descriptor: number) => {
+      if (old) inherit(descriptor, old);
       write(descriptor);
       fs.fsyncSync(descriptor);
     };

@@ -9,18 +9,23 @@ import { nodeEffectHost } from "./node-effects.ts";
 const maxSourceBytes = 2 ** 26;
 
 /** Throws a `RuntimeError` that says why the file cannot be read. */
-export function readSourceFile(path: string): SourceFile {
+export function readSourceBytes(path: string): Uint8Array {
   const refusal = (reason: string) => new RuntimeError(`cannot read "${path}": ${reason}`);
   try {
     const source = nodeEffectHost.open(path);
     if (source.length > maxSourceBytes) throw refusal(`a source file may have ${maxSourceBytes / 2 ** 20} MiB at most`);
     const bytes = source.read(0, source.length);
     if (bytes.includes(0)) throw refusal("it is not UTF-8 text");
-    return { path, text: new TextDecoder().decode(bytes) };
+    return bytes;
   } catch (fault) {
     throw fault instanceof DataError ? refusal(fault.message) : fault;
   }
 }
+
+export const readSourceFile = (path: string): SourceFile => ({
+  path,
+  text: new TextDecoder().decode(readSourceBytes(path)),
+});
 
 export const nodeHost: Host = {
   ...nodeEffectHost,

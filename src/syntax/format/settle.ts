@@ -1,5 +1,6 @@
 // Formats a file until it stays as it is, and makes sure that nothing but its layout has changed.
 import type { Diagnostic } from "../../base/diagnostic.ts";
+import { InternalError } from "../../base/invariant.ts";
 import type { SourceFile } from "../../base/source.ts";
 import type { Layout } from "./layout.ts";
 import { render } from "./render.ts";
@@ -47,9 +48,9 @@ export function settle(file: SourceFile, read: (file: SourceFile) => Reading): F
     const again = read({ path: file.path, text: next });
     const laidOut = again.diagnostics.length === 0 && isSameTree(original.tree, again.tree) && again.layOut();
     if (!laidOut || !isSameTree(first.comments, laidOut.comments)) {
-      throw new Error(`formatting would change the meaning of "${file.path}"`);
+      throw new InternalError(`formatting would change the meaning of "${file.path}"`);
     }
     [text, layout] = [next, laidOut.layout];
   }
-  throw new Error(`the layout of "${file.path}" does not settle`);
+  throw new InternalError(`the layout of "${file.path}" does not settle`);
 }
