@@ -54,6 +54,8 @@ export class Cursor {
   private depth = 0;
   private height = 0;
   private attempts = 0;
+  /** Where each gap starts in which `//(` has been taken for a reduction. */
+  private readonly quotientGaps: number[] = [];
 
   constructor(readonly file: SourceFile) {
     this.lexer = new Lexer(file.text);
@@ -105,7 +107,9 @@ export class Cursor {
 
   /** Says that an operand may stand here, so that `//(` is a reduction and not a comment. */
   wantOperand(): void {
-    if (this.token.quotientAt >= 0) this.token = this.lexer.readQuotient(this.token);
+    if (this.token.quotientAt < 0) return;
+    this.quotientGaps.push(this.token.previousEnd);
+    this.token = this.lexer.readQuotient(this.token);
   }
 
   span(start: number, end: number): Span {
@@ -187,10 +191,14 @@ export class Cursor {
   /** Runs a rule that may not apply. If it fails, nothing is reported and the position goes back. */
   attempt<T>(rule: (cursor: Cursor) => T): T | Failure {
     const { token } = this;
+    const quotients = this.quotientGaps.length;
     this.attempts++;
     const result = this.guard(rule);
     this.attempts--;
-    if (result instanceof Failure) this.token = token;
+    if (!(result instanceof Failure)) return result;
+    this.token = token;
+    // Reading those gaps again makes them comments again.
+    for (const gap of this.quotientGaps.splice(quotients)) this.lexer.read(gap);
     return result;
   }
 

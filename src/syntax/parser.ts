@@ -72,17 +72,14 @@ function parseModule(file: SourceFile, readItem: (cursor: Cursor) => ast.Item): 
 
 /** Between items, `//(` starts a statement if a whole one follows, and is a comment if not. */
 function parseQuotientStatement(cursor: Cursor): ast.Statement | undefined {
-  const { token } = cursor;
-  if (token.quotientAt < 0) return undefined;
+  if (cursor.token.quotientAt < 0) return undefined;
   const statement = cursor.attempt(() => {
     cursor.wantOperand();
     const parsed = parseStatement(cursor, []);
     cursor.expect(";");
     return parsed;
   });
-  if (!(statement instanceof Failure)) return statement;
-  cursor.token = cursor.lexer.read(token.previousEnd);
-  return undefined;
+  return statement instanceof Failure ? undefined : statement;
 }
 
 type Preamble = Pick<ast.FunctionDeclaration, "doc" | "attributes">;

@@ -55,6 +55,7 @@ export function printOperations(reader: ProgramReader, last: Operation, isAligne
     operands.push(inner.right);
     first = inner.left;
   }
+  const isClosed = reader.isBefore(first.span) || !operationOf(reader, first);
   const head = printExpression(reader, first);
   // The stages of a pipeline are steps, which stay on their lines even if they would fit on one.
   const rowBreak = last.power === infixPowers["|>"] ? newline : line;
@@ -64,7 +65,10 @@ export function printOperations(reader: ProgramReader, last: Operation, isAligne
     const startsRow = brokeBefore || reader.startsLine;
     return { startsRow, gap: reader.gap(rowBreak), contents: [operator, " ", printExpression(reader, operand)] };
   });
-  if (goesOn(head, links)) return [head, links.map(({ contents }) => [" ", contents])];
+  const tail = links.map(({ contents }) => [" ", contents]);
+  // A short tail, as in `(…) / count`, leaves the breaking to the first operand.
+  const isShort = isClosed && widthOf(tail) <= shortWidth.ordinary && links.every(({ gap }) => gap === line);
+  if (isShort || goesOn(head, links)) return [head, tail];
   return arrange(head, links, line, isAligned);
 }
 

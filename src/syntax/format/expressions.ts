@@ -106,6 +106,7 @@ export function printValue(reader: ProgramReader, node: Expression, isBody = fal
   }
   if (isBody && operationOf(reader, node)) return group(indent(line, printExpression(reader, node, true)));
   const value = printExpression(reader, node);
-  const whole = isMultiline(value) || isBracketed(node) ? [] : [[" ", flat(value)], below(flat(value))];
+  const opensOut = isMultiline(value) || (isBracketed(node) && node.kind !== "record");
+  const whole = opensOut ? [] : [[" ", flat(value)], below(flat(value))];
   return choice(...whole, [" ", value], below(value));
 }

@@ -113,7 +113,7 @@ export function list<T>(reader: Reader, nodes: readonly T[], print: (node: T) =>
   const whole = groupBeyond(style.compact ? shortWidth.compact : shortWidth.ordinary, arrange(read, style));
   const last = read.items.at(-1)?.contents;
   if (!style.hugs || !last || read.isOpenedOut) return whole;
-  const leading = read.items.slice(0, -1).map(({ contents }) => [contents, ", "]);
+  const leading = read.items.slice(0, -1).map(({ contents, comma }) => [contents, comma, " "]);
   if (isMultiline(leading) || (style.hugs === "if multiline" && !isMultiline(last))) return whole;
   return choice([read.open, flat(leading), last, read.close], whole);
 }
