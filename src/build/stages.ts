@@ -15,12 +15,16 @@ const printers: Record<Stage, (program: Program, target: Processor) => string> =
   ir: printProgram,
   plan(program, target) {
     if ("gpu" in target) return printDeviceProgram(generateForDevice(program, target.gpu, target));
-    return [program.entry, ...program.functions.values()].map((source) => printPlan(source, planFunction(source))).join("
-");
+    return [program.entry, ...program.functions.values()]
+      .map((source) => printPlan(source, planFunction(source)))
+      .join("\n");
   },
   kernels(program, target) {
     // Whatever the processor, its loop IR has one printer for people: C.
-    const text = "gpu" in target ? target.print(generateForDevice(program, target.gpu, target).kernels) : printC(generate(program, target), target);
+    const text =
+      "gpu" in target
+        ? target.print(generateForDevice(program, target.gpu, target).kernels)
+        : printC(generate(program, target), target);
     return `// ${program.signature.name}
 ${text}`;
   },
