@@ -1,8 +1,8 @@
-// Sums and products of `f64` with their rounding errors, for the steps that need twice the precision.
+// Sums and products of floats with their rounding errors, for the steps that need twice the precision.
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
-import { bitsOf } from "./float.ts";
+import { bitsOf, formatOf } from "./float.ts";
 
 /** Stands for `high + low`, where `low` is much the smaller. */
 export interface Extended {
@@ -19,13 +19,14 @@ export function exactSum(code: Code, left: Expression, right: Expression): Exten
   return { high, low };
 }
 
-/** Parts of 26 and 27 significant bits. Masking, unlike Veltkamp's split, cannot overflow. */
+/** Parts with half of the significant bits each. Masking, unlike Veltkamp's split, cannot overflow. */
 export function split(code: Code, x: Expression): Extended {
-  const high = code.let(e.reinterpret(e.and(bitsOf(x), -(2 ** 27)), "f64"), "high");
+  const { float, fractionBits } = formatOf(x);
+  const high = code.let(e.reinterpret(e.and(bitsOf(x), -(2 ** Math.ceil((fractionBits + 1) / 2))), float), "high");
   return { high, low: code.let(e.subtract(x, high), "low") };
 }
 
-/** Dekker's product, right to about 100 bits, where there is no fused multiply-add. Both operands are locals. */
+/** Dekker's product, right to almost twice the precision, where there is no fused multiply-add. Both operands are locals. */
 export function exactProduct(code: Code, a: Expression, b: Expression): Extended {
   const high = code.let(e.multiply(a, b), "high");
   if (code.target.fusedMultiplyAdd) return { high, low: code.let(e.multiplyAdd(a, b, e.negate(high)), "low") };

@@ -54,7 +54,7 @@ export function exp(code: Code, x: Expression): Expression {
   return expOfClamped(code, clamp(x, vanishing(format), overflowing(format)));
 }
 
-/** Off by well under half an ulp before its last rounding, so a result that `f64` can hold comes out exactly. */
+/** Off by well under half an ulp before its last rounding, so a result that its format can hold comes out exactly. */
 export function expOfExtended(code: Code, { high, low }: Extended): Expression {
   const format = formatOf(high);
   const { ln2, expm1 } = coefficients[format.float];

@@ -31,6 +31,17 @@ export function withSignOf(x: Expression, magnitude: Expression): Expression {
 /** Keeps a NaN. */
 export const clamp = (x: Expression, least: number, most: number): Expression => e.max(least, e.min(most, x));
 
+/** A shader's `f64` is emulated, and the driver takes long to compile each operation on it that is written out. */
+export const isEmulated = (code: Code, x: Expression): boolean =>
+  code.target.hasShaderFloats === true && x.type.scalar === "f64";
+
+/** A routine may not refer to a module's constants, so a table is a chain of choices. Past its end it gives 0. */
+export function lookUp(code: Code, type: Type, table: readonly number[], position: Expression): Expression {
+  const entry = code.variable(e.constant(type, 0), "entry");
+  for (const [at, value] of table.entries()) code.set(entry, e.select(e.equal(position, at), value, entry));
+  return entry;
+}
+
 /** Estrin's scheme: neighbouring terms pair up, and the pairs are a polynomial in `x²`. */
 function inPairs(code: Code, x: Expression, terms: readonly Expression[]): Expression {
   if (terms.length <= 3) return terms.reduceRight((sum, term) => e.multiplyAdd(sum, x, term));
@@ -44,6 +55,13 @@ function inPairs(code: Code, x: Expression, terms: readonly Expression[]): Expre
  * long chain, on which a processor waits. `x` is a local.
  */
 export function polynomial(code: Code, x: Expression, coefficients: readonly number[]): Expression {
+  if (isEmulated(code, x)) {
+    const sum = code.variable(e.constant(x.type, 0), "sum");
+    code.for(0, coefficients.length, 1, (turn) =>
+      code.set(sum, e.multiplyAdd(sum, x, lookUp(code, x.type, coefficients.toReversed(), turn))),
+    );
+    return sum;
+  }
   const [first, ...rest] = coefficients.map((coefficient) => e.constant(x.type, coefficient));
   return e.multiplyAdd(inPairs(code, x, rest), x, first);
 }

@@ -47,7 +47,7 @@ export function log1p(code: Code, x: Expression): Expression {
   return e.select(e.equal(x, 0), x, withLimitsOfLog(sum, e.add(logOfOrdinary(code, sum), e.divide(lost, sum))));
 }
 
-/** The logarithm of a positive, finite `f64` to about 64 bits, from `log(1 + f) = 2 atanh(f / (2 + f))`. */
+/** The logarithm of a positive, finite float with about 11 more bits, from `log(1 + f) = 2 atanh(f / (2 + f))`. */
 export function extendedLog(code: Code, x: Expression): Extended {
   const { exponent, fraction } = decompose(code, x);
   const divisor = exactSum(code, e.constant(x.type, 2), fraction);
@@ -61,11 +61,13 @@ export function extendedLog(code: Code, x: Expression): Extended {
   const cube = exactProduct(code, square.high, ratio);
   const cubeLow = e.multiplyAdd(square.low, ratio, cube.low);
   const third = exactProduct(code, cube.high, e.constant(x.type, 1 / 3));
-  // `1 / 3` rounds down by one part in 2^54.
-  const thirdLow = e.multiplyAdd(cubeLow, 1 / 3, e.multiplyAdd(third.high, 2 ** -54, third.low));
+  // `1 / 3` rounds down by one part in 2^54, or up by one in 2^25.
+  const { float } = formatOf(x);
+  const thirdError = float === "f64" ? 2 ** -54 : -(2 ** -25);
+  const thirdLow = e.multiplyAdd(cubeLow, 1 / 3, e.multiplyAdd(third.high, thirdError, third.low));
   const tail = e.multiply(e.multiply(cube.high, square.high), polynomial(code, square.high, atanhTail));
 
-  const [ln2High, ln2Low] = coefficients.f64.ln2;
+  const [ln2High, ln2Low] = coefficients[float].ln2;
   const series = exactSum(code, ratio, third.high);
   const seriesLow = e.add(tail, e.add(series.low, e.add(correction, thirdLow)));
   const total = exactSum(code, e.multiply(exponent, ln2High), e.multiply(series.high, 2));

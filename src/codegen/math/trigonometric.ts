@@ -1,25 +1,20 @@
 // sin, cos and tan, after taking whole quarter turns out of the angle. That takes `f64`, unless the angle is a modest
-// `f32` and the target has a fused multiply-add.
+// `f32` and the target has a fused multiply-add; a shader does it in integers.
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { coefficients, halfPiParts, twoOverPiDigits } from "./coefficients.ts";
 import { exactSum, split } from "./exact.ts";
-import { bitsOf, formatOf, inDouble, polynomial, roundingShift, routineName } from "./float.ts";
+import { bitsOf, clamp, formatOf, inDouble, lookUp, polynomial, roundingShift, routineName } from "./float.ts";
 
 /** Below this, the count of quarter turns times each of `halfPiParts` is exact. */
 const largeAngle = 2 ** 20;
 const digitBits = 24;
 
-/** A routine may not refer to a module's constants, so the table is a chain of choices. */
 const digitOfTwoOverPi = (code: Code, position: Expression): Expression =>
-  code.routine("digit_of_two_over_pi", { position }, (given) => {
-    const digit = code.variable(e.constant(e.typeOf("f64"), 0), "digit");
-    for (const [at, value] of twoOverPiDigits.entries()) {
-      code.set(digit, e.select(e.equal(given.position, at), value, digit));
-    }
-    return digit;
-  });
+  code.routine("digit_of_two_over_pi", { position }, (given) =>
+    lookUp(code, e.typeOf("f64"), twoOverPiDigits, given.position),
+  );
 
 /**
  * Payne and Hanek's reduction, in floats: each half of `x` times each digit of 2/π is exact, and whole turns are dropped
@@ -52,6 +47,8 @@ interface Reduced {
   readonly cosine: Expression;
 }
 
+const lowBitsOf = (whole: Expression): Expression => bitsOf(e.add(whole, roundingShift(formatOf(whole))));
+
 function reduce(code: Code, x: Expression, precision: "f32" | "f64"): Reduced {
   const quarters = code.variable(e.round(e.multiply(x, 2 / Math.PI)), "quarters");
   const angle = code.variable(
@@ -64,7 +61,7 @@ function reduce(code: Code, x: Expression, precision: "f32" | "f64"): Reduced {
     code.set(quarters, e.select(isLarge, large.quarters, quarters));
     code.set(angle, e.select(isLarge, large.angle, angle));
   });
-  return ofRest(code, x, quarters, angle, precision);
+  return ofRest(code, x, lowBitsOf(quarters), angle, precision);
 }
 
 /** Three `f32` parts of π/2 leave the rest of an angle below this all but exact. */
@@ -79,7 +76,41 @@ const singleHalfPi = ((): number[] => {
 function reduceModest(code: Code, x: Expression): Reduced {
   const quarters = code.let(e.round(e.multiply(x, 2 / Math.PI)), "quarters");
   const angle = singleHalfPi.reduce((rest, part) => e.multiplyAdd(quarters, -part, rest), x);
-  return ofRest(code, x, quarters, code.let(angle, "angle"), "f32");
+  return ofRest(code, x, lowBitsOf(quarters), code.let(angle, "angle"), "f32");
+}
+
+/**
+ * Payne and Hanek's reduction of a scalar, in an `i64` that counts quarter turns with 62 fraction bits, so that whole
+ * turns overflow. Only a few digits of 2/π reach those bits.
+ */
+function reduceInIntegers(code: Code, x: Expression): Reduced {
+  const { float, integer, fractionBits, bias } = formatOf(x);
+  const [wide, word] = [e.typeOf("i64"), e.typeOf("i32")];
+  const bits = code.let(e.convert(bitsOf(e.abs(x)), "i64"), "bits");
+  const exponent = code.let(e.subtract(e.convert(e.shiftRight(bits, fractionBits), "i32"), bias + fractionBits));
+  const significand = code.let(e.or(e.and(bits, 2 ** fractionBits - 1), 2 ** fractionBits), "significand");
+  // The product of one part and a digit must fit.
+  const [partBits, parts, digits] =
+    float === "f64" ? [27, [0, 1], twoOverPiDigits] : [24, [0], twoOverPiDigits.slice(0, 10)];
+  const first = code.let(e.divide(e.max(e.subtract(exponent, 2), 0), digitBits), "first");
+  const turned = code.variable(e.constant(wide, 0), "turned");
+  code.for(first, e.add(first, 4 + parts.length), 1, (position) => {
+    const digit = e.convert(lookUp(code, word, digits, position), "i64");
+    for (const part of parts) {
+      const product = code.let(e.multiply(e.and(e.shiftRight(significand, part * partBits), 2 ** partBits - 1), digit));
+      const by = code.let(
+        e.subtract(e.add(exponent, 62 + part * partBits - digitBits), e.multiply(position, digitBits)),
+      );
+      const moved = e.shiftRight(e.shiftLeft(product, clamp(by, 0, 63)), clamp(e.negate(by), 0, 63));
+      code.set(turned, e.add(turned, e.select(e.less(by, 64), moved, 0)));
+    }
+  });
+  code.set(turned, e.select(e.less(x, 0), e.negate(turned), turned));
+  const rest = e.multiply(e.convert(e.shiftLeft(turned, 2), float), (Math.PI / 2) * 2 ** -64);
+  const isSmall = code.let(e.less(e.abs(x), Math.PI / 4), "isSmall");
+  const angle = e.select(isSmall, x, e.select(e.less(e.abs(x), Infinity), rest, Number.NaN));
+  const quarters = e.select(isSmall, 0, e.convert(e.shiftRight(e.add(turned, 2 ** 61), 62), integer));
+  return ofRest(code, x, quarters, code.let(angle, "angle"), float);
 }
 
 function ofRest(code: Code, x: Expression, quarters: Expression, angle: Expression, precision: "f32" | "f64"): Reduced {
@@ -87,7 +118,7 @@ function ofRest(code: Code, x: Expression, quarters: Expression, angle: Expressi
   const square = code.let(e.multiply(angle, angle), "square");
   const sine = e.multiplyAdd(e.multiply(angle, square), polynomial(code, square, sin), angle);
   return {
-    quarters: code.let(bitsOf(e.add(quarters, roundingShift(formatOf(x)))), "quarters"),
+    quarters: code.let(quarters, "quarters"),
     sine: code.let(e.select(e.equal(x, 0), x, sine), "sine"),
     cosine: code.let(polynomial(code, square, [1, ...cos]), "cosine"),
   };
@@ -104,6 +135,9 @@ function sineOf({ quarters, sine, cosine }: Reduced): Expression {
 const circular =
   (name: string, finish: (reduced: Reduced) => Expression) =>
   (code: Code, angle: Expression): Expression => {
+    if (code.target.hasShaderFloats) {
+      return code.routine(routineName(name, angle.type), { x: angle }, ({ x }) => finish(reduceInIntegers(code, x)));
+    }
     const precision = formatOf(angle).float;
     const call = (x: Expression) =>
       code.routine(routineName(precision === "f32" ? `single_${name}` : name, x.type), { x }, (given) =>
