@@ -5,13 +5,16 @@ import { arrange } from "../../src/backends/webgpu/arrange.ts";
 import { WebGpuDevice } from "../../src/backends/webgpu/device.ts";
 import { nodeGpu } from "../../src/backends/webgpu/node-gpu.ts";
 import { deviceKeeper, findAdapter } from "../../src/backends/webgpu/open.ts";
+import { arrayTypes } from "../../src/base/dtype.ts";
 import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, Stored } from "../../src/codegen/loop/ir.ts";
+import { mathFunctions } from "../../src/codegen/math/index.ts";
 import { OutOfMemory } from "../../src/runtime/error.ts";
 import { arrayOf, loadAs, storeAs, storedAs } from "../support/loop-cases.ts";
+import { operandsFor, references, ulpsApart } from "../support/math-cases.ts";
 import { awkward, type Item, type OperatorCase, operatorCases, type Tested } from "../support/operator-cases.ts";
-import { gpuSource, hasWebGpu, needingWebGpu } from "../support/webgpu.ts";
+import { gpuSource, hasWebGpu, isWhole, needingWebGpu } from "../support/webgpu.ts";
 import { bytesOf, launch, shaderOf, threads, upload } from "./launch.ts";
 
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
@@ -100,6 +103,48 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
       }
     }
     for (const cases of groups.values()) await tryOperators(cases);
+  });
+
+  test("the elementary functions keep their accuracy", async () => {
+    const names = Object.keys(references) as (keyof typeof references)[]; // It has no other keys.
+    // Emulated `f64` is slow to compile, and is there for what `normal` and an optimiser need.
+    const tried = { f32: names, f64: names.filter((name) => isWhole || name === "cos") };
+    for (const float of ["f32", "f64"] as const) {
+      const isNormal = (x: number) => float === "f64" || x === 0 || !(Math.abs(x) < 2 ** -126);
+      for (const name of tried[float]) {
+        const [reference, allowed] = references[name];
+        const [x, y] = operandsFor(float, 2).map((list) => new arrayTypes[float](list));
+        const result = x.slice();
+        const shader = shaderOf([float, float, float], [], (code, { index, pointers }) =>
+          code.if(e.less(index, x.length), () => {
+            const operands = [0, 1].map((at) => code.let(e.load(float, pointers[at], index)));
+            code.store(float, pointers[2], index, mathFunctions[name](code, operands[0], operands[1]));
+          }),
+        );
+        await launch(device, shader, x.length, [x, y, result]);
+        const isClose = (at: number) => {
+          const exact = reference(x[at], y[at]);
+          if (![x[at], y[at], exact].every(isNormal)) return true;
+          const ulps = ulpsApart(float, result[at], exact);
+          if (float === "f32") return ulps <= allowed.f32 + 1.5;
+          // In `f64` an angle is reduced to 60 bits after the point, and a power is the exponential of a logarithm.
+          const [angle, power] = [/sin|cos|tan$/.test(name), name === "power"];
+          const slope = angle ? 1 + (name === "tan" ? exact ** 2 : 0) : 0;
+          return (
+            ulps <= (power ? 2048 : allowed.f64 + 2) ||
+            Math.abs(result[at] - exact) < slope * 2 ** -58 ||
+            1 / slope < 2 ** -100
+          );
+        };
+        const wrong = range(x.length).filter((at) => !isClose(at));
+        expect
+          .soft(
+            wrong.slice(0, 3).map((at) => `${x[at]}, ${y[at]} gives ${result[at]}`),
+            `${name} of ${float}`,
+          )
+          .toEqual([]);
+      }
+    }
   });
 
   test("constants and operands by value keep every bit, and no constant expression is refused", async () => {

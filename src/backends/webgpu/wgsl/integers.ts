@@ -74,7 +74,9 @@ fn i64_shift_right(a: vec2u, count: u32) -> vec2u {
 }
 
 fn u64_leading_zeros(a: vec2u) -> u32 {
-  return countLeadingZeros(select(a.y, a.x, a.y == 0u)) + select(0u, 32u, a.y == 0u);
+  // Of a number that is not 0, by a float's exponent. With the bit below its first cleared, it cannot round up too far.
+  let word = select(a.y, a.x, a.y == 0u);
+  return select(158u, 190u, a.y == 0u) - (bitcast<u32>(f32(word & ~(word >> 1u))) >> 23u);
 }
 
 fn u64_divide(a: vec2u, b: vec2u) -> vec4u {
