@@ -110,8 +110,8 @@ const noTables = {
   },
 };
 
-const runtime = (name, credits, ...plugins) => ({
-  entryPoints: ["dist/standalone/index.js"],
+const runtime = (entry, name, credits, ...plugins) => ({
+  entryPoints: [`dist/standalone/${entry}.js`],
   outfile: `dist/standalone/${name}.bundle.js`,
   bundle: true,
   format: "esm",
@@ -124,10 +124,11 @@ const runtime = (name, credits, ...plugins) => ({
 });
 
 const fflate = "fflate (MIT, Arjun Barrett)";
-const runtimes = [
-  runtime("runtime", [fflate], noTables),
-  runtime("runtime-with-tables", [fflate, "csv-parse (MIT, Adaltas) with buffer (MIT, Feross Aboukhadijeh)"]),
-];
+const csvParse = "csv-parse (MIT, Adaltas) with buffer (MIT, Feross Aboukhadijeh)";
+const runtimes = Object.entries({ js: "index", wgsl: "webgpu" }).flatMap(([target, entry]) => [
+  runtime(entry, target, [fflate], noTables),
+  runtime(entry, `${target}-with-tables`, [fflate, csvParse]),
+]);
 
 rmSync("dist/cli/bundle.bytecode", { force: true });
 rmSync("dist/node", { recursive: true, force: true });

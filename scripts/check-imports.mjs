@@ -43,7 +43,7 @@ const layers = {
 
 /** The package's entries, the native and CUDA back ends, builds, the command line, and files that say so in their name. */
 const mayUseNode =
-  /^(model\/|nn\/)?index\.ts$|^standalone\/index\.ts$|^(backends\/(native|cuda)|build|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
+  /^(model\/|nn\/)?index\.ts$|^standalone\/(index|module|webgpu)\.ts$|^(backends\/(native|cuda)|build|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

@@ -21,7 +21,7 @@ import { banner, describeFunction, stemOf } from "./banner.ts";
 import { type BuildSettings, type BuiltFiles, type Chosen, ensureCallable, prepareEntries } from "./entries.ts";
 import { givenGenerics, Unfit } from "./fixing.ts";
 import { Names } from "./names.ts";
-import { moduleEnding, modulePrelude, programPrelude, typeScriptWords } from "./typescript.ts";
+import { type ModuleTyping, moduleEnding, modulePrelude, programPrelude, typeScriptWords } from "./typescript.ts";
 
 export interface Declared extends Chosen {
   readonly fixed: Substitution;
@@ -89,7 +89,10 @@ class Writer {
   };
   readonly interfaces: string[] = [];
 
-  constructor(private readonly spell: ElementSpelling) {}
+  constructor(
+    private readonly spell: ElementSpelling,
+    private readonly isAsynchronous: boolean,
+  ) {}
 
   private size(dim: Dim, { side, parameters, hidden }: Place): string {
     const name = asVariable(dim);
@@ -181,7 +184,8 @@ class Writer {
       if (position > lastNeeded) return `${label}?: ${type}`;
       return `${label}: ${type}${optional.has(binding.name) ? " | undefined" : ""}`;
     });
-    const result = typeOf(definition.result, "result");
+    const given = typeOf(definition.result, "result");
+    const result = this.isAsynchronous ? `Promise<${given}>` : given;
     const comment = describeFunction(name, definition, fixed).map((line) => `   * ${line}`.trimEnd());
     return ["  /**", ...comment, "   */", `  ${propertyName(name)}${parameters}(${list.join(", ")}): ${result};`].join(
       "\n",
@@ -189,17 +193,19 @@ class Writer {
   }
 }
 
-function declarations(functions: readonly Declared[], spell: ElementSpelling): string[] {
-  const writer = new Writer(spell);
+function declarations(functions: readonly Declared[], spell: ElementSpelling, isAsynchronous = false): string[] {
+  const writer = new Writer(spell, isAsynchronous);
   const members = functions.map((each) => writer.function(each));
   return [...writer.interfaces, `export interface Functions {\n${members.join("\n")}\n}`];
 }
 
 const joined = (parts: readonly string[]): string => `${parts.join("\n\n")}\n`;
 
-/** The `index.d.ts` of `--target js`. */
-export const moduleDeclarations = (file: SourceFile, functions: readonly Declared[]): string =>
-  joined([banner(file), modulePrelude, ...declarations(functions, (dtype) => arrayTypes[dtype].name), moduleEnding]);
+/** The `index.d.ts` of `--target js` and `wgsl`. */
+export function moduleDeclarations(file: SourceFile, functions: readonly Declared[], typing: ModuleTyping): string {
+  const declared = declarations(functions, (dtype) => arrayTypes[dtype].name, typing.isAsynchronous);
+  return joined([banner(file), modulePrelude, ...declared, typing.init, moduleEnding]);
+}
 
 /** `--target dts`. Generics stay open, since `compileFile` compiles what each call needs. */
 export async function buildDeclarations(host: Host, file: SourceFile, settings: BuildSettings): Promise<BuiltFiles> {

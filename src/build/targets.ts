@@ -10,7 +10,7 @@ import type { BuildSettings, BuiltFiles } from "./entries.ts";
 export const stages = ["ir", "plan", "kernels"] as const;
 export type Stage = (typeof stages)[number];
 
-export const targetNames = ["js", "c", "dts"] as const;
+export const targetNames = ["js", "c", "wgsl", "dts"] as const;
 export type TargetName = (typeof targetNames)[number];
 
 /** A processor, or a GPU with the printer of its kernels. */
@@ -30,6 +30,10 @@ export const targets: Record<TargetName, BuildTarget> = {
   c: {
     build: async (...job) => (await import("./c/index.ts")).buildC(...job),
     processor: async () => (await import("./c/processors.ts")).processors[0].target,
+  },
+  wgsl: {
+    build: async (...job) => (await import("./wgsl.ts")).buildWgsl(...job),
+    processor: async () => (await import("./wgsl.ts")).wgslProcessor,
   },
   dts: {
     build: async (...job) => (await import("./declarations.ts")).buildDeclarations(...job),

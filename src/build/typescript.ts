@@ -52,7 +52,15 @@ export type Scalar = number | bigint | TensorArgument<[], Elements>;
 export type Truth = boolean | TensorArgument<[], Uint8Array>;
 export type Value = Tensor | string | readonly Value[] | { readonly [field: string]: Value };`;
 
-export const moduleEnding = `export interface Program {
+/** How the declarations of one target's module differ from another's. */
+export interface ModuleTyping {
+  readonly isAsynchronous: boolean;
+  readonly init: string;
+}
+
+export const wasmTyping: ModuleTyping = {
+  isAsynchronous: false,
+  init: `export interface Program {
   readonly functions: Functions;
   /** Copies the tensors of a value to Wasm's memory once, so that calls need not. */
   place<T>(value: T): T;
@@ -60,9 +68,29 @@ export const moduleEnding = `export interface Program {
   readonly threads: number;
 }
 
-export function init(options?: { readonly threads?: number }): Promise<Program>;
+export function init(options?: { readonly threads?: number }): Promise<Program>;`,
+};
 
-/** Reads safetensors, npy, npz or IDX. Dotted names become nested objects and arrays. \`T\` is a type that you vouch for. */
+export const webGpuTyping: ModuleTyping = {
+  isAsynchronous: true,
+  init: `export interface Program {
+  /** Their results are read back from the device. */
+  readonly functions: Functions;
+  /** The same functions, whose results stay on the device, as placed tensors. */
+  readonly resident: Functions;
+  /** Copies the tensors of a value to the device once, so that calls need not. Their \`data\` then throws. */
+  place<T>(value: T): T;
+  /** Copies the placed tensors of a value back from the device. */
+  read<T>(value: T): Promise<T>;
+  /** Names the adapter. */
+  readonly device: string;
+}
+
+/** Rejects with a \`RuntimeError\` if there is no WebGPU. \`threads\` has no effect. */
+export function init(options?: { readonly threads?: number }): Promise<Program>;`,
+};
+
+export const moduleEnding = `/** Reads safetensors, npy, npz or IDX. Dotted names become nested objects and arrays. \`T\` is a type that you vouch for. */
 export function load<T = Value>(source: string | URL | ArrayBuffer | ArrayBufferView): Promise<T>;
 
 /** Lets the call that takes these placed tensors update them in place. Any later use of them throws. */

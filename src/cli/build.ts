@@ -56,7 +56,8 @@ function writeBuild(folder: string, files: BuiltFiles): string[] {
 export async function buildCommand(path: string, flags: BuildFlags): Promise<number> {
   const { target, output, entry, param, name, emit } = flags;
   if (output === undefined && !emit) throw new UsageError("say where the build goes, with `-o DIR`");
-  if (output !== undefined && !target) throw new UsageError("say what to build, with `--target js`, `c` or `dts`");
+  if (output !== undefined && !target)
+    throw new UsageError("say what to build, with `--target js`, `c`, `cuda`, `wgsl` or `dts`");
   if (name !== undefined && !/^[A-Za-z]\w*$/.test(name)) {
     throw new UsageError(`\`--name ${name}\`: a name is a letter, then letters, digits and \`_\``);
   }

@@ -1,7 +1,7 @@
 // A GPU as a back end. A program that is in the cache runs with no part of the compiler loaded.
 import type { Device } from "../backends/gpu/device.ts";
 import { type DeviceArtifact, DeviceExecutable } from "../backends/gpu/executable.ts";
-import { type Collector, DeviceMemory } from "../backends/gpu/memory.ts";
+import { type Collector, memoryOf } from "../backends/gpu/memory.ts";
 import type { WebGpuDevice } from "../backends/webgpu/device.ts";
 import { browserGpu, deviceKeeper } from "../backends/webgpu/open.ts";
 import type { Shader } from "../backends/webgpu/shader.ts";
@@ -22,15 +22,6 @@ export interface GpuServices {
   readonly collector?: Collector;
   /** `scope` tells apart whatever cannot share entries. */
   store?(scope: string): Pick<CodeCache, "read" | "write">;
-}
-
-const memories = new WeakMap<Device, DeviceMemory>();
-
-/** All programs on one device share it, so that the results of one are at hand for another. */
-export function memoryOf(device: Device, collector?: Collector): DeviceMemory {
-  const memory = memories.get(device) ?? new DeviceMemory(device, collector);
-  memories.set(device, memory);
-  return memory;
 }
 
 export function gpuBackend<Code>(

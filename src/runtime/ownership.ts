@@ -15,7 +15,7 @@ export function ensureOpen(part: unknown, outer: readonly unknown[]): void {
 }
 
 /** A copy of a nest of objects and arrays, in which `change` has replaced each part for which it gives something. */
-function replaceParts<T>(value: T, change: (part: unknown) => object | undefined, outer: unknown[] = []): T {
+export function replaceParts<T>(value: T, change: (part: unknown) => object | undefined, outer: unknown[] = []): T {
   const changed = change(value);
   // Tensors are replaced by tensors, so the copy has the type of the original.
   if (changed) return changed as T;

@@ -3,25 +3,25 @@ import type { Signature } from "../abi/signature.ts";
 
 export type Literal = number | bigint | boolean | string;
 
-export interface VariantDescription {
+export interface VariantDescription<Code> {
   /** The parameters whose defaults this code computes for itself. */
   readonly omits: readonly string[];
-  /** What callers are held to, if that is stricter than the signature inside the Wasm. */
+  /** What callers are held to, if that is stricter than the signature inside the code. */
   readonly signature?: Signature;
-  /** In Base64. */
-  readonly wasm: string;
+  /** Wasm in Base64, or a device program with its shaders. */
+  readonly code: Code;
 }
 
-export interface FunctionDescription {
+export interface FunctionDescription<Code> {
   readonly name: string;
   readonly parameters: readonly { readonly name: string; readonly default?: Literal }[];
   /** Each comes after those that omit only some of what it does. */
-  readonly variants: readonly VariantDescription[];
+  readonly variants: readonly VariantDescription<Code>[];
 }
 
 /** The functions are those that a bundler has to see in order to follow them, or not to. */
-export interface Description {
-  readonly functions: readonly FunctionDescription[];
+export interface Description<Code> {
+  readonly functions: readonly FunctionDescription<Code>[];
   /** By their paths in the build's folder. */
   files(): readonly (readonly [path: string, address: URL])[];
   /** That of `index.js`. */

@@ -8,7 +8,7 @@ import type { Description } from "./description.ts";
 
 export interface Platform {
   /** `folder` is where the host finds the files of the build. */
-  open(description: Description): Promise<{ readonly host: EffectHost; readonly folder: string }>;
+  open(description: Description<unknown>): Promise<{ readonly host: EffectHost; readonly folder: string }>;
   load(source: WebSource): Promise<Value>;
   threads(asked: number | undefined): number;
   readonly startWorker: StartWorker;

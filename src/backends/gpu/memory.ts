@@ -180,6 +180,15 @@ export class DeviceMemory {
   }
 }
 
+const memories = new WeakMap<Device, DeviceMemory>();
+
+/** All programs on one device share it, so that the results of one are at hand for another. */
+export function memoryOf(device: Device, collector?: Collector): DeviceMemory {
+  const memory = memories.get(device) ?? new DeviceMemory(device, collector);
+  memories.set(device, memory);
+  return memory;
+}
+
 /** A number that all the elements lie below, if they could be indices. Halves are compared, since bigints are slow. */
 function limitOf(elements: Elements): number | undefined {
   if (!(elements instanceof BigInt64Array)) return undefined;
