@@ -11,14 +11,18 @@ import { exitStatus } from "./report.ts";
 const trial = { path: "<doctor>", text: "fn main(n: Nat) -> i32 = sum(ones([n, 3]) @ ones([3, n])) as i32" };
 const [size, expected] = [5, 75];
 
+const nextLine = `\n${" ".repeat(8)}`;
+
 async function diagnose(backend: BackendChoice, threads: number | undefined): Promise<string> {
   try {
     const { description } = await nodeHost.openBackend({ backend, threads });
     const result = await runProgram(nodeHost, trial, { backend, threads, parameters: new Map([["n", `${size}`]]) });
-    return result === expected ? `works: ${description}` : `does not work: it computes ${result} for ${expected}`;
+    if (result !== expected) return `does not work: it computes ${result} for ${expected}`;
+    const more = backend === "cuda" ? [(await import("../driver/node-gpus.ts")).cuda().device.describeLibrary()] : [];
+    return [`works: ${description}`, ...more].join(nextLine);
   } catch (fault) {
     if (!(fault instanceof RuntimeError)) throw fault;
-    return [`does not work: ${fault.message}`, ...fault.notes].join(`\n${" ".repeat(8)}`);
+    return [`does not work: ${fault.message}`, ...fault.notes].join(nextLine);
   }
 }
 

@@ -1,11 +1,13 @@
 // Opens the GPU back ends under Node. A device that is missing is an error that says what to install.
 import { type Context, createContext, runInContext } from "node:vm";
+import { type CudaDevice, openDevice } from "../backends/cuda/device.ts";
+import type { KernelSource } from "../backends/cuda/source.ts";
 import type { Collector } from "../backends/gpu/memory.ts";
 import { exposeCollector } from "../backends/native/collector.ts";
 import { nodeGpu } from "../backends/webgpu/node-gpu.ts";
 import { deviceKeeper } from "../backends/webgpu/open.ts";
-import { RuntimeError } from "../runtime/error.ts";
-import { type GpuServices, gpuBackend, webGpu } from "./gpus.ts";
+import { cudaTarget } from "../codegen/gpu/target.ts";
+import { type Gpu, type GpuServices, gpuBackend, webGpu } from "./gpus.ts";
 import type { Backend } from "./host.ts";
 import { diskCache } from "./node-cache.ts";
 
@@ -32,6 +34,19 @@ const openWebGpuDevice = deviceKeeper(nodeGpu((name) => import(name)));
 
 export const openWebGpu = async (): Promise<Backend> => gpuBackend(webGpu(await openWebGpuDevice()), nodeServices);
 
-export async function openCuda(): Promise<Backend> {
-  throw new RuntimeError("CUDA is not available");
+let cudaDevice: CudaDevice | undefined;
+
+export function cuda(): Gpu<readonly KernelSource[]> & { readonly device: CudaDevice } {
+  cudaDevice ??= openDevice(diskCache("cuda binaries"));
+  return {
+    device: cudaDevice,
+    description: cudaDevice.description,
+    target: cudaTarget,
+    async printer() {
+      const { printKernel } = await import("../backends/cuda/print.ts");
+      return (kernels) => kernels.map(printKernel);
+    },
+  };
 }
+
+export const openCuda = async (): Promise<Backend> => gpuBackend(cuda(), nodeServices);

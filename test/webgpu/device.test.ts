@@ -5,17 +5,19 @@ import { arrange } from "../../src/backends/webgpu/arrange.ts";
 import { WebGpuDevice } from "../../src/backends/webgpu/device.ts";
 import { nodeGpu } from "../../src/backends/webgpu/node-gpu.ts";
 import { deviceKeeper, findAdapter } from "../../src/backends/webgpu/open.ts";
+import { printKernel } from "../../src/backends/webgpu/wgsl/print.ts";
 import { arrayTypes } from "../../src/base/dtype.ts";
 import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, Stored } from "../../src/codegen/loop/ir.ts";
 import { mathFunctions } from "../../src/codegen/math/index.ts";
 import { OutOfMemory } from "../../src/runtime/error.ts";
-import { arrayOf, loadAs, storeAs, storedAs } from "../support/loop-cases.ts";
+import { operatorTrials, threads } from "../support/gpu-kernels.ts";
+import { arrayOf } from "../support/loop-cases.ts";
 import { operandsFor, references, ulpsApart } from "../support/math-cases.ts";
-import { awkward, type Item, type OperatorCase, operatorCases, type Tested } from "../support/operator-cases.ts";
+import { awkward, type Item, type Tested } from "../support/operator-cases.ts";
 import { gpuSource, hasWebGpu, isWhole, needingWebGpu } from "../support/webgpu.ts";
-import { bytesOf, launch, shaderOf, threads, upload } from "./launch.ts";
+import { bytesOf, launch, shaderOf, upload } from "./launch.ts";
 
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 const openDefault = async () => (await findAdapter(gpuSource)).requestDevice();
@@ -42,67 +44,22 @@ const values: Record<Tested, readonly Item[]> = {
   ],
 };
 
-/** Cases with the same operands share a kernel. */
-async function tryOperators(cases: readonly OperatorCase[]): Promise<void> {
-  const [{ operands, values: own }] = cases;
-  const few = operands.length > 2;
-  const rows = operands.reduce<Item[][]>(
-    (made, type, at) =>
-      made.flatMap((row) => (own?.[at] ?? values[type]).slice(0, few ? 14 : undefined).map((item) => [...row, item])),
-    [[]],
-  );
-  const types = [...operands, ...cases.map(({ result }) => result)];
-  const shader = shaderOf(types.map(storedAs), [], (code, { index, pointers }) =>
-    code.if(e.less(index, rows.length), () => {
-      const loaded = operands.map((type, at) => code.let(loadAs(type, pointers[at], index, 1)));
-      for (const [at, { result, write }] of cases.entries()) {
-        storeAs(code, result, pointers[operands.length + at], index, write(...loaded));
-      }
-    }),
-  );
-  const arrays = types.map((type, at) =>
-    arrayOf(
-      storedAs(type),
-      rows.map((row) => row[at] ?? 0),
-    ),
-  );
-  await launch(device, shader, rows.length, arrays);
-  for (const [at, { name, result, expected }] of cases.entries()) {
-    const wanted = rows.map((row) => expected(...row)).map((x) => (result === "bool" ? BigInt(x) & 1n : x));
-    const [got, exact] = [arrays[operands.length + at], arrayOf(storedAs(result), wanted)];
-    // WGSL allows these two a few units in the last place.
-    const slack = /^(divide|sqrt) f32/.test(name) ? 2 ** -21 : 0;
-    const isRight = (row: number) =>
-      Object.is(got[row], exact[row]) || Math.abs(Number(got[row]) / Number(exact[row]) - 1) < slack;
-    const wrong = range(rows.length).filter((row) => !isRight(row));
-    expect
-      .soft(
-        wrong.slice(0, 3).map((row) => `${rows[row]} gives ${got[row]}, not ${exact[row]}`),
-        name,
-      )
-      .toEqual([]);
-  }
-}
-
 describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
   beforeAll(async () => {
     device = new WebGpuDevice(await openDefault(), "the defaults");
   });
 
   test("every operator is its arithmetic, on every type", async () => {
-    const groups = new Map<string, OperatorCase[]>();
     const division = { values: [values.i64, values.i64.filter((x) => x !== 0n && x !== -1n)] };
-    for (const [operator, cases] of Object.entries(operatorCases(webGpuTarget))) {
-      for (const each of cases) {
-        // A driver may fuse what it likes.
-        if (/^f32, (near|written)/.test(each.name)) continue;
-        const isWideDivision = /divide|remainder/.test(operator) && each.name === "i64";
-        const one = { ...each, ...(isWideDivision && division), name: `${operator} ${each.name}` };
-        const key = `${one.operands} ${one.values}`;
-        groups.set(key, [...(groups.get(key) ?? []), one]);
-      }
-    }
-    for (const cases of groups.values()) await tryOperators(cases);
+    const trials = operatorTrials(webGpuTarget, values, (one) => {
+      // A driver may fuse what it likes.
+      if (/ f32, (near|written)/.test(one.name)) return undefined;
+      return /^(divide|remainder) i64$/.test(one.name) ? { ...one, ...division } : one;
+    });
+    for (const { kernel, rows, arrays } of trials) await launch(device, printKernel(kernel), rows, arrays);
+    // WGSL allows these two a few units in the last place.
+    const slackOf = (name: string) => (/^(divide|sqrt) f32/.test(name) ? 2 ** -21 : 0);
+    expect(trials.flatMap(({ faults }) => faults(slackOf))).toEqual([]);
   });
 
   test("the elementary functions keep their accuracy", async () => {

@@ -5,36 +5,11 @@ import type { Shader } from "../../src/backends/webgpu/shader.ts";
 import { printKernel } from "../../src/backends/webgpu/wgsl/print.ts";
 import type { Elements } from "../../src/base/dtype.ts";
 import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
-import { Code, newLocal } from "../../src/codegen/loop/code.ts";
-import * as e from "../../src/codegen/loop/expression.ts";
-import type { Expression, Local, Scalar, Stored } from "../../src/codegen/loop/ir.ts";
-
-export const threads = 64;
-
-interface Given {
-  /** The thread's number in the grid. */
-  readonly index: Expression;
-  readonly pointers: readonly Local[];
-  readonly scalars: readonly Local[];
-}
+import { handWritten, threads, type Writing } from "../support/gpu-kernels.ts";
 
 /** Through JSON, as a build carries it. */
-export function shaderOf(
-  stored: readonly Stored[],
-  scalarTypes: readonly Scalar[],
-  write: (code: Code, given: Given) => void,
-): Shader {
-  const code = new Code(webGpuTarget);
-  const [thread, block] = ["thread", "block"].map((name) => newLocal(e.sizeType, name));
-  const pointers = stored.map(() => newLocal(e.pointerType, "buffer"));
-  const scalars = scalarTypes.map((type) => newLocal(e.typeOf(type), "scalar"));
-  const body = code.collect(() =>
-    write(code, { index: code.let(e.multiplyAdd(block, threads, thread)), pointers, scalars }),
-  );
-  const buffers = pointers.map((pointer, at) => ({ pointer, stored: stored[at], isWritten: true, mayAlias: true }));
-  const kernel = { name: "test", threads, thread, block, buffers, scalars, shared: [], body, routines: code.functions };
-  return JSON.parse(JSON.stringify(printKernel(kernel)));
-}
+export const shaderOf = (...writing: Writing): Shader =>
+  JSON.parse(JSON.stringify(printKernel(handWritten(webGpuTarget, ...writing))));
 
 export const bytesOf = ({ buffer, byteOffset, byteLength }: Elements) => new Uint8Array(buffer, byteOffset, byteLength);
 

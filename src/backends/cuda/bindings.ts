@@ -24,11 +24,21 @@ export const hasStatus = (fault: unknown, status: number): boolean =>
 export const reasonOf = (fault: unknown): string =>
   (fault instanceof Error ? fault.message : `${fault}`).split("\n")[0];
 
+/** Calls run on a stack of `koffi`'s own, and NVRTC's recursion can be as deep as any compiler's. */
+function withLargeStack(foreign: typeof Koffi): typeof Koffi {
+  try {
+    foreign.config({ sync_stack_size: 16 * 2 ** 20 });
+  } catch {
+    // The program around us has used `koffi` already, and its settings stay.
+  }
+  return foreign;
+}
+
 let loaded: typeof Koffi | undefined;
 
 export function koffi(): typeof Koffi {
   try {
-    loaded ??= createRequire(import.meta.url)("koffi") as typeof Koffi; // `require` knows no types.
+    loaded ??= withLargeStack(createRequire(import.meta.url)("koffi"));
     return loaded;
   } catch (fault) {
     throw new CudaError("CUDA is reached through the package `koffi`, which cannot be loaded", [

@@ -197,12 +197,16 @@ CUresult cuGetErrorString(CUresult code, const char **text) {
   return CUDA_SUCCESS;
 }
 
+// NVRTC asks for the driver's cache in this way, and does without.
+CUresult cuGetExportTable(const void **, const CUuuid *) { return CUDA_ERROR_NOT_FOUND; }
+
 CUresult cuDriverGetVersion(int *version) { CALL(NOTHING, *version = setting("EMULATED_DRIVER_VERSION", 13000)) }
 CUresult cuDeviceGet(CUdevice *device, int ordinal) { CALL(INITIALISATION, insist(!ordinal, "no such device"); *device = 0) }
 CUresult cuDeviceGetName(char *name, int length, CUdevice) { CALL(INITIALISATION, snprintf(name, length, "Emulated GPU")) }
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice) { CALL(INITIALISATION, *value = attributeOf(which)) }
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice) { CALL(INITIALISATION, *bytes = totalBytes()) }
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) { CALL(INITIALISATION, *context = &primary) }
+// Unlike the real one, this forgives a fault, so that one process can test several.
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) { CALL(INITIALISATION, *context = &primary; lasting = {}) }
 CUresult cuCtxSetCurrent(CUcontext context) { CALL(INITIALISATION, insist(context == &primary, "no such context"); current = context) }
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) { CALL(NO_CAPTURE, insist(bytes, "no bytes"); *address = allocate(bytes)) }
