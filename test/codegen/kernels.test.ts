@@ -10,6 +10,7 @@ import { tensorType, type Value } from "../../src/ir/ops.ts";
 import { shapeOf } from "../../src/ir/types.ts";
 import { type Build, compiled, difference, programOf, run, shape } from "../support/ir.ts";
 import { machines, nativeMachine, type TestMachine } from "../support/machines.ts";
+import { hastyCompiler, nativeBackend } from "../support/native.ts";
 
 const [M, N] = [dims.variable("M"), dims.variable("N")];
 const whole = (size: dims.Dim) => range(0, size);
@@ -210,7 +211,7 @@ const wideMachine: TestMachine = {
   ...nativeMachine,
   name: "native, 16 lanes wide",
   target: () => ({ ...nativeMachine.target(), vectorBytes: 64, vectorRegisters: 32 }),
-  load: (module) => nativeMachine.load(module, wideMachine.target()),
+  load: (module) => nativeBackend({ compiler: hastyCompiler, threads: 2 }, wideMachine.target()).load(module),
 };
 
 const sizesTried = [

@@ -1,9 +1,10 @@
 // Runs cases on a back end, many to one program, and says where Quoin's results are not the oracle's.
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import type { Backend } from "../../src/driver/host.ts";
 import { nodeHost } from "../../src/driver/node-host.ts";
 import { Tensor, type Value } from "../../src/index.ts";
 import { compileTextWith, fromHostValue } from "../../src/tensor/api.ts";
+import { hastyCompiler } from "../support/native.ts";
 import { hostOn, requireBackend } from "../support/programs.ts";
 import type { Case, Leaf, Sample } from "./suite.ts";
 
@@ -114,6 +115,7 @@ export function judge(cases: readonly Case[]): void {
         const few = members.slice(first, first + casesPerProgram);
         test.for(backends)(`cases ${first + 1} to ${first + few.length} on %s`, async (backend, context) => {
           requireBackend(backend, context);
+          if (!isSweep) vi.stubEnv("CC", hastyCompiler);
           const faults = await faultsOf(few, await nodeHost.openBackend({ backend }));
           expect(faults.length, faults.join("\n")).toBe(0);
         });

@@ -9,6 +9,9 @@ import type { LoopBackend } from "./procedures.ts";
 
 export const defaultCompiler = process.env.CC || "cc";
 
+/** For tests with much code and little data, which would spend their time in the C compiler's optimiser. */
+export const hastyCompiler = `${defaultCompiler} -O0`;
+
 export const hasCompiler = (compiler = defaultCompiler): boolean =>
   spawnSync(compiler.split(" ")[0], ["--version"]).status === 0;
 

@@ -7,9 +7,6 @@ import { loadModule } from "../../src/model/pipeline.ts";
 import { RunFolder } from "../../src/model/run/node-folder.ts";
 import { type TrainSettings, trainRun } from "../../src/model/run/node-train.ts";
 
-// Progress bars would fill the log.
-vi.spyOn(nodeHost, "stderr").mockImplementation(() => {});
-
 type Entries = Readonly<Record<string, string | number | boolean>>;
 
 export interface Parts {
@@ -42,6 +39,8 @@ export const jobIn = (folder: string, text: string) =>
 
 /** Trains into `run`, or the folder that `out` names. */
 export async function trainIn(folder: string, parts: Parts, settings: Partial<TrainSettings> & { out?: string } = {}) {
+  // Progress bars would fill the log.
+  vi.spyOn(nodeHost, "stderr").mockImplementation(() => {});
   const said: string[] = [];
   const manifest = await trainRun(jobIn(folder, modelFile(parts)), {
     backend: "wasm",

@@ -25,7 +25,7 @@ const isMac = process.platform === "darwin";
 
 // None of these changes a result: nothing reads `errno` or the floating-point status.
 const compileFlags = [
-  ...["-std=gnu11", "-O2", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-Wno-psabi"],
+  ...["-std=gnu11", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-stack-protector", "-Wno-psabi"],
   ...["-fwrapv", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno", "-fno-trapping-math"],
   // Endless recursion must fill the stack and be reported, not become an endless loop.
   "-fno-optimize-sibling-calls",
@@ -88,8 +88,8 @@ export class Toolchain {
     const [program, ...words] = compiler.trim().split(/\s+/);
     const path = program && locate(program);
     if (!path) throw new CompilerError(`the C compiler \`${compiler}\` was not found`, undefined, { notes: [advice] });
-    const choosesProcessor = words.some((word) => word.startsWith("-march="));
-    this.command = [path, ...words, ...compileFlags, ...(choosesProcessor ? [] : processorFlags)];
+    const unless = (chosen: string, flags: string[]) => (words.some((word) => word.startsWith(chosen)) ? [] : flags);
+    this.command = [path, ...unless("-O", ["-O2"]), ...words, ...compileFlags, ...unless("-march=", processorFlags)];
     this.folder = resolve(cacheFolder, "native");
     const { size, mtimeMs } = fs.statSync(path);
     const shipped = fs.readdirSync(sourceFolder).map((name) => fs.readFileSync(join(sourceFolder, name), "utf8"));
