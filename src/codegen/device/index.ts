@@ -5,6 +5,7 @@ import type { DType } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import type { IrFunction, Program, Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar } from "../../ir/types.ts";
+import { GpuScheduler } from "../gpu/index.ts";
 import type { GpuTarget } from "../gpu/target.ts";
 import { measureOf, probesOf } from "../host/measure.ts";
 import { planFunction, refusingOverflow } from "../index.ts";
@@ -16,14 +17,6 @@ import { linesOf, withArithmeticJoined } from "./arithmetic.ts";
 import { DeviceFunctionWriter, type ProgramState } from "./function.ts";
 import { lowerings } from "./instructions.ts";
 import { decideSides, isArithmetic } from "./sides.ts";
-
-class GpuScheduler {
-  constructor(readonly target: GpuTarget) {}
-
-  schedule(_: DeviceFunctionWriter, { kind }: Work): void {
-    throw new Error(`no GPU schedule for a ${kind}`);
-  }
-}
 
 export interface DeviceSettings {
   /**

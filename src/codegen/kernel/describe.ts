@@ -136,11 +136,13 @@ export function describeWrite(graph: Graph, instruction: Instruction<OpOf<"updat
   const [, parts, ...ids] = operands;
   const [result] = results;
   const ordered = ids.length > 0 ? shapeOf(ids[0]).length : 0;
+  let neverCollides = false;
   const stores = (expander: Expander, { index, within }: DomainPoint) => {
     const loops = within(index.length);
     const picked = ids.map((id) =>
       expander.positionFrom(expander.element(id, { index: index.slice(0, ordered), loops })),
     );
+    neverCollides = index.slice(0, ordered).every((at) => [dims.zero, ...picked].some((id) => dims.equal(id, at)));
     const target =
       op.kind === "update"
         ? op.ranges.map((range, axis) => positionIn(range, index[axis]))
@@ -150,7 +152,8 @@ export function describeWrite(graph: Graph, instruction: Instruction<OpOf<"updat
     const adds = op.kind === "scatter" && op.combine === "add";
     return [{ place, value: adds ? expander.map("add", dtypeOf(result), [place, part]) : part, depth: loops.length }];
   };
-  return describe(graph, { domain: shapeOf(parts), members: [], ordered, isRigid: false, stores });
+  const description = describe(graph, { domain: shapeOf(parts), members: [], ordered, isRigid: false, stores });
+  return { ...description, kernel: { ...description.kernel, neverCollides } };
 }
 
 /** A value as elements of a stored one, which may be of half its width: the element at `index` lies at `start + Σ index[k] * strides[k]`. */

@@ -1,7 +1,7 @@
 // What a kernel computes at one point of its loops: a graph of scalar operations. Equal formulas are one object, and each
 // knows the loops that it depends on, which is all that a schedule needs in order to share and to hoist work.
 import type { DType } from "../../base/dtype.ts";
-import { type Dim, type DimName, variable, variablesOf } from "../../dims/dim.ts";
+import { type Atom, type Dim, type DimName, variable, variablesOf } from "../../dims/dim.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
 import type { Reduction, Value } from "../../ir/ops.ts";
 
@@ -31,6 +31,9 @@ export type FormulaOf<K extends Formula["kind"]> = Extract<Formula, { kind: K }>
 export const loopName = (hint: string): DimName => `$${hint}`;
 export const isLoop = (name: DimName): boolean => name.startsWith("$");
 export const lookupName = (index: Formula): DimName => `@${index.id}`;
+
+/** Whether a factor of a position mentions a loop or a looked-up index. */
+export const varies = ({ key }: Atom): boolean => /[$@]/.test(key);
 
 export class Formulas {
   private readonly byKey = new Map<string, Formula>();

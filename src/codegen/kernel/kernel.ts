@@ -16,6 +16,8 @@ export interface Kernel {
   readonly loops: readonly DimName[];
   /** How many of the outermost loops must run in order. The points of the others are independent. */
   readonly ordered: number;
+  /** Whether the order is known not to matter after all, since no two points store to one place. */
+  readonly neverCollides?: boolean;
   /** For these loops and those of the reductions. A loop that formulas mention and that is not here is always 0. */
   readonly extents: ReadonlyMap<DimName, Dim>;
   /** At each point, every value is computed before any is stored. */

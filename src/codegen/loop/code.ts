@@ -100,6 +100,13 @@ export class Code<Processor extends Arithmetic = Arithmetic> {
     this.emit({ kind: "for", counter, ...bounds, body: this.collect(() => body(counter)) });
   }
 
+  /** A loop over `0..count` that is worth unrolling. */
+  unrolled(count: number, body: (counter: Local) => void, name = "i"): void {
+    const counter = newLocal(e.sizeType, name);
+    const bounds = { from: e.size(0), to: e.size(count), step: e.size(1) };
+    this.emit({ kind: "for", counter, ...bounds, body: this.collect(() => body(counter)), isUnrolled: true });
+  }
+
   loop(body: () => void): void {
     this.emit({ kind: "loop", body: this.collect(body) });
   }

@@ -6,6 +6,7 @@ import type { Reduction } from "../../ir/ops.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Scalar, Stored } from "../loop/ir.ts";
+import { bitsOf, formatOf } from "../math/float.ts";
 import { mathFunctions, narrow, widen } from "../math/index.ts";
 
 export const storedAs: Record<DType, Stored> = {
@@ -143,4 +144,15 @@ export function identityOf(reduction: Reduction, dtype: DType): Expression {
   const computed = computeTypeOf(dtype);
   const range = computed === "f32" || computed === "f64" ? [-Infinity, Infinity] : integerRanges[computed];
   return e.constant(type, range[reduction === "max" ? 0 : 1]);
+}
+
+/** An integer of the same width that orders as a loaded element does, with NaN last and the two zeros equal. */
+export function sortKey(code: Code, element: Expression): Expression {
+  if (!e.isFloatType(element.type)) return element;
+  const { integer, width } = formatOf(element);
+  const bits = code.let(bitsOf(element), "bits");
+  const greatest = e.constant(bits.type, integerRanges[integer][1]);
+  const [sign, magnitude] = [code.let(e.shiftRight(bits, width - 1), "sign"), code.let(e.and(bits, greatest))];
+  const isNumber = e.lessEqual(magnitude, bitsOf(e.constant(element.type, Infinity)));
+  return e.select(isNumber, e.subtract(e.xor(magnitude, sign), sign), greatest);
 }

@@ -96,7 +96,7 @@ export interface PassOptions {
 }
 
 /** The factors of a body that is a product of floats, which a sum can take with a fused multiply-add. */
-function factorsOf({ reduction, operands: [body] }: Reduce): readonly Formula[] | undefined {
+export function factorsOf({ reduction, operands: [body] }: Reduce): readonly Formula[] | undefined {
   const isProduct =
     body.kind === "map" && body.function === "multiply" && (body.dtype === "f32" || body.dtype === "f64");
   return reduction === "sum" && isProduct ? body.operands : undefined;

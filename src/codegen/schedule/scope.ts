@@ -18,13 +18,14 @@ import * as e from "../loop/expression.ts";
 import type { Expression, Scalar } from "../loop/ir.ts";
 import { applyFunction, convertElement, fromMemory, scalarOf, storedAs } from "./elements.ts";
 import { type Buffer, laneNumbers, loadAlternate, loadScattered } from "./memory.ts";
-import { evaluateDim, type SizeLookup } from "./sizes.ts";
+import { evaluateDim, type FixedSize, type SizeLookup } from "./sizes.ts";
 import { constantSlopeOf, driftOf, type Reduce, type Vector } from "./vectors.ts";
 
 /** Where the host function keeps what a kernel uses. */
 export interface Environment {
   readonly code: Code;
   readonly size: SizeLookup;
+  readonly fixedSize?: FixedSize;
   scalar(value: Value): Expression;
   data(value: Value): Expression;
 }
@@ -120,11 +121,21 @@ export class Scope {
       const index = formula.operands.find((operand) => lookupName(operand) === name);
       return index ? e.lane(copyOf(this.value(index), copy), lane) : this.nest.environment.size(name);
     };
-    return evaluateDim(this.code, present(positionOf(formula), "a position"), scalar, lookup);
+    const position = present(positionOf(formula), "a position");
+    return evaluateDim(this.code, position, scalar, lookup, this.nest.environment.fixedSize);
   }
 
   bufferOf({ source, dtype }: FormulaOf<"load">): Buffer {
     return { stored: storedAs[dtype], pointer: this.nest.environment.data(source) };
+  }
+
+  knows(formula: Formula): boolean {
+    return this.find(formula) !== undefined;
+  }
+
+  /** Gives a formula a value that was come by in some other way. */
+  provide(formula: Formula, value: Expression): void {
+    this.values.set(formula, [value]);
   }
 
   private find(formula: Formula): Lanes | undefined {
@@ -173,8 +184,13 @@ export class Scope {
         const sides = vector && this.narrowSides(formula, copy, vector);
         return applyFunction(this.code, formula.function, formula.dtype, sides ?? operands());
       }
-      case "convert":
-        return convertElement(this.code, operands()[0], formula.operands[0].dtype, formula.dtype);
+      case "convert": {
+        const [x] = formula.operands;
+        // Only vectors gain by making a position in `f64`, which a GPU may have to emulate.
+        if (!vector && x.kind === "index" && x.dtype === "f64")
+          return convertElement(this.code, this.at(x, copy, 0, "i64"), "i64", formula.dtype);
+        return convertElement(this.code, operands()[0], x.dtype, formula.dtype);
+      }
       case "reduce":
         return copyOf(this.evaluate([formula])[0], copy);
     }
@@ -182,7 +198,7 @@ export class Scope {
 
   private index(formula: Formula, copy: number, vector: Vector | undefined): Expression {
     const scalar = scalarOf(formula.dtype);
-    const atLane = (lane: number) => e.convert(this.at(formula, copy, lane, "i64"), scalar);
+    const atLane = (lane: number) => e.convert(this.at(formula, copy, lane, scalar === "i32" ? scalar : "i64"), scalar);
     if (!vector) return atLane(0);
     const slope = constantSlopeOf(formula, vector.loop);
     return slope === undefined

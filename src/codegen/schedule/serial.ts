@@ -4,7 +4,7 @@ import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
-import { convertElement, scalarOf, storedAs } from "./elements.ts";
+import { convertElement, scalarOf, sortKey, storedAs } from "./elements.ts";
 import { shareOf, taskCount } from "./tasks.ts";
 import { sweep } from "./vectors.ts";
 
@@ -77,15 +77,6 @@ export function cumulate(site: Site, lines: Lines): void {
   );
 }
 
-/** An `i64` that orders as the element does, with NaN last and the two zeros equal. */
-function sortKey(code: Code, element: Expression): Expression {
-  if (!e.isFloatType(element.type)) return e.convert(element, "i64");
-  const x = code.let(e.add(e.convert(element, "f64"), 0), "x");
-  const bits = code.let(e.reinterpret(x, "i64"), "bits");
-  const rising = e.xor(bits, e.shiftRightUnsigned(e.shiftRight(bits, 63), 1));
-  return e.select(e.equal(x, x), rising, e.constant(bits.type, integerRanges.i64[1]));
-}
-
 /** Sorts pairs of a key and a position by a bottom-up merge, which is stable. Gives the one of the buffers that it ends in. */
 function sortPairs(code: Code, line: Record<"pairs" | "spare" | "length", Expression>): Expression {
   return code.routine("sort_pairs", line, ({ pairs, spare, length }) => {
@@ -146,7 +137,7 @@ export function argsort(site: Site, lines: Lines, descending: boolean, count: Ex
         code.set(worst, e.subtract(e.load("i64", pairs, e.multiplyAdd(count, 2, -2)), 1));
       };
       code.for(0, length, 1, (k) => {
-        const rising = sortKey(code, e.load(storedAs[dtype], source, e.add(first, k)));
+        const rising = e.convert(sortKey(code, e.load(storedAs[dtype], source, e.add(first, k))), "i64");
         const key = code.let(descending ? e.not(rising) : rising, "key");
         code.if(e.lessEqual(key, worst), () => {
           code.if(e.equal(filled, capacity), cut);
