@@ -6,6 +6,7 @@ import { Code } from "../../src/codegen/loop/code.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression } from "../../src/codegen/loop/ir.ts";
 import type { Site } from "../../src/codegen/site.ts";
+import type { Target } from "../../src/codegen/target.ts";
 import { moduleOf, type Procedure } from "../support/procedures.ts";
 import type { Platform } from "./platforms.ts";
 
@@ -29,7 +30,7 @@ function pretendWorkers(code: Code, workers: Expression): void {
 }
 
 /** Scratch memory starts full of NaN, and the entry fails if anything is written after its end. */
-function guardedSite(code: Code): Site {
+function guardedSite(code: Code<Target>): Site {
   const i32 = (value: number) => e.constant(e.typeOf("i32"), value);
   return {
     code,

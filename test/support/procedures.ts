@@ -22,7 +22,7 @@ export interface Given {
 }
 
 /** The body of a host function. It may return an `i32` status. */
-export type Procedure = (code: Code, given: Given) => void;
+export type Procedure = (code: Code<Target>, given: Given) => void;
 
 /** Runs the procedure and gives its status. What it wrote to the arrays is in them afterwards. */
 export type Call = (...operands: readonly (Elements | number)[]) => number;

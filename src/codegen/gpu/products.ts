@@ -19,8 +19,8 @@ import { scopeOf } from "./totals.ts";
 /** With no more rows or columns than this, or steps of the sum, a tile would be mostly padding. */
 export const thinSide = 4;
 
-/** Below so many multiplications, what counts is to be done soon: small tiles on many multiprocessors, and one launch. */
-const smallWork = 2 ** 25;
+/** Below so many multiplications for each busy thread, what counts is to be done soon: small tiles, and one launch. */
+const smallShare = 256;
 
 /** A part of a sum has at least so many steps, and at most so many. */
 const shortestPart = 256;
@@ -135,6 +135,7 @@ export function scheduleProduct(launcher: Launcher, kernel: Kernel, offer: Offer
     if (boundOf(depth) < 2 * shortestPart) whole();
     else launcher.ifLess(parts, 2, whole, () => product.launchInParts(launcher, medium, parts));
   };
+  const smallWork = smallShare * launcher.busyThreads;
   // A long sum is never small work, however few its results: it gains by being cut.
   const work = dims.multiply(depth, dims.max(dims.product([batch, rows, columns]), smallWork / (4 * shortestPart)));
   const tiled = () =>
