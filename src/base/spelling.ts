@@ -1,4 +1,6 @@
 // Finds the name that a misspelt one was meant to be.
+import type { Fix } from "./diagnostic.ts";
+import type { Span } from "./source.ts";
 
 /** Insertions, deletions, replacements and swaps of neighbours each count 1. */
 function editDistance(a: string, b: string): number {
@@ -26,3 +28,8 @@ export function closestName(name: string, candidates: Iterable<string>): string 
   }
   return best;
 }
+
+export const respelling = (span: Span, name: string): Fix => ({
+  title: `Change to \`${name}\``,
+  edits: [{ span, text: name }],
+});

@@ -1,4 +1,6 @@
 // What to tell the author of a program about a fact that could not be proved, or a shape that nearly fits.
+import type { Fix } from "../base/diagnostic.ts";
+import type { Span } from "../base/source.ts";
 import { asConstant, asVariable, type DimName, variable } from "../dims/dim.ts";
 import { compare, keyOf, not, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
@@ -6,8 +8,9 @@ import { type Axes, isFixed, keyOfAxes, showAxes, withNewAxis, without } from ".
 import type { ShapeFault } from "../shapes/fault.ts";
 import { bySlicing } from "../shapes/remedies.ts";
 import { broadcast } from "../shapes/rules.ts";
+import type * as ast from "../syntax/ast.ts";
 import { isFloatElement } from "./elements.ts";
-import type { Scope } from "./scope.ts";
+import type { Details, Scope } from "./scope.ts";
 import { namesInSize } from "./substitute.ts";
 import type { TensorType } from "./types.ts";
 
@@ -77,32 +80,49 @@ function onWrapping(scope: Scope, claim: Proposition): string[] {
     : [];
 }
 
+function addingClause({ head, where, name }: ast.FunctionDeclaration, clause: string): Fix {
+  const { file, end } = (where.at(-1) ?? head).span;
+  const text = where.length > 0 ? `, ${clause}` : ` where ${clause}`;
+  return { title: `Add \`where ${clause}\` to \`${name.text}\``, edits: [{ span: { file, start: end, end }, text }] };
+}
+
+export function takingStep(operand: Span, step: string): Fix {
+  const written = operand.file.text.slice(operand.start, operand.end);
+  const isPath = /^[\p{L}_][\p{L}\p{M}\p{N}_.]*$/u.test(written);
+  return {
+    title: `Add \`.${step}\``,
+    edits: [{ span: operand, text: `${isPath ? written : `(${written})`}.${step}` }],
+  };
+}
+
 /** Advice on stating the fact that a proof lacked. */
-export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFault): string[] {
-  if (!claim) return [];
+export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFault): Details {
+  if (!claim) return {};
   const context = [...onHiddenNames(scope, claim), ...onWrapping(scope, claim), ...onCounters(scope, claim)];
-  if (!clause) return context;
+  if (!clause) return { notes: context };
   const { owner } = scope.frame;
   const general = owner && generalClause(scope, claim, clause);
   if (general && !isStifling(general)) {
-    const advice = `add \`where ${asWritten(general, claim)}\` to \`${owner.name}\``;
-    if (!equatesNames(general)) return [...context, `help: ${advice}`];
+    const written = asWritten(general, claim);
+    const advice = `add \`where ${written}\` to \`${owner.syntax.name.text}\``;
+    // A clause cannot speak of a size that has no name.
+    const fixes = written.includes("?") ? undefined : [addingClause(owner.syntax, written)];
+    if (!equatesNames(general)) return { notes: [...context, `help: ${advice}`], fixes };
     return notes.some((note) => note.startsWith("help"))
-      ? context
-      : [...context, `help: if the two are meant to be equal, ${advice}`];
+      ? { notes: context }
+      : { notes: [...context, `help: if the two are meant to be equal, ${advice}`], fixes };
   }
   const shown = [...variablesIn(clause)].map(showName);
   if (shown.some((name) => name.startsWith("?"))) {
-    return [
-      ...context,
-      "help: a size written `?` is known only at run time; name it (`let x: f32[?N] = …`), then `require` more",
-    ];
+    const help =
+      "help: a size written `?` is known only at run time; name it (`let x: f32[?N] = …`), then `require` more";
+    return { notes: [...context, help] };
   }
   const checked = code === "E1315" ? "use `.at(…)`, which checks at run time" : undefined;
   const test = showProposition(clause);
   const tested = isStifling(clause) ? undefined : `test it first, with \`if ${test}\` or \`require(${test});\``;
   const ways = [tested, checked].filter((way) => way !== undefined);
-  return ways.length > 0 ? [...context, `help: ${ways.join(", or ")}`] : context;
+  return { notes: ways.length > 0 ? [...context, `help: ${ways.join(", or ")}`] : context };
 }
 
 /** The one step that turns a shape into the one that is expected, if there is one. */

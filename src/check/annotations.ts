@@ -142,9 +142,11 @@ function readArguments(reader: TypeReader, generics: readonly Generic[], syntax:
     return reader.scope.fail("E1103", syntax.span, message, { notes });
   };
   if (syntax.arguments.length !== generics.length) refuse();
-  return orderArguments(generics, syntax.arguments).map((argument, i) =>
-    readGeneric(reader, generics[i], argument ?? refuse()),
-  );
+  return orderArguments(generics, syntax.arguments).map((argument, i) => {
+    const label = argument?.name?.span;
+    if (label) reader.scope.session.observer?.named(label, { kind: "label", origin: generics[i].origin });
+    return readGeneric(reader, generics[i], argument ?? refuse());
+  });
 }
 
 /** Holds the arguments of a record or an alias to what its own sizes need. */
@@ -303,12 +305,13 @@ export function readClosed(reader: TypeReader, syntax: ast.Type): Type {
   const scope = reader.scope.child();
   const own = new Set<DimName>();
   const bound = new Set(reader.bound);
-  const unknown = (name: string | undefined): Dim => {
-    const earlier = name ? scope.names.get(name) : undefined;
+  const unknown = (name: ast.Name | undefined): Dim => {
+    const earlier = name && scope.names.get(name.text);
+    if (name && earlier) scope.session.observer?.named(name.span, earlier);
     if (earlier?.kind === "generic" && earlier.value.kind === "dim") return earlier.value.dim;
-    const dim = variable(scope.session.fresh(name ?? "?"));
+    const dim = variable(scope.session.fresh(name?.text ?? "?"));
     for (const sizes of [own, bound]) sizes.add(dim.key);
-    if (name) scope.names.set(name, { kind: "generic", value: { kind: "dim", dim } });
+    if (name) scope.declare(name, { kind: "generic", value: { kind: "dim", dim } });
     return dim;
   };
   const inner = readType({ ...reader, scope, unknown, bound, implementer: undefined }, syntax);

@@ -14,6 +14,8 @@ import { invalid, type Type } from "./types.ts";
 
 export interface Argument {
   readonly name?: string;
+  /** Where its name is written, if it is written as `name=`. */
+  readonly label?: Span;
   readonly span: Span;
   /** Present if it is still source text, which may be read as a size, a shape, a type or a function instead. */
   readonly syntax?: ast.Expression;
@@ -42,9 +44,16 @@ export interface Callable {
   specialize?(scope: Scope, parameters: readonly Given[], result: Goal | undefined): Checked;
 }
 
-export function argumentOf(scope: Scope, syntax: ast.Expression, name?: string, span = syntax.span): Argument {
+export function argumentOf(
+  scope: Scope,
+  syntax: ast.Expression,
+  name?: string,
+  span = syntax.span,
+  label?: Span,
+): Argument {
   return {
     name,
+    label,
     span,
     syntax,
     isTaken: false,
@@ -56,7 +65,7 @@ export function argumentOf(scope: Scope, syntax: ast.Expression, name?: string, 
 }
 
 export const argumentsOf = (scope: Scope, syntax: readonly ast.Argument[]): Argument[] =>
-  syntax.map(({ name, value, span }) => argumentOf(scope, value, name?.text, span));
+  syntax.map(({ name, value, span }) => argumentOf(scope, value, name?.text, span, name?.span));
 
 /** An argument that has been checked already. */
 export const passing = (scope: Scope, value: Checked, name?: string): Argument => ({
@@ -90,6 +99,7 @@ export function checkUntaken(given: readonly Argument[]): void {
 interface Wanted {
   readonly name: string;
   readonly optional: boolean;
+  readonly origin?: Span;
 }
 
 /** Pairs arguments with parameters. With `others`, those of that sort that match no parameter are let through. */
@@ -105,6 +115,10 @@ export function matchArguments(
   const usage = `note: ${names.length > 0 ? `its parameters are ${listNames(names)}` : "it has no parameters"}`;
   const named = new Map<string, Argument>();
   const rest: Argument[] = [];
+  const { observer } = scope.session;
+  for (const { name, label } of observer ? given : []) {
+    if (label) observer?.named(label, { kind: "label", origin: wanted.find((each) => each.name === name)?.origin });
+  }
   for (const [position, argument] of given.entries()) {
     if (!argument.name && position > 0 && given[position - 1].name) {
       scope.fail("E1103", argument.span, "an argument without a name cannot follow one with a name");
@@ -115,9 +129,8 @@ export function matchArguments(
     if (name && names.includes(name)) named.set(name, argument);
     else if (others === (name ? "named" : "positional")) rest.push(argument);
     else if (name) {
-      scope.fail("E1103", argument.span, `\`${callee}\` has no parameter \`${name}\``, {
-        notes: [usage, ...suggest(name, names)],
-      });
+      const details = suggest({ text: name, span: argument.label }, names, usage);
+      scope.fail("E1103", argument.span, `\`${callee}\` has no parameter \`${name}\``, details);
     } else {
       const most = `${wanted.some(({ optional }) => optional) ? "at most " : ""}${count(names.length, "argument")}`;
       scope.fail("E1103", span, `\`${callee}\` takes ${most}, and is given ${given.length}`, { notes: [usage] });

@@ -5,7 +5,7 @@ import type { Scope } from "./scope.ts";
 
 type Bearer = Exclude<ast.Item, ast.Import> | ast.FieldDeclaration;
 
-const bearers: ReadonlyMap<string, "function" | "field" | "anything"> = new Map([
+export const bearers: ReadonlyMap<string, "function" | "field" | "anything"> = new Map([
   ["allow", "anything"],
   ["buffer", "field"],
   ["grad", "function"],
@@ -21,8 +21,7 @@ export function checkAttributes(scope: Scope, bearer: Bearer): Set<string> {
   const sort = !("kind" in bearer) ? "field" : bearer.kind === "fn" ? "function" : "other";
   for (const { name, span, arguments: given } of bearer.attributes) {
     const wanted = bearers.get(name.text);
-    if (!wanted)
-      scope.report("E1101", span, `unknown attribute \`@${name.text}\``, { notes: suggest(name.text, bearers.keys()) });
+    if (!wanted) scope.report("E1101", span, `unknown attribute \`@${name.text}\``, suggest(name, bearers.keys()));
     else if (wanted !== "anything" && wanted !== sort)
       scope.report("E1102", span, `\`@${name.text}\` stands before a ${wanted}`);
     else if (name.text !== "allow" && given.length > 0)

@@ -1,7 +1,7 @@
 // Finding out what a call calls: a function, a method, a rule of the library, or a transformed function.
 import type { Span } from "../base/source.ts";
 import type * as ast from "../syntax/ast.ts";
-import { argumentsOf, type Callable, checkUntaken, passing, type Site } from "./arguments.ts";
+import { type Argument, argumentsOf, type Callable, checkUntaken, passing, type Site } from "./arguments.ts";
 import { callFunction } from "./calls.ts";
 import { shapeValue } from "./collections.ts";
 import { check, readLocal } from "./expressions.ts";
@@ -58,7 +58,7 @@ function callableOfEntry(scope: Scope, entry: Entry | undefined, span: Span): Ca
 function namedCall(scope: Scope, syntax: ast.Call | ast.MethodCall): Path | undefined {
   if (syntax.kind === "call") return pathOf(scope, syntax.callee);
   return isPrefix(scope, syntax.receiver)
-    ? { qualifier: syntax.receiver.text, name: syntax.name.text, span: syntax.name.span }
+    ? { qualifier: syntax.receiver, name: syntax.name.text, span: syntax.name.span }
     : undefined;
 }
 
@@ -108,16 +108,20 @@ export function functionHeldBy(scope: Scope, value: Checked): Callable {
 }
 
 /** Methods that a type has, with a choice among several made by the arguments. */
-function callMethod(scope: Scope, methods: readonly Method[], site: Site): Checked {
-  if (methods.length === 1) return callFunction(scope, methods[0], site);
+function callMethod(scope: Scope, name: ast.Name, methods: readonly Method[], site: Site): Checked {
+  const call = (method: Method, given: readonly Argument[]) => {
+    scope.session.observer?.named(name.span, { kind: "method", signature: method.signature });
+    return callFunction(scope, method, { ...site, arguments: given });
+  };
+  if (methods.length === 1) return call(methods[0], site.arguments);
   const values = site.arguments.map((argument) =>
     argument.syntax && callableOf(scope, argument.syntax) ? undefined : argument.check(),
   );
   const given = site.arguments.map((argument, position) => {
     const value = values[position];
-    return value ? passing(scope, value, argument.name) : argument;
+    return value ? { ...passing(scope, value, argument.name), label: argument.label } : argument;
   });
-  return callFunction(scope, chooseMethod(scope, methods, values), { ...site, arguments: given });
+  return call(chooseMethod(scope, methods, values), given);
 }
 
 /** `Dense.new(…)` and `f.grad(…)`: calls whose receiver is no value. */
@@ -134,7 +138,7 @@ function callOnItem(scope: Scope, syntax: ast.MethodCall, site: Site): Checked |
   if (!type) return undefined;
   const methods = methodsOf(scope, type, name.text);
   if (methods.length === 0) scope.fail("E1101", name.span, `\`${path?.name}\` has no function \`${name.text}\``);
-  return callMethod(scope, methods, site);
+  return callMethod(scope, name, methods, site);
 }
 
 function callOnValue(scope: Scope, { receiver, name }: ast.MethodCall, site: Site): Checked {
@@ -142,7 +146,7 @@ function callOnValue(scope: Scope, { receiver, name }: ast.MethodCall, site: Sit
   if (isInvalid(value)) abandon();
   const whole = { ...site, arguments: [passing(scope, value), ...site.arguments] };
   const methods = methodsOf(scope, value.type, name.text).filter(({ signature }) => signature.hasReceiver);
-  if (methods.length > 0) return callMethod(scope, methods, whole);
+  if (methods.length > 0) return callMethod(scope, name, methods, whole);
   const path = { name: name.text, span: name.span };
   const entry = find(scope, path, functionUse);
   const callable = entry && callableOfEntry(scope, resolve(scope, path, functionUse), name.span);
@@ -150,16 +154,16 @@ function callOnValue(scope: Scope, { receiver, name }: ast.MethodCall, site: Sit
   if (scope.session.implementations.get(name.text)?.some((implementation) => !implementation())) abandon();
   const isField =
     value.type.kind === "record" && value.type.declaration.fields.some((field) => field.name === name.text);
-  const notes =
+  const details =
     isField || name.text === "shape"
-      ? [`help: \`${name.text}\` is a field: write it with no parentheses`]
-      : suggest(name.text, [...scope.session.implementations.keys(), ...candidates(scope, functionUse)]);
+      ? { notes: [`help: \`${name.text}\` is a field: write it with no parentheses`] }
+      : suggest(name, [...scope.session.implementations.keys(), ...candidates(scope, functionUse)]);
   const code = value.type.kind === "variable" && scope.session.implementations.has(name.text) ? "E1106" : "E1101";
   return scope.fail(
     code,
     name.span,
     `${describe(value.type)} has no method \`${name.text}\`, and no function has that name`,
-    { notes },
+    details,
   );
 }
 

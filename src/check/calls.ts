@@ -79,9 +79,13 @@ function giveGenerics(
     const name = argument.name?.text;
     const generic = name ? generics[names.lastIndexOf(name)] : targets[positional.indexOf(argument)];
     if (!generic)
-      scope.fail("E1103", argument.span, `\`${callee}\` has no generic \`${name}\``, {
-        notes: suggest(name ?? "", names),
-      });
+      scope.fail(
+        "E1103",
+        argument.span,
+        `\`${callee}\` has no generic \`${name}\``,
+        argument.name && suggest(argument.name, names),
+      );
+    if (argument.name) scope.session.observer?.named(argument.name.span, { kind: "label", origin: generic.origin });
     if (given.has(generic)) scope.fail("E1103", argument.span, `\`${showName(generic.name)}\` is given twice`);
     given.add(generic);
     inference.set(generic.name, readGeneric({ scope, prelude }, generic, argument));
@@ -183,6 +187,7 @@ class Application {
     const wanted = signature.slots.map((slot) => ({
       name: slot.name,
       optional: slot.kind === "shape" || slot.parameter.optional || slot.default !== undefined,
+      origin: slot.kind === "shape" ? slot.origin : slot.parameter.binding.span,
     }));
     const { named } = matchArguments(scope, signature.name, wanted, site.arguments, site.span);
     giveGenerics(scope, signature, site, inference, prelude);

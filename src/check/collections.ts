@@ -237,10 +237,13 @@ export function checkRecord(scope: Scope, syntax: ast.RecordLiteral, goal: Goal 
   const built = scope.attempt(span, () => {
     const { declaration, type } = resolveRecord(scope, syntax.type);
     const names = type.declaration.fields.map(({ name }) => name);
-    for (const { name } of syntax.fields) {
-      const notes = [`note: its fields are ${listNames(names)}`, ...suggest(name.text, names)];
-      if (!names.includes(name.text))
-        scope.fail("E1101", name.span, `\`${declaration.name}\` has no field \`${name.text}\``, { notes });
+    for (const { name } of syntax.fields) scope.session.observer?.selected(scope, name, type);
+    for (const { name, value } of syntax.fields) {
+      if (names.includes(name.text)) continue;
+      // In the short form the name is also that of a variable, which a correction would lose.
+      const written = value.span.start === name.span.start ? { text: name.text } : name;
+      const details = suggest(written, names, `note: its fields are ${listNames(names)}`);
+      scope.fail("E1101", name.span, `\`${declaration.name}\` has no field \`${name.text}\``, details);
     }
     const missing = names.filter((name) => !given.some((field) => field.name === name));
     if (missing.length > 0) scope.fail("E1103", span, `this \`${declaration.name}\` lacks ${listNames(missing)}`);

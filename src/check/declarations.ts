@@ -50,7 +50,9 @@ function resolveRecord(
     const name = field.name.text;
     if (fields.has(name)) reportTwice(scope, name, field.name.span, `\`${declaration.name}\``);
     const type = scope.attempt(field.span, () => asData(scope, read(field.type), field.type.span)) ?? invalid;
-    fields.set(name, { name, type, buffer: checkAttributes(scope, field).has("buffer") });
+    const declared = { name, origin: field.name.span, type, buffer: checkAttributes(scope, field).has("buffer") };
+    fields.set(name, declared);
+    scope.session.observer?.named(field.name.span, { kind: "field", field: declared });
   }
   const { name, generics } = declaration;
   const record = { name, span: syntax.name.span, generics, fields: [...fields.values()], linear: syntax.linear };
@@ -140,8 +142,16 @@ const mostDepth = 100;
 
 type Named = ast.ConstDeclaration | ast.TypeDeclaration | ast.FunctionDeclaration;
 
-/** An item's entry, and the work that finds all of its errors. */
-function entryOf(file: Scope, syntax: Named): { entry: Entry; resolve(): void } {
+export type Declarable = Named | ast.Implementation;
+
+export interface DeclaredItem {
+  /** An `implement` block has none. */
+  readonly entry?: Entry;
+  /** Finds all of its errors, but for those in bodies. */
+  resolve(): void;
+}
+
+function entryOf(file: Scope, syntax: Named): Required<DeclaredItem> {
   const { text: name, span } = syntax.name;
   const once = <T>(work: () => T) =>
     file.session.once(
@@ -181,18 +191,29 @@ function entryOf(file: Scope, syntax: Named): { entry: Entry; resolve(): void } 
   return { entry: { kind: "type", declaration }, resolve: declaration };
 }
 
+export function declareItem(file: Scope, syntax: Declarable): DeclaredItem {
+  if (syntax.kind === "implement") return { resolve: declareImplementation(file, syntax) };
+  const { entry: meaning, resolve } = entryOf(file, syntax);
+  const entry = { ...meaning, origin: syntax.name.span };
+  file.session.observer?.named(entry.origin, entry);
+  return { entry, resolve };
+}
+
+export const isDeclarable = (item: ast.Item): item is Declarable =>
+  item.kind === "fn" || item.kind === "type" || item.kind === "const" || item.kind === "implement";
+
 /** Enters a file's items in its namespace, and gives the work that resolves each of them. */
-export function declareItems(file: Scope, items: readonly ast.Item[]): (() => void)[] {
+export function declareItems(file: Scope, items: readonly ast.Item[], declare = declareItem): (() => void)[] {
   const { own } = file.namespace;
   const work: (() => void)[] = [];
   for (const item of items) {
-    if (item.kind === "implement") work.push(declareImplementation(file, item));
-    if (item.kind !== "const" && item.kind !== "type" && item.kind !== "fn") continue;
-    const { entry, resolve } = entryOf(file, item);
+    if (!isDeclarable(item)) continue;
+    const { entry, resolve } = declare(file, item);
+    work.push(resolve);
+    if (item.kind === "implement" || !entry) continue;
     const isRepeated = own.has(item.name.text);
     if (isRepeated) reportTwice(file, item.name.text, item.name.span, "this file");
     own.set(item.name.text, isRepeated ? { kind: "broken" } : entry);
-    work.push(resolve);
   }
   for (const item of items) {
     if (item.kind === "broken")

@@ -32,6 +32,7 @@ export function check(scope: Scope, syntax: ast.Expression, goal?: Goal): Checke
   const checked = scope.attempt(syntax.span, () => {
     scope.session.spend(syntax.span);
     const value = synthesize(scope, syntax, goal);
+    scope.session.observer?.typed(scope, syntax, value.type);
     if (value.type.kind === "tensor") scope.accept(limitRank(scope, value.type.shape), syntax.span);
     else limitWeight(scope, value.type, syntax.span);
     return reach(scope, value, goal);
@@ -85,6 +86,7 @@ export function fieldOf(value: Checked, position: number, span = value.span): Ch
 
 export function positionOfField(scope: Scope, value: Checked, name: ast.Name): number {
   const { type } = value;
+  scope.session.observer?.selected(scope, name, type);
   const fields = type.kind === "record" ? type.declaration.fields.map((field) => field.name) : [];
   if (fields.includes(name.text)) return fields.indexOf(name.text);
   const notes = [
@@ -92,9 +94,9 @@ export function positionOfField(scope: Scope, value: Checked, name: ast.Name): n
     ...(type.kind === "variable"
       ? [`note: no type is called \`${describe(type)}\`, so it is a generic that stands for any type`]
       : []),
-    ...suggest(name.text, type.kind === "tensor" ? ["shape"] : fields),
   ];
-  return scope.fail("E1101", name.span, `${describe(type)} has no field \`${name.text}\``, { notes });
+  const details = suggest(name, type.kind === "tensor" ? ["shape"] : fields, ...notes);
+  return scope.fail("E1101", name.span, `${describe(type)} has no field \`${name.text}\``, details);
 }
 
 function checkField(scope: Scope, syntax: ast.Field): Checked {

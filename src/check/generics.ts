@@ -6,6 +6,7 @@ import { showName } from "../dims/show.ts";
 import { rankOf, run } from "../shapes/axes.ts";
 import type * as ast from "../syntax/ast.ts";
 import { isBuiltIn, isTypeName, orderArguments, readBound, type TypeReader, typeUse } from "./annotations.ts";
+import type { Entry } from "./items.ts";
 import { candidates, find, functionUse, pathOfType } from "./names.ts";
 import type { Scope } from "./scope.ts";
 import { quote } from "./show.ts";
@@ -19,16 +20,16 @@ type Kind = Generic["kind"];
 /** The way that each name is used in some types and sizes. */
 export class Uses {
   readonly kinds = new Map<string, Kind>();
-  /** The names that occur outside a list's element, in order. */
-  readonly free = new Set<string>();
+  /** The names that occur outside a list's element, in order, each with its first place. */
+  readonly free = new Map<string, Span>();
   private inList = false;
 
   constructor(private readonly scope: Scope) {}
 
-  private note(name: string, kind: Kind): void {
+  private note({ text: name, span }: ast.Name, kind: Kind): void {
     const earlier = this.kinds.get(name);
     if (!earlier || (earlier === "type" && kind === "element")) this.kinds.set(name, kind);
-    if (!this.inList || kind !== "dim") this.free.add(name);
+    if ((!this.inList || kind !== "dim") && !this.free.has(name)) this.free.set(name, span);
   }
 
   type(syntax: ast.Type | undefined, kind: "type" | "element" = "type"): void {
@@ -60,7 +61,7 @@ export class Uses {
   private named(syntax: ast.NamedType, kind: Kind): void {
     const [first] = syntax.arguments;
     if (!first) {
-      if (!syntax.qualifier) this.note(syntax.name.text, kind);
+      if (!syntax.qualifier) this.note(syntax.name, kind);
     } else if (syntax.name.text === "List" && isBuiltIn(this.scope, syntax)) {
       const outer = this.inList;
       this.inList = true;
@@ -88,7 +89,7 @@ export class Uses {
   }
 
   shape(syntax: ast.Expression | undefined): void {
-    if (syntax?.kind === "name") this.note(syntax.text, "axes");
+    if (syntax?.kind === "name") this.note(syntax, "axes");
     else if (syntax?.kind === "spread") this.shape(syntax.operand);
     else if (syntax?.kind === "list") for (const element of syntax.elements) this.size(element);
     else this.size(syntax);
@@ -97,7 +98,7 @@ export class Uses {
   size(syntax: ast.Expression | undefined): void {
     switch (syntax?.kind) {
       case "name":
-        this.note(syntax.text, "dim");
+        this.note(syntax, "dim");
         break;
       case "unary":
         this.size(syntax.operand);
@@ -181,7 +182,9 @@ export interface Declared {
 }
 
 export function addGeneric(scope: Scope, shown: string, generic: Generic): Generic {
-  scope.names.set(shown, { kind: "generic", value: itself(generic) });
+  const entry: Entry = { kind: "generic", value: itself(generic) };
+  if (generic.origin) scope.declare({ text: shown, span: generic.origin }, entry);
+  else scope.names.set(shown, entry);
   scope.frame.owner?.sizes.add(generic.name);
   return generic;
 }
@@ -199,7 +202,7 @@ export function declareGenerics(scope: Scope, header: Header): Declared {
   ];
   const uses = new Uses(scope);
   for (const type of header.open) uses.type(type);
-  const free = [...uses.free];
+  const free = [...uses.free.keys()];
   for (const type of [...header.closed, ...header.generics.flatMap(({ bounds }) => bounds)]) uses.type(type);
   for (const constraint of header.where ?? []) {
     if (constraint.kind === "condition") uses.size(constraint.condition);
@@ -216,13 +219,14 @@ export function declareGenerics(scope: Scope, header: Header): Declared {
   );
   const names = [...declared.keys(), ...implicit];
   const all = names.map((name) =>
-    addGeneric(
-      scope,
-      name,
-      genericOf(scope.session.fresh(name), uses.kinds.get(name), declared.get(name) ?? false, boundsOf(name)),
-    ),
+    addGeneric(scope, name, {
+      ...genericOf(scope.session.fresh(name), uses.kinds.get(name), declared.get(name) ?? false, boundsOf(name)),
+      origin: header.generics.find((generic) => generic.name.text === name)?.name.span ?? uses.free.get(name),
+    }),
   );
   for (const { name } of stated) {
+    const entry = scope.names.get(name.text);
+    if (entry) scope.session.observer?.named(name.span, entry);
     if (names.includes(name.text) || header.parameters?.has(name.text)) continue;
     scope.report("E1101", name.span, `\`${name.text}\` is not a generic of this declaration`);
   }

@@ -36,6 +36,7 @@ function adapt(
 ): FunctionDefinition {
   const { protocol, subject } = meets;
   const { span, name } = method;
+  home.session.observer?.named(span, { kind: "method", signature: method, promise: promised });
   const given = genericsAs(
     [protocol.self, ...protocol.generics],
     [{ kind: "type", type: subject }, ...meets.arguments],

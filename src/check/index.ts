@@ -22,10 +22,14 @@ export interface CheckResult {
   readonly bindings: readonly { readonly name: string; readonly span: Span; readonly type: string }[];
 }
 
+export function configOf(shapes: Partial<ShapeConfig> = {}): ShapeConfig {
+  const given = Object.entries(shapes).filter(([, value]) => value !== undefined);
+  return { ...defaultShapeConfig, ...Object.fromEntries(given) };
+}
+
 export async function check(entry: SourceFile, options: CheckOptions): Promise<CheckResult> {
   const files = parseFiles(entry, options.readImport);
-  const given = Object.entries(options.shapes ?? {}).filter(([, value]) => value !== undefined);
-  const config: ShapeConfig = { ...defaultShapeConfig, ...Object.fromEntries(given) };
+  const config = configOf(options.shapes);
   const { session, program } = await withSolver(options.solver, (facts) => {
     const current = new Session(config, facts, options);
     return { session: current, program: checkFiles(current, files) };

@@ -8,7 +8,10 @@ import type { Frame, Scope } from "./scope.ts";
 import type { Binding, FunctionDefinition, Parameter, Requirement } from "./tree.ts";
 import type { Generic, GenericValue, Substitution, Type } from "./types.ts";
 
-export type Entry =
+/** `origin` is the name in its declaration. */
+export type Entry = Meaning & { readonly origin?: Span };
+
+type Meaning =
   | Local
   /** A generic, or a size that `?N` has named. */
   | { readonly kind: "generic"; readonly value: GenericValue }
@@ -93,7 +96,7 @@ export type Slot =
       readonly default?: Checked;
     }
   /** `shape: Shape`, which is a generic, and no parameter at run time. */
-  | { readonly kind: "shape"; readonly name: string; readonly generic: string };
+  | { readonly kind: "shape"; readonly name: string; readonly generic: string; readonly origin?: Span };
 
 export interface Signature extends FunctionDefinition {
   readonly doc?: string;

@@ -147,6 +147,7 @@ export function lambdaCallable(home: Scope, syntax: ast.Lambda): Callable {
       const wanted = parameters.map(({ pattern }, position) => ({
         name: pattern.kind === "binding" ? pattern.name.text : `${position}`,
         optional: false,
+        origin: pattern.span,
       }));
       const { named } = matchArguments(scope, "this lambda", wanted, site.arguments, site.span);
       const types = declared(scope);
@@ -208,8 +209,8 @@ export function nameFunction(scope: Scope, name: ast.Name, source: ast.Expressio
   // The rest may depend on the arguments and the facts of a call.
   const errors = diagnostics.filter(({ code }) => code === "E1101" || code === "E1104" || inner.parameters?.());
   for (const diagnostic of errors) scope.session.report(diagnostic);
-  scope.names.set(
-    name.text,
+  scope.declare(
+    name,
     errors.some(({ severity }) => severity === "error") ? { kind: "broken" } : { kind: "callable", callable: inner },
   );
   return true;

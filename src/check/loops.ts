@@ -135,11 +135,11 @@ function batchesCall(scope: Scope, syntax: ast.Expression) {
   if (syntax.kind !== "call" && syntax.kind !== "methodCall") return undefined;
   const callee = syntax.kind === "call" ? syntax.callee : syntax.name;
   const receiver = syntax.kind === "methodCall" ? syntax.receiver : undefined;
-  const qualifier = receiver && isPrefix(scope, receiver) ? receiver.text : undefined;
+  const qualifier = receiver && isPrefix(scope, receiver) ? receiver : undefined;
   const entry =
     "text" in callee &&
     callee.text === "batches" &&
-    find(scope, { qualifier, name: callee.text, span: syntax.span }, functionUse);
+    find(scope, { qualifier, name: callee.text, span: callee.span }, functionUse);
   if (entry !== scope.session.library.own.get("batches")) return undefined;
   return [...(receiver && !qualifier ? [argumentOf(scope, receiver)] : []), ...argumentsOf(scope, syntax.arguments)];
 }

@@ -1,17 +1,23 @@
 // Finding what a name stands for, and saying so helpfully when it stands for nothing.
 import type { Span } from "../base/source.ts";
-import { closestName } from "../base/spelling.ts";
+import { closestName, respelling } from "../base/spelling.ts";
 import type * as ast from "../syntax/ast.ts";
 import type { Entry } from "./items.ts";
-import { findItem, type Scope } from "./scope.ts";
+import type { Details, Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { listNames } from "./show.ts";
 
 export interface Path {
-  readonly qualifier?: string;
+  readonly qualifier?: ast.Name;
   readonly name: string;
+  /** It ends with the name, and may start at the qualifier. */
   readonly span: Span;
 }
+
+export const lastNameOf = ({ name, span }: Path): ast.Name => ({
+  text: name,
+  span: { ...span, start: span.end - name.length },
+});
 
 /** What a place in the source can use: the entries that suit it, and what to call them. */
 export interface Use {
@@ -38,9 +44,15 @@ export const functionUse: Use = {
 const isModule = (entry: Entry): boolean => entry.kind === "module" || entry.kind === "local";
 
 /** The items behind a prefix: `std`, or the name of an import. */
-function itemsBehind(scope: Scope, prefix: string): ((name: string) => Entry | undefined) | undefined {
+function itemsBehind(
+  scope: Scope,
+  { text: prefix, span }: ast.Name,
+): ((name: string) => Entry | undefined) | undefined {
   const entry = scope.lookUp(prefix, isModule);
-  if (entry?.kind === "module") return (name) => findItem(entry.namespace, name);
+  if (entry?.kind === "module") {
+    scope.session.observer?.named(span, entry);
+    return (name) => scope.itemOf(entry.namespace, name);
+  }
   if (entry?.kind === "broken") return () => entry;
   if (prefix !== "std" || entry?.kind === "local") return undefined;
   return (name) => (name.startsWith("_") && !scope.inLibrary ? undefined : scope.session.library.own.get(name));
@@ -48,25 +60,29 @@ function itemsBehind(scope: Scope, prefix: string): ((name: string) => Entry | u
 
 export const isPrefix = (scope: Scope, syntax: ast.Expression): syntax is ast.Reference =>
   syntax.kind === "name" &&
-  itemsBehind(scope, syntax.text) !== undefined &&
+  itemsBehind(scope, syntax) !== undefined &&
   scope.lookUp(syntax.text, isModule)?.kind !== "broken";
 
 /** The item or variable that an expression names: `f`, or `layers.f`. */
 export function pathOf(scope: Scope, syntax: ast.Expression): Path | undefined {
   if (syntax.kind === "name") return { name: syntax.text, span: syntax.span };
   if (syntax.kind !== "field" || !isPrefix(scope, syntax.target)) return undefined;
-  return { qualifier: syntax.target.text, name: syntax.name.text, span: syntax.span };
+  return { qualifier: syntax.target, name: syntax.name.text, span: syntax.span };
 }
 
 export const pathOfType = ({ qualifier, name }: ast.NamedType): Path => ({
-  qualifier: qualifier?.text,
+  qualifier,
   name: name.text,
   span: name.span,
 });
 
-export function find(scope: Scope, { qualifier, name }: Path, use: Use): Entry | undefined {
-  if (qualifier) return itemsBehind(scope, qualifier)?.(name);
-  return scope.lookUp(name, (entry) => entry.kind === "ambiguous" || use.suits(entry));
+export function find(scope: Scope, path: Path, use: Use): Entry | undefined {
+  const { qualifier, name } = path;
+  const found = qualifier
+    ? itemsBehind(scope, qualifier)?.(name)
+    : scope.lookUp(name, (entry) => entry.kind === "ambiguous" || use.suits(entry));
+  scope.session.observer?.sought(scope, path, use, found);
+  return found;
 }
 
 /** Like `find`, and reports a name that stands for nothing. */
@@ -81,24 +97,40 @@ export function resolve(scope: Scope, path: Path, use: Use): Entry {
   }
   if (entry) return entry;
   if (scope.namespace.isIncomplete) abandon();
-  if (qualifier && !itemsBehind(scope, qualifier)) scope.fail("E1101", span, `unknown import \`${qualifier}\``);
-  if (qualifier) scope.fail("E1101", span, `\`${qualifier}\` has no ${use.noun} \`${name}\``);
+  if (qualifier && !itemsBehind(scope, qualifier)) scope.fail("E1101", span, `unknown import \`${qualifier.text}\``);
+  if (qualifier) {
+    const details = suggest(lastNameOf(path), namesThatSuit(entriesBehind(scope, qualifier), use));
+    scope.fail("E1101", span, `\`${qualifier.text}\` has no ${use.noun} \`${name}\``, details);
+  }
   const isTopLevel = scope.namespace.variables?.has(name) && scope.frame.owner;
-  const notes = isTopLevel
-    ? [
-        `note: functions do not see top-level variables`,
-        `help: pass \`${name}\` as a parameter, or make it a \`const\``,
-      ]
-    : suggest(name, candidates(scope, use));
-  return scope.fail("E1101", span, `unknown ${use.noun} \`${name}\``, { notes });
+  const notes = [
+    `note: functions do not see top-level variables`,
+    `help: pass \`${name}\` as a parameter, or make it a \`const\``,
+  ];
+  const details = isTopLevel ? { notes } : suggest(lastNameOf(path), candidates(scope, use));
+  return scope.fail("E1101", span, `unknown ${use.noun} \`${name}\``, details);
+}
+
+/** The items that the file behind a prefix declares itself. */
+export function entriesBehind(scope: Scope, prefix: ast.Name): Iterable<[string, Entry]> {
+  const entry = scope.lookUp(prefix.text, isModule);
+  const namespace = entry?.kind === "module" ? entry.namespace : scope.session.library;
+  scope.session.observer?.consulted(namespace);
+  return entry?.kind === "module" || prefix.text === "std" ? namespace.own : [];
+}
+
+function* namesThatSuit(entries: Iterable<[string, Entry]>, use: Use): Generator<string> {
+  for (const [name, entry] of entries) if (use.suits(entry) && !name.startsWith("_")) yield name;
 }
 
 export function* candidates(scope: Scope, use: Use): Generator<string> {
   yield* use.builtIn ?? [];
-  for (const [name, entry] of scope.visibleNames()) if (use.suits(entry) && !name.startsWith("_")) yield name;
+  yield* namesThatSuit(scope.visibleNames(), use);
 }
 
-export function suggest(name: string, known: Iterable<string>): string[] {
-  const meant = closestName(name, known);
-  return meant && meant !== name ? [`help: did you mean \`${meant}\`?`] : [];
+/** The notes, and after them the name that was probably meant. Only a name that is written out can be corrected. */
+export function suggest(name: { text: string; span?: Span }, known: Iterable<string>, ...notes: string[]): Details {
+  const meant = closestName(name.text, known);
+  if (!meant || meant === name.text) return { notes };
+  return { notes: [...notes, `help: did you mean \`${meant}\`?`], fixes: name.span && [respelling(name.span, meant)] };
 }

@@ -152,7 +152,7 @@ export function applyOperator(
 export function applyMatmul(scope: Scope, left: Checked, right: Checked, span: Span, goal?: Goal): Checked {
   if (!isTensor(left) || !isTensor(right)) return callOperator(scope, "@", [left, right], span, goal);
   const element = numeric(scope, commonElement(scope, [left, right], "`@`", span), "`@`", span);
-  const shape = scope.accept(matmul(scope, left.type.shape, right.type.shape), span);
+  const shape = scope.accept(matmul(scope, left.type.shape, right.type.shape), span, right.span);
   const areMatrices = left.type.shape.length > 1 && right.type.shape.length > 1;
   const values = [left, right].map((operand) => {
     const converted = convertElements(scope, operand, element);

@@ -41,6 +41,7 @@ export function declareLocal(scope: Scope, binding: Binding, knowledge: Knowledg
   }
   if (scope.inLibrary) return local;
   session.bindings.set(binding.span, binding);
+  session.observer?.named(binding.span, local);
   if (!session.config.enablePolymorphism && !frame.isPolymorphic && hasOpenSize(binding.type)) {
     frame.isPolymorphic = true;
     scope.report(
@@ -195,5 +196,5 @@ export function bindPattern(
     }
     return true;
   });
-  if (!isBound) for (const name of namesBoundBy(pattern)) scope.names.set(name.text, { kind: "broken" });
+  if (!isBound) for (const name of namesBoundBy(pattern)) scope.declare(name, { kind: "broken" });
 }

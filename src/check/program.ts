@@ -28,7 +28,7 @@ import { Scope } from "./scope.ts";
 import type { Session } from "./session.ts";
 import { defineBody } from "./signatures.ts";
 import { checkBlock } from "./statements.ts";
-import type { CheckedProgram, FunctionDefinition } from "./tree.ts";
+import type { CheckedProgram, Expression, FunctionDefinition } from "./tree.ts";
 import { nothing } from "./types.ts";
 
 export interface ParsedFile {
@@ -41,14 +41,18 @@ export interface ParsedFile {
 const mostFiles = 10_000;
 
 /** A file and all that it imports, the file itself first. Imports may form cycles. */
-export function parseFiles(entry: SourceFile, readImport: Session["host"]["readImport"]): ParsedFile[] {
-  const files = new Map<string, ParsedFile>([[entry.path, { ...parse(entry), imports: new Map() }]]);
+export function parseFiles(
+  entry: SourceFile,
+  readImport: Session["host"]["readImport"],
+  parseFile = parse,
+): ParsedFile[] {
+  const files = new Map<string, ParsedFile>([[entry.path, { ...parseFile(entry), imports: new Map() }]]);
   for (const { module, imports } of files.values()) {
     for (const item of module.items) {
       const source =
         item.kind === "import" && files.size < mostFiles ? readImport(module.file, item.path.value) : undefined;
       if (!source || item.kind !== "import") continue;
-      const file = files.get(source.path) ?? { ...parse(source), imports: new Map() };
+      const file = files.get(source.path) ?? { ...parseFile(source), imports: new Map() };
       files.set(source.path, file);
       imports.set(item, file);
     }
@@ -84,7 +88,7 @@ export function declareLibrary(session: Session): (() => void)[] {
   return declareItems(scope, libraryItems);
 }
 
-function linkImports(
+export function linkImports(
   scope: Scope,
   { module, imports }: ParsedFile,
   namespaces: ReadonlyMap<ParsedFile, Namespace>,
@@ -101,8 +105,11 @@ function linkImports(
       });
     }
     if (alias && namespace.own.has(alias.text)) reportTwice(scope, alias.text, alias.span, "this file");
-    if (alias) namespace.own.set(alias.text, imported ? { kind: "module", namespace: imported } : { kind: "broken" });
-    else if (imported) namespace.imports.push({ path: path.value, namespace: imported });
+    if (alias) {
+      const entry: Entry = imported ? { kind: "module", namespace: imported, origin: alias.span } : { kind: "broken" };
+      namespace.own.set(alias.text, entry);
+      scope.session.observer?.named(alias.span, entry);
+    } else if (imported) namespace.imports.push({ path: path.value, namespace: imported });
     else namespace.isIncomplete = true;
   }
 }
@@ -115,9 +122,9 @@ const declarationKinds: ReadonlySet<string> = new Set<ast.Declaration["kind"]>([
   "fn",
 ]);
 
-const isStatement = (item: ast.Item): item is ast.Statement => !declarationKinds.has(item.kind);
+export const isStatement = (item: ast.Item): item is ast.Statement => !declarationKinds.has(item.kind);
 
-function defineTopLevel(file: Scope, { items, file: source }: ast.Module): FunctionDefinition {
+export function defineTopLevel(file: Scope, { items, file: source }: ast.Module): FunctionDefinition {
   const span = { file: source, start: 0, end: 0 };
   const attributes = new Set<string>();
   const definition = {
@@ -186,14 +193,30 @@ function programOf(session: Session, namespace: Namespace, topLevel: FunctionDef
 const leastEffort = 20_000;
 const effortPerCharacter = 4;
 
+export const effortFor = (files: readonly ParsedFile[]): number =>
+  files.reduce((sum, { module }) => sum + effortPerCharacter * module.file.text.length, leastEffort);
+
+export const variablesOf = ({ items }: ast.Module): string[] =>
+  items.flatMap((item) => (item.kind === "let" ? namesBoundBy(item.pattern) : [])).map(({ text }) => text);
+
+/** What follows the checking of every body. */
+export function checkAcross(scope: Scope, checked: ReadonlyMap<FunctionDefinition, Expression>): void {
+  scope.session.effort = Number.POSITIVE_INFINITY;
+  const bodies = new Map(checked);
+  for (const definition of bodies.keys()) {
+    const body = isSignature(definition) && soleDispatch(definition);
+    if (body) bodies.set(definition, body);
+  }
+  analyze(scope, withInstances(bodies));
+}
+
 /** The program is sound only if the session has found no error. */
 export function checkFiles(session: Session, files: readonly ParsedFile[]): CheckedProgram {
   declareLibrary(session);
-  session.effort = files.reduce((sum, { module }) => sum + effortPerCharacter * module.file.text.length, leastEffort);
+  session.effort = effortFor(files);
   const namespaces = new Map<ParsedFile, Namespace>();
   for (const file of files) {
-    const variables = file.module.items.flatMap((item) => (item.kind === "let" ? namesBoundBy(item.pattern) : []));
-    namespaces.set(file, { own: new Map(), imports: [], variables: new Set(variables.map(({ text }) => text)) });
+    namespaces.set(file, { own: new Map(), imports: [], variables: new Set(variablesOf(file.module)) });
     for (const diagnostic of file.diagnostics) session.report(diagnostic);
   }
   const scopes = files.map((file) => Scope.ofFile(session, present(namespaces.get(file), "namespace"), false));
@@ -204,11 +227,6 @@ export function checkFiles(session: Session, files: readonly ParsedFile[]): Chec
   const bodies = new Map(
     [...session.bodies].flatMap(([definition, body]) => (definition.inLibrary ? [] : [[definition, body()] as const])),
   );
-  session.effort = Number.POSITIVE_INFINITY;
-  for (const definition of bodies.keys()) {
-    const body = isSignature(definition) && soleDispatch(definition);
-    if (body) bodies.set(definition, body);
-  }
-  analyze(scopes[0], withInstances(bodies));
+  checkAcross(scopes[0], bodies);
   return programOf(session, scopes[0].namespace, topLevel);
 }

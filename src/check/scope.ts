@@ -5,7 +5,8 @@ import { type Dim, type DimName, DimOverflow } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
 import { compare, conjunctsOf, type Proposition, variablesIn } from "../dims/proposition.ts";
 import { type Complaint, demand, type Outcome, type ShapeConfig, type ShapeFault } from "../shapes/fault.ts";
-import { adviceOn } from "./advice.ts";
+import type * as ast from "../syntax/ast.ts";
+import { adviceOn, takingStep } from "./advice.ts";
 import type { Goal } from "./fit.ts";
 import type { Bound, Entry, Local, Namespace } from "./items.ts";
 import { Abandoned, abandon, type Session } from "./session.ts";
@@ -15,7 +16,7 @@ import { namesInSize } from "./substitute.ts";
 export interface Frame {
   /** The function whose `where` clause could state a missing fact, and the names that such a clause can use. */
   readonly owner?: {
-    readonly name: string;
+    readonly syntax: ast.FunctionDeclaration;
     readonly sizes: Set<string>;
     /** Those of its sizes that it uses as axes. */
     readonly axisSizes: Set<string>;
@@ -35,7 +36,7 @@ interface Surroundings {
   readonly inLoop: boolean;
 }
 
-type Details = Pick<Complaint, "label" | "notes">;
+export type Details = Pick<Complaint, "label" | "notes"> & Pick<Diagnostic, "fixes">;
 
 /** An item of a file, or of the files that it imports, nearest first. */
 export function findItem(namespace: Namespace, name: string): Entry | undefined {
@@ -108,10 +109,22 @@ export class Scope implements Surroundings {
     for (let scope: Scope | undefined = this; scope; scope = scope.outer) {
       if (consider(scope.names.get(name))) return scope.names.get(name);
     }
-    const item = findItem(this.namespace, name);
+    const item = this.itemOf(this.namespace, name);
     if (consider(item)) return item;
     const fromLibrary = name.startsWith("_") ? undefined : this.session.library.own.get(name);
     return consider(fromLibrary) ? fromLibrary : nearest;
+  }
+
+  itemOf(namespace: Namespace, name: string): Entry | undefined {
+    this.session.observer?.consulted(namespace, name);
+    return findItem(namespace, name);
+  }
+
+  /** Gives a meaning to a name that the source declares. */
+  declare({ text, span }: ast.Name, meaning: Entry): void {
+    const entry = { ...meaning, origin: span };
+    this.names.set(text, entry);
+    this.session.observer?.named(span, entry);
   }
 
   /** The nearest scope that has an entry of that name. */
@@ -120,6 +133,7 @@ export class Scope implements Surroundings {
   }
 
   *visibleNames(): Generator<[string, Entry]> {
+    this.session.observer?.consulted(this.namespace);
     for (let scope: Scope | undefined = this; scope; scope = scope.outer) yield* scope.names;
     yield* this.namespace.own;
     for (const { namespace } of this.namespace.imports) yield* namespace.own;
@@ -183,10 +197,10 @@ export class Scope implements Surroundings {
     for (const local of inner.versions.keys()) this.forget(local);
   }
 
-  report(code: Code, span: Span, message: string, { label, notes = [] }: Details = {}): void {
+  report(code: Code, span: Span, message: string, { label, notes = [], fixes }: Details = {}): void {
     const severity: Diagnostic["severity"] = code.startsWith("W") ? "warning" : "error";
     if (severity === "warning" && this.inLibrary) return;
-    this.session.report({ code, severity, message, span, label, notes });
+    this.session.report({ code, severity, message, span, label, notes, ...(fixes && { fixes }) });
   }
 
   fail(code: Code, span: Span, message: string, details?: Details): never {
@@ -205,16 +219,22 @@ export class Scope implements Surroundings {
     }
   }
 
-  reportFault(fault: ShapeFault, span: Span): void {
+  reportFault(fault: ShapeFault, span: Span, operand?: Span): void {
     const rank = (note: string) => ["example", "note", "help"].findIndex((kind) => note.startsWith(kind));
-    const notes = [...fault.notes, ...adviceOn(this, fault)].sort((a, b) => rank(a) - rank(b));
-    this.report(fault.code, span, fault.message, { label: fault.label, notes });
+    const { notes: advice = [], fixes } = adviceOn(this, fault);
+    const step = fault.step && operand && takingStep(operand, fault.step);
+    const notes = [...fault.notes, ...advice].sort((a, b) => rank(a) - rank(b));
+    this.report(fault.code, span, fault.message, {
+      label: fault.label,
+      notes,
+      fixes: step ? [step, ...(fixes ?? [])] : fixes,
+    });
   }
 
-  /** The result of a shape rule, whose fault ends the expression. */
-  accept<T>(outcome: Outcome<T>, span: Span): T {
+  /** The result of a shape rule, whose fault ends the expression. `operand` is the rule's last. */
+  accept<T>(outcome: Outcome<T>, span: Span, operand?: Span): T {
     if (outcome.ok) return outcome.value;
-    this.reportFault(outcome.fault, span);
+    this.reportFault(outcome.fault, span, operand);
     return abandon();
   }
 

@@ -10,6 +10,7 @@ import type * as ast from "../syntax/ast.ts";
 import type { FloatTest } from "./floats.ts";
 import type { IntegerVariable } from "./integers.ts";
 import type { Implementation, Namespace } from "./items.ts";
+import type { Observer } from "./observer.ts";
 import type { Binding, Expression, FunctionDefinition } from "./tree.ts";
 import type { Element, Type } from "./types.ts";
 
@@ -28,17 +29,39 @@ export const abandon = (): never => {
   throw new Abandoned();
 };
 
+/** What some work has found. A plain check has one ledger; an editor has one for each part that it may check again. */
+export class Ledger {
+  readonly diagnostics: Diagnostic[] = [];
+  /** Where `@allow` silences a warning. */
+  readonly allowed: { readonly code: string; readonly span: Span }[] = [];
+  readonly bodies = new Map<FunctionDefinition, () => Expression>();
+
+  constructor(readonly observer?: Observer) {}
+}
+
+/** In the order of the source, each once, without the warnings that `@allow` silences. */
+export function findingsIn({ diagnostics, allowed }: Pick<Ledger, "diagnostics" | "allowed">): Diagnostic[] {
+  const files = new Map<SourceFile, Map<string, Diagnostic>>();
+  for (const diagnostic of diagnostics) {
+    const { code, span, message } = diagnostic;
+    const covers = ({ file, start, end }: Span) => file === span.file && start <= span.start && span.end <= end;
+    if (allowed.some((each) => each.code === code && covers(each.span))) continue;
+    const found = files.get(span.file) ?? new Map<string, Diagnostic>();
+    files.set(span.file, found.set(`${span.start} ${code} ${message}`, diagnostic));
+  }
+  return [...files.values()].flatMap((found) => [...found.values()].sort((a, b) => a.span.start - b.span.start));
+}
+
 export class Session {
-  private diagnostics: Diagnostic[] = [];
-  private readonly lasting = this.diagnostics;
+  private ledger = new Ledger();
+  /** The ledger's, unless a trial is under way. */
+  private diagnostics = this.ledger.diagnostics;
   private serial = 0;
-  private readonly allowed = new Map<string, Span[]>();
 
   /** The names that every file sees. */
   readonly library: Namespace = { own: new Map(), imports: [] };
   /** By the name of each method that they have. */
   readonly implementations = new Map<string, (() => Implementation | undefined)[]>();
-  readonly bodies = new Map<FunctionDefinition, () => Expression>();
   /** The variables that stand for integer values. Any other variable is a true dimension. */
   readonly integers = new Map<DimName, IntegerVariable>();
   /** The variable that stands for the integer at each `Knowledge.place`. */
@@ -60,7 +83,17 @@ export class Session {
     readonly config: ShapeConfig,
     readonly facts: Facts,
     readonly host: Host,
+    /** Where a span is now. An editor keeps what it checked in earlier texts of a file. */
+    readonly locate: (span: Span) => Span = (span) => span,
   ) {}
+
+  get bodies(): Ledger["bodies"] {
+    return this.ledger.bodies;
+  }
+
+  get observer(): Observer | undefined {
+    return this.ledger.observer;
+  }
 
   next(): number {
     return ++this.serial;
@@ -73,7 +106,7 @@ export class Session {
 
   /** How many diagnostics stand, repeats included. */
   get reported(): number {
-    return this.lasting.length;
+    return this.ledger.diagnostics.length;
   }
 
   report(diagnostic: Diagnostic): void {
@@ -82,63 +115,55 @@ export class Session {
 
   /** Silences a warning within a span. */
   allow(code: string, span: Span): void {
-    const spans = this.allowed.get(code) ?? [];
-    spans.push(span);
-    this.allowed.set(code, spans);
+    this.ledger.allowed.push({ code, span });
   }
 
   /** Counts one expression against `effort`. Running out is reported once, and ends every expression after it. */
   spend(span: Span): void {
     if (--this.effort >= 0) return;
     const notes = ["help: a lambda is checked anew at each use; declare it with `fn`, which is checked once"];
-    if (this.effort === -1)
-      this.lasting.push({ code: "E1002", severity: "error", message: "this takes too long to check", span, notes });
+    const message = "this takes too long to check";
+    if (this.effort === -1) this.ledger.diagnostics.push({ code: "E1002", severity: "error", message, span, notes });
     abandon();
   }
 
-  private reportingTo<T>(sink: Diagnostic[], work: () => T): T {
-    const outer = this.diagnostics;
+  writingTo<T>(ledger: Ledger, work: () => T, sink = ledger.diagnostics): T {
+    const { ledger: outer, diagnostics: outerSink } = this;
+    this.ledger = ledger;
     this.diagnostics = sink;
     try {
       return work();
     } finally {
-      this.diagnostics = outer;
+      this.ledger = outer;
+      this.diagnostics = outerSink;
     }
   }
 
   /** Does some work on trial, and hands back its diagnostics in place of reporting them. */
   trial<T>(work: () => T): { value: T | undefined; diagnostics: readonly Diagnostic[] } {
     const diagnostics: Diagnostic[] = [];
-    return { value: this.reportingTo(diagnostics, () => unlessAbandoned(work)), diagnostics };
+    return { value: this.writingTo(this.ledger, () => unlessAbandoned(work), diagnostics), diagnostics };
   }
 
-  /** Work that is done once, when it is first needed. Its diagnostics stand even if a trial asked for it. */
+  /** Work that is done once, when it is first needed. It writes to the present ledger, whoever asks for it. */
   once<T>(work: () => T, onCycle: () => void = () => {}): () => T | undefined {
+    const { ledger } = this;
     let state: "waiting" | "running" | "done" = "waiting";
     let result: T | undefined;
     return () => {
-      if (state === "running") this.reportingTo(this.lasting, onCycle);
+      if (state === "running") this.writingTo(ledger, onCycle);
       if (state !== "waiting") return result;
       state = "running";
       this.depth++;
-      result = this.reportingTo(this.lasting, () => unlessAbandoned(work));
+      result = this.writingTo(ledger, () => unlessAbandoned(work));
       this.depth--;
       state = "done";
       return result;
     };
   }
 
-  /** In the order of the source, each once, without the warnings that `@allow` silences. */
   findings(): Diagnostic[] {
-    const files = new Map<SourceFile, Map<string, Diagnostic>>();
-    for (const diagnostic of this.lasting) {
-      const { code, span, message } = diagnostic;
-      const covers = ({ file, start, end }: Span) => file === span.file && start <= span.start && span.end <= end;
-      if (this.allowed.get(code)?.some(covers)) continue;
-      const found = files.get(span.file) ?? new Map<string, Diagnostic>();
-      files.set(span.file, found.set(`${span.start} ${code} ${message}`, diagnostic));
-    }
-    return [...files.values()].flatMap((found) => [...found.values()].sort((a, b) => a.span.start - b.span.start));
+    return findingsIn(this.ledger);
   }
 }
 

@@ -1,6 +1,7 @@
 // From a function's declaration to its signature, and from there to its checked body.
 
 import { present } from "../base/invariant.ts";
+import type { Span } from "../base/source.ts";
 import { variable } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
 import { compare } from "../dims/proposition.ts";
@@ -9,7 +10,6 @@ import { readClosed, readType, type TypeReader } from "./annotations.ts";
 import { checkAttributes } from "./attributes.ts";
 import { isIntegerScalar } from "./elements.ts";
 import { check } from "./expressions.ts";
-import type { Goal } from "./fit.ts";
 import { addGeneric, assumeBound, declareGenerics, reportTwice } from "./generics.ts";
 import { integerOf, mention } from "./integers.ts";
 import type { Protocol, Signature, Slot } from "./items.ts";
@@ -91,7 +91,7 @@ function slotsOf(
   const slots = syntax.parameters.toReversed().map((parameter): Slot => {
     const made = present(declared.get(parameter), "parameter");
     const name = parameter.name.text;
-    if ("kind" in made) return { kind: "shape", name, generic: made.name };
+    if ("kind" in made) return { kind: "shape", name, generic: made.name, origin: made.origin };
     const value = checkDefault(scope.child({ facts: given }), syntax, parameter, made.type);
     if (made.size && value?.integer) mention(scope, value.integer);
     return {
@@ -113,7 +113,7 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
   const name = syntax.name.text;
   const sizes = new Set(enclosing?.generics.map((generic) => generic.name));
   const axisSizes = new Set<string>();
-  const scope = home.child({ frame: { owner: { name, sizes, axisSizes }, bounds: [...home.frame.bounds] } });
+  const scope = home.child({ frame: { owner: { syntax, sizes, axisSizes }, bounds: [...home.frame.bounds] } });
   const parameterNames = new Set(syntax.parameters.map((parameter) => parameter.name.text));
   const { all, positional, bounds } = declareGenerics(scope, {
     generics: syntax.generics,
@@ -123,14 +123,14 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
     parameters: parameterNames,
   });
   const requirements = [...(enclosing?.requirements ?? [])];
-  const add = (shown: string, kind: "dim" | "axes" | "type"): Generic => {
-    all.push(addGeneric(scope, shown, { kind, name: scope.session.fresh(shown) }));
+  const add = (shown: string, kind: "dim" | "axes" | "type", origin?: Span): Generic => {
+    all.push(addGeneric(scope, shown, { kind, name: scope.session.fresh(shown), origin }));
     return all[all.length - 1];
   };
   const reader: TypeReader = {
     scope,
     assumed: requirements,
-    unknown: (shown) => variable(add(shown ?? "?", "dim").name),
+    unknown: (shown) => variable(add(shown?.text ?? "?", "dim", shown?.span).name),
     implementer(bound) {
       const subject: Type = { kind: "variable", name: add(`any ${bound.protocol.name}`, "type").name };
       scope.frame.bounds.push({ subject, ...bound });
@@ -161,7 +161,7 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
       reportTwice(scope, shown, parameter.name.span, `the parameters of \`${name}\``);
     seen.add(shown);
     if (returnsShape(parameter.type) && scope.lookUp("Shape")?.kind !== "type") {
-      const generic = add(shown, "axes");
+      const generic = add(shown, "axes", parameter.name.span);
       positional.push(generic);
       declared.set(parameter, generic);
       scope.attempt(parameter.span, () => assumeBound(reader, generic, parameter.type, requirements));
@@ -219,16 +219,20 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
     protocol: enclosing?.protocol,
     hasBody: syntax.body !== undefined,
   };
-  const { body } = syntax;
+  if (enclosing) scope.session.observer?.named(syntax.name.span, { kind: "method", signature });
   const notes = written
     ? undefined
     : () => [`help: a function with no \`->\` returns nothing; declare the result of \`${name}\``];
-  const goal: Goal = { type: result, role: { what: `the result of \`${name}\``, notes } };
-  scope.frame.result = goal;
-  if (body) defineBody(signature, scope, (inner) => check(inner, body, goal));
+  scope.frame.result = { type: result, role: { what: `the result of \`${name}\``, notes } };
+  if (syntax.body) defineWrittenBody(signature, syntax.body);
   else if (!scope.inLibrary)
     defineBody(signature, scope, () => ({ kind: "placeholder", type: result, span: syntax.name.span }));
   return signature;
+}
+
+export function defineWrittenBody(signature: Signature, body: ast.Expression): void {
+  const { scope } = signature;
+  defineBody(signature, scope, (inner) => check(inner, body, scope.frame.result));
 }
 
 /** A `let mut` is widened at most this often: `i32` to `i64`, for one variable after another that it is assigned to. */

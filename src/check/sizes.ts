@@ -55,7 +55,7 @@ export interface Reader {
   /** A size is only used on the spot, so that it can come from a `let mut`. */
   readonly allowsMutable?: boolean;
   /** Makes the size that `?` or `?N` stands for. */
-  readonly unknown?: (name: string | undefined) => Dim;
+  readonly unknown?: (name: ast.Name | undefined) => Dim;
   /** The sizes that `unknown` has made. The value that decides them makes them well formed. */
   readonly bound?: ReadonlySet<DimName>;
   /** Within the element type of a list, where a name that is not declared means `?`. */
@@ -170,7 +170,7 @@ const entryOf = (scope: Scope, syntax: ast.Expression, use: Use): Entry | undefi
 function readName(reader: Reader, syntax: ast.Reference): Dim {
   const { scope } = reader;
   const found = entryOf(scope, syntax, sizeUse);
-  if (reader.ragged && reader.unknown && !(found && sizeUse.suits(found))) return reader.unknown(syntax.text);
+  if (reader.ragged && reader.unknown && !(found && sizeUse.suits(found))) return reader.unknown(syntax);
   const entry = resolve(scope, { name: syntax.text, span: syntax.span }, sizeUse);
   if (entry.kind === "generic" && entry.value.kind === "dim") return entry.value.dim;
   if (entry.kind === "local" || entry.kind === "const") return sizeOfValue(reader, check(scope, syntax));
@@ -184,7 +184,9 @@ function stageCall(scope: Scope, syntax: ast.Expression) {
   if (syntax.kind !== "call" && syntax.kind !== "methodCall") return undefined;
   const { span } = syntax;
   const callee: ast.Expression =
-    syntax.kind === "call" ? syntax.callee : { kind: "field", target: syntax.receiver, name: syntax.name, span };
+    syntax.kind === "call"
+      ? syntax.callee
+      : { kind: "field", target: syntax.receiver, name: syntax.name, span: syntax.name.span };
   const entry = entryOf(scope, callee, functionUse);
   return entry?.kind === "stage" ? { stage: entry, arguments: syntax.arguments, span } : undefined;
 }
@@ -240,7 +242,7 @@ export function readInteger(reader: Reader, syntax: ast.Expression): Dim {
     case "name":
       return readName(reader, syntax);
     case "runtimeSize":
-      if (reader.unknown) return reader.unknown(syntax.name?.text);
+      if (reader.unknown) return reader.unknown(syntax.name);
       return scope.fail(
         "E1102",
         syntax.span,

@@ -22,7 +22,7 @@ const mostDepth = 200;
 
 const sized = (dim: Dim): GenericValue => ({ kind: "dim", dim });
 
-const define = (scope: Scope, name: string, value: GenericValue) => scope.names.set(name, { kind: "generic", value });
+const define = (scope: Scope, name: ast.Name, value: GenericValue) => scope.declare(name, { kind: "generic", value });
 
 function spend({ scope, staging }: Reader, span: Span): void {
   if (!staging || (--staging.fuel.steps > 0 && staging.depth <= mostDepth)) return;
@@ -77,12 +77,14 @@ function perform(reader: Reader, statement: ast.Statement, isShape: boolean): vo
   const valueFrom = (syntax: ast.Expression) =>
     needed(reader, syntax, syntax.kind === "list" || isShapeSyntax(scope, syntax));
   if (statement.kind === "let" && statement.pattern.kind === "binding" && statement.value) {
-    define(scope, statement.pattern.name.text, valueFrom(statement.value));
+    define(scope, statement.pattern.name, valueFrom(statement.value));
   } else if (statement.kind === "assign" && statement.target.kind === "name") {
     const { target, operator, value } = statement;
     const next = valueFrom(operator ? { kind: "binary", operator, left: target, right: value, span } : value);
     const home = scope.declaring(target.text) ?? scope.fail("E1101", target.span, `unknown name \`${target.text}\``);
-    define(home, target.text, next);
+    const entry = { kind: "generic", value: next, origin: home.names.get(target.text)?.origin } as const;
+    home.names.set(target.text, entry);
+    scope.session.observer?.named(target.span, entry);
   } else if (statement.kind === "return" && statement.value) {
     throw new Returned(needed(reader, statement.value, isShape));
   } else if (statement.kind === "expression") {
@@ -103,7 +105,7 @@ function perform(reader: Reader, statement: ast.Statement, isShape: boolean): vo
     );
     for (let counter = start; counter < end + Number(statement.source.inclusive); counter++) {
       const within = inner(reader);
-      if (pattern.kind === "binding") define(within.scope, pattern.name.text, sized(of(counter)));
+      if (pattern.kind === "binding") define(within.scope, pattern.name, sized(of(counter)));
       evaluate(within, body, isShape);
     }
   } else scope.fail("E1102", span, "a `@stage` function computes sizes and shapes, and cannot hold this statement");
@@ -128,7 +130,7 @@ function evaluate(reader: Reader, syntax: ast.Expression, isShape: boolean): Gen
     for (const { patterns, body } of syntax.arms) {
       const within = inner(reader);
       const matches = (pattern: ast.MatchPattern) => {
-        if (pattern.kind === "binding") define(within.scope, pattern.name.text, sized(subject));
+        if (pattern.kind === "binding") define(within.scope, pattern.name, sized(subject));
         if (pattern.kind !== "integer") return pattern.kind !== "boolean";
         const value = Number(pattern.value);
         if (reader.scope.proves(subject, "!=", value)) return false;
@@ -174,7 +176,7 @@ function runStage(
     const value =
       values(parameter) ?? needed(reader, parameter.default ?? { kind: "invalid", span: parameter.span }, isShape);
     conform(reader, value, parameter.type, `argument \`${parameter.name.text}\` of \`${name}\``);
-    define(scope, parameter.name.text, value);
+    define(scope, parameter.name, value);
   }
   for (const constraint of syntax.where) {
     if (constraint.kind !== "condition") continue;
@@ -199,6 +201,7 @@ export function applyStage(reader: Reader, stage: Stage, given: readonly Argumen
   const wanted = parameters.map((parameter) => ({
     name: parameter.name.text,
     optional: parameter.default !== undefined,
+    origin: parameter.name.span,
   }));
   const { named } = matchArguments(reader.scope, name.text, wanted, given, span);
   const values = new Map<ast.Parameter, GenericValue>();

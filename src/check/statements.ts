@@ -21,12 +21,15 @@ import type { Statement } from "./tree.ts";
 import { invalid, never, type Type } from "./types.ts";
 
 /** Opens the sizes of an annotated value, and puts those that have names into the scope. */
-function nameSizes(scope: Scope, value: Checked, type: Type): Checked {
+function nameSizes(scope: Scope, value: Checked, type: Type, written: ast.Type): Checked {
   if (type.kind !== "sized") return value;
   const sizes = type.sizes.map((size) => scope.session.fresh(showName(size)));
+  const names = sizesNamedIn(written);
   for (const size of sizes) {
-    if (showName(size) !== "?")
-      scope.names.set(showName(size), { kind: "generic", value: { kind: "dim", dim: variable(size) } });
+    const [text, entry] = [showName(size), { kind: "generic", value: { kind: "dim", dim: variable(size) } } as const];
+    const name = names.find((each) => each.text === text);
+    if (name) scope.declare(name, entry);
+    else if (text !== "?") scope.names.set(text, entry);
   }
   return opened(scope, value, sizes);
 }
@@ -46,12 +49,12 @@ function checkLet(scope: Scope, syntax: ast.Let, steps: Statement[]): void {
   const role = { what: `the value of \`${quote(pattern.kind === "binding" ? pattern.name.span : pattern.span)}\`` };
   const value = source && check(scope, source, { type, role });
   if (value?.type.kind === "never") steps.push(evaluate(value));
-  if (type === invalid) for (const name of sizesNamedIn(written)) scope.names.set(name, { kind: "broken" });
+  if (type === invalid) for (const name of sizesNamedIn(written)) scope.declare(name, { kind: "broken" });
   const isUsable = value && !isInvalid(value) && value.type.kind !== "never";
   bindPattern(
     scope,
     pattern,
-    nameSizes(scope, isUsable ? value : { kind: "placeholder", type, span }, type),
+    nameSizes(scope, isUsable ? value : { kind: "placeholder", type, span }, type, written),
     steps,
     true,
   );
@@ -108,7 +111,7 @@ function checkStatement(scope: Scope, syntax: ast.Statement, steps: Statement[])
       break;
     }
     case "broken":
-      for (const name of syntax.names) scope.names.set(name.text, { kind: "broken" });
+      for (const name of syntax.names) scope.declare(name, { kind: "broken" });
       break;
   }
 }

@@ -26,9 +26,9 @@ export function holdsCall(syntax: Node): boolean {
 }
 
 /** The names that `?N` introduces in a type. */
-export function sizesNamedIn(syntax: ast.Type): Set<string> {
-  const names = new Set<string>();
-  visit(syntax, (node) => node.kind === "runtimeSize" && node.name && names.add(node.name.text));
+export function sizesNamedIn(syntax: ast.Type): ast.Name[] {
+  const names: ast.Name[] = [];
+  visit(syntax, (node) => node.kind === "runtimeSize" && node.name && names.push(node.name));
   return names;
 }
 

@@ -77,6 +77,8 @@ export interface RecordDeclaration {
 
 export interface Field {
   readonly name: string;
+  /** The name in its declaration. */
+  readonly origin?: Span;
   readonly type: Type;
   /** Marked `@buffer`: it gets a zero gradient, and optimisers leave it alone. */
   readonly buffer: boolean;
@@ -96,7 +98,9 @@ export interface SizedType {
 }
 
 /** Names are unique in a program: what follows a `#` keeps them apart, and `showName` drops it. */
-export type Generic =
+export type Generic = GenericSort & { readonly origin?: Span };
+
+type GenericSort =
   | { readonly kind: "dim"; readonly name: string }
   /** `S` or `..B`: in a type, `run(name)`. */
   | { readonly kind: "axes"; readonly name: string }

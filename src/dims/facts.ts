@@ -92,9 +92,15 @@ const nonZeroDivisors = (claims: readonly Proposition[]): Proposition[] =>
     .flatMap(({ left, right }) => [...divisorsOf(left), ...divisorsOf(right)])
     .map((divisor) => compare(divisor, "!=", 0));
 
+/** What only the oracle could decide. It is asked at each use, since it may have learnt the answer in between. */
+interface Question {
+  readonly kind: "question";
+  readonly claims: readonly Proposition[];
+}
+
 /** Immutable: `assume` gives new facts, which share their memory with these. */
 export class Facts {
-  private readonly verdicts = new Map<string, Verdict>();
+  private readonly verdicts = new Map<string, Verdict | Question>();
   private readonly ranges = new Map<string, Interval>();
 
   private constructor(private readonly known: Knowledge) {}
@@ -202,9 +208,9 @@ export class Facts {
     let verdict = lookUp(this.known.keys, key) ? proved : this.verdicts.get(key);
     if (!verdict) {
       verdict = claim.kind === "and" ? this.decideEach(claim.parts) : this.search(claim);
-      this.verdicts.set(key, verdict);
+      if (verdict.kind !== "undecided") this.verdicts.set(key, verdict);
     }
-    return verdict;
+    return verdict.kind === "question" ? (this.known.oracle?.contradicts(verdict.claims) ?? undecided) : verdict;
   }
 
   private decideEach(parts: readonly Proposition[]): Verdict {
@@ -217,7 +223,7 @@ export class Facts {
     return verdict;
   }
 
-  private search(claim: Proposition): Verdict {
+  private search(claim: Proposition): Verdict | Question {
     const denial = conjunctsOf(not(claim));
     const names = variablesIn(claim);
     const withFacts = (limit: number) => [...denial, ...this.about(names, limit)];
@@ -247,6 +253,6 @@ export class Facts {
         if (verdict) return verdict;
       }
     }
-    return this.known.oracle?.contradicts(claims) ?? undecided;
+    return { kind: "question", claims };
   }
 }

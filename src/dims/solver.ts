@@ -65,23 +65,43 @@ function verdictOf(answer: string, claim: Proposition, names: readonly DimName[]
   return isConfirmed ? { kind: "refuted", example } : { kind: "undecided" };
 }
 
-/** Runs `pass`, and again with the solver's answers for as long as it meets questions that the prover leaves open. */
-export async function withSolver<T>(solver: Solver | undefined, pass: (root: Facts) => T): Promise<T> {
-  if (!solver) return pass(Facts.none);
-  const answers = new Map<string, string>();
-  for (let round = 1; ; round++) {
-    const open = new Set<string>();
+/** Facts that know a solver's answers so far, and the questions that wait for it. */
+export class Consultation {
+  readonly facts: Facts;
+  private readonly answers = new Map<string, string>();
+  private readonly open = new Set<string>();
+
+  /** `onOpen` hears of each question that has no answer yet. */
+  constructor(
+    private readonly solver: Solver | undefined,
+    onOpen: () => void = () => {},
+  ) {
     const oracle: Oracle = {
-      contradicts(claims) {
+      contradicts: (claims) => {
         const claim = and(...claims);
         const names = [...variablesIn(claim)];
         const script = scriptOf(claim, names);
-        if (!answers.has(script)) open.add(script);
-        return verdictOf(answers.get(script) ?? "unknown", claim, names);
+        if (!this.answers.has(script)) {
+          this.open.add(script);
+          onOpen();
+        }
+        return verdictOf(this.answers.get(script) ?? "unknown", claim, names);
       },
     };
-    const result = pass(Facts.asking(oracle));
-    if (open.size === 0 || round === maxPasses) return result;
-    for (const script of [...open].slice(0, maxQuestionsPerPass)) answers.set(script, await solver.run(script));
+    this.facts = solver ? Facts.asking(oracle) : Facts.none;
+  }
+
+  /** Runs `pass`, and again with the solver's answers for as long as it meets questions that the prover leaves open. */
+  async settle<T>(pass: (root: Facts) => T): Promise<T> {
+    const { solver, open, answers } = this;
+    for (let round = 1; ; round++) {
+      open.clear();
+      const result = pass(this.facts);
+      if (!solver || open.size === 0 || round === maxPasses) return result;
+      for (const script of [...open].slice(0, maxQuestionsPerPass)) answers.set(script, await solver.run(script));
+    }
   }
 }
+
+export const withSolver = <T>(solver: Solver | undefined, pass: (root: Facts) => T): Promise<T> =>
+  new Consultation(solver).settle(pass);

@@ -30,7 +30,7 @@ function inputWidth({ ops }: Graph): Dim | undefined {
   return isAuto ? variable("Features") : undefined;
 }
 
-function inferGraph(graph: Graph, log: Log): Graph | undefined {
+export function inferGraph(graph: Graph, log: Log): Graph | undefined {
   let width = inputWidth(graph);
   const inputType = width && typeOf([batch, width]);
   const ops: Op[] = [];

@@ -1,7 +1,7 @@
 // Gathers what the stages find in a model file, so that one mistake does not hide the next.
 import type { Code, Diagnostic } from "../base/diagnostic.ts";
 import type { Span } from "../base/source.ts";
-import { closestName } from "../base/spelling.ts";
+import { closestName, respelling } from "../base/spelling.ts";
 import { CompileError } from "../driver/errors.ts";
 
 export const quoted = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
@@ -10,15 +10,23 @@ export const quoted = (names: readonly string[]): string => names.map((name) => 
 export const meantBy = (name: string, known: readonly string[]): string | undefined =>
   closestName(name, known) ?? known.find((choice) => name.split("_").includes(choice));
 
+/** Tells an editor what may be written where, as the readers come to each place. */
+export interface Guide {
+  choices(noun: string, span: Span, names: readonly string[]): void;
+  /** `owner` is a block's header or a call. A field with nothing `otherwise` must be given. */
+  fields(owner: Span, fields: ReadonlyMap<string, { readonly otherwise?: unknown }>): void;
+}
+
 export class Log {
   constructor(
     readonly found: Diagnostic[] = [],
+    readonly guide?: Guide,
     private readonly tag = "",
   ) {}
 
   /** The same log, with messages that start as `[model Net]: ` does. */
   within(...header: readonly string[]): Log {
-    return new Log(this.found, `[${header.join(" ")}]: `);
+    return new Log(this.found, this.guide, `[${header.join(" ")}]: `);
   }
 
   /** Gives `undefined`, which stands for what could not be made. */
@@ -30,12 +38,13 @@ export class Log {
   unknown(what: string, name: string, span: Span, known: readonly string[], code: Code = "E1702"): undefined {
     const near = meantBy(name, known);
     const message = `unknown ${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : ""}`;
-    this.report(
-      code,
-      span,
-      message,
-      known.length > 0 ? `note: the choices are ${quoted(known)}` : "note: there is none",
-    );
+    const notes = [known.length > 0 ? `note: the choices are ${quoted(known)}` : "note: there is none"];
+    // The name may stand in quotes or after a `$`, and is not there at all if a param has brought it.
+    const [, opening, written] = /^(["'$]?)(.*?)["']?$/.exec(span.file.text.slice(span.start, span.end)) ?? [];
+    const start = span.start + (opening?.length ?? 0);
+    const isWritten = near !== undefined && written?.toLowerCase() === name.toLowerCase();
+    const fixes = isWritten && [respelling({ ...span, start, end: start + name.length }, near)];
+    this.found.push({ code, severity: "error", message: this.tag + message, span, notes, ...(fixes && { fixes }) });
   }
 
   get failed(): boolean {

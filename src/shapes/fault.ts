@@ -35,6 +35,8 @@ export interface Complaint {
   readonly label?: string;
   /** Each starts with its kind, as in a diagnostic. */
   readonly notes?: readonly string[];
+  /** A call of a method on the last operand that would mend it. */
+  readonly step?: string;
 }
 
 export interface ShapeFault extends Complaint {

@@ -178,6 +178,7 @@ export const matmul = (context: Context, a: Axes, b: Axes): Outcome<Axes> =>
         message: message(),
         label: `inner sizes differ: ${differ(inner, other)}`,
         notes: fitsTransposed ? ["help: the right operand would fit if it were transposed: `.transpose()`"] : [],
+        ...(fitsTransposed && { step: "transpose()" }),
       };
     });
     if (isVector) return without(a, -1);

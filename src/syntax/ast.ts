@@ -90,6 +90,8 @@ export interface FunctionDeclaration extends Documented {
   readonly parameters: readonly Parameter[];
   readonly result?: Type;
   readonly where: readonly Constraint[];
+  /** From `fn` through the `where` clause. */
+  readonly head: Node;
   /** Absent in a signature-only function. */
   readonly body?: Expression;
 }

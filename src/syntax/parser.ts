@@ -219,13 +219,14 @@ function parseFunction(cursor: Cursor, preamble: Preamble, level: "file" | "bloc
   const parameters = cursor.list(")", parseParameter);
   const result = cursor.accept("->") ? cursor.within("head", parseType) : undefined;
   const where = parseWhere(cursor);
+  const head = { span: cursor.from(first.start) };
   const signatureOnly = cursor.at(";") || (level === "block" && cursor.at("}"));
   if (!signatureOnly && !cursor.at("{") && !cursor.at("=")) cursor.expected("`{`, `=` or `;`");
   const parsed = signatureOnly ? undefined : cursor.guard(parseBody);
   const body: ast.Expression | undefined =
     parsed instanceof Failure ? { kind: "invalid", span: recover(cursor, first, parsed, level).span } : parsed;
   const span = cursor.from(first.start);
-  return { kind: "fn", ...preamble, name, generics, receiver, parameters, result, where, body, span };
+  return { kind: "fn", ...preamble, name, generics, receiver, parameters, result, where, head, body, span };
 }
 
 function parseBody(cursor: Cursor): ast.Expression {

@@ -130,7 +130,7 @@ export function checkDerivatives(scope: Scope, bodies: Bodies): void {
       const nodes = descendantsOf(f);
       const obstacle = effectIn(nodes, summaries) ?? loopIn([], nodes, summaries);
       if (!obstacle) continue;
-      const { file, line } = placeOf(obstacle.span);
+      const { file, line } = placeOf(scope.session.locate(obstacle.span));
       scope.report("E1501", node.span, `cannot differentiate through ${obstacle.what}`, {
         notes: [`note: it is at ${file}:${line}`, `help: ${obstacle.help}`],
       });

@@ -27,7 +27,10 @@ const genericsWhere = ({ callee, substitution }: Call, isOfSort: (type: Type) =>
 class Faults {
   private readonly known = new Map<FunctionDefinition, Map<string, Fault | undefined>>();
 
-  constructor(private readonly bodies: Bodies) {}
+  constructor(
+    private readonly scope: Scope,
+    private readonly bodies: Bodies,
+  ) {}
 
   /** What would be wrong with a function if one of its generics were linear. Within a cycle of calls, nothing new is. */
   of(definition: FunctionDefinition, generic: string): Fault | undefined {
@@ -46,7 +49,7 @@ class Faults {
     const holds = (type: Type): boolean =>
       type.kind === "variable" ? type.name === generic : partsOf(type).some(holds);
     const found: Fault[] = [];
-    trackUses(definition, body.root, holds, (span, message) => found.push({ span, message }));
+    trackUses(this.scope, definition, body.root, holds, (span, message) => found.push({ span, message }));
     for (const node of body.nodes) {
       const fault = this.inUse(node, holds);
       if (fault) found.push(fault);
@@ -67,14 +70,14 @@ class Faults {
 }
 
 export function checkLinearGenerics(scope: Scope, bodies: Bodies): void {
-  const faults = new Faults(bodies);
+  const faults = new Faults(scope, bodies);
   for (const { nodes } of bodies.values()) {
     for (const node of nodes) {
       if (node.kind !== "call") continue;
       for (const { name, type } of genericsWhere(node, isLinear)) {
         const fault = faults.of(node.callee, name);
         if (!fault) continue;
-        const { file, line } = placeOf(fault.span);
+        const { file, line } = placeOf(scope.session.locate(fault.span));
         const message = `\`${node.callee.name}\` may copy or drop its \`${showName(name)}\`, so it cannot take the linear ${showType(type)}`;
         scope.report("E1402", node.span, message, { notes: [`note: at ${file}:${line}, ${fault.message}`] });
       }

@@ -49,6 +49,7 @@ class Tracker {
   constructor(
     private readonly isLinear: Test,
     private readonly complain: Complain,
+    private readonly locate: (span: Span) => Span,
   ) {}
 
   declare(binding: Binding, kind: "owned" | "read" | "lent" = "owned"): void {
@@ -90,7 +91,7 @@ class Tracker {
       this.complain(
         span,
         `\`${name}\` is linear, and has been used already`,
-        `note: it was used on line ${placeOf(state.span).line}`,
+        `note: it was used on line ${placeOf(this.locate(state.span)).line}`,
       );
     } else if (how === "read" && state.kind === "owned") this.declare(binding, "read");
     else if (how === "use" && state.kind === "lent")
@@ -279,8 +280,14 @@ const withoutLoan = (argument: Checked): Checked => ({ ...argument, borrowed: fa
 const order = ["used", "owned", "read", "lent"];
 
 /** Reports each fault of a body, in which the types that `isLinear` picks count as linear. */
-export function trackUses(definition: FunctionDefinition, body: Expression, isLinear: Test, complain: Complain): void {
-  const tracker = new Tracker(isLinear, complain);
+export function trackUses(
+  { session }: Scope,
+  definition: FunctionDefinition,
+  body: Expression,
+  isLinear: Test,
+  complain: Complain,
+): void {
+  const tracker = new Tracker(isLinear, complain, session.locate);
   const parameters = definition.parameters.map(({ binding }) => binding);
   const { borrowed } = definition;
   // A method that takes `self` by value is how its type says that a value ends.
@@ -291,4 +298,6 @@ export function trackUses(definition: FunctionDefinition, body: Expression, isLi
 }
 
 export const checkLinearity = (scope: Scope, definition: FunctionDefinition, body: Expression): void =>
-  trackUses(definition, body, isLinear, (span, message, ...notes) => scope.report("E1402", span, message, { notes }));
+  trackUses(scope, definition, body, isLinear, (span, message, ...notes) =>
+    scope.report("E1402", span, message, { notes }),
+  );

@@ -2,6 +2,7 @@
 //
 // A function that a rule in this folder types has no declaration there. Its doc comment stands above a line that starts
 // with `# builtin:`, and gives its parameters.
+import type { Span } from "../../base/source.ts";
 import { librarySources } from "../../syntax/library.generated.ts";
 
 export interface DocumentedItem {
@@ -11,6 +12,8 @@ export interface DocumentedItem {
   readonly signature: string;
   /** Markdown, without the lines that advise in a diagnostic. */
   readonly doc: string;
+  /** The name in its declaration. */
+  readonly origin: Span;
 }
 
 export interface DocumentedFile {
@@ -36,18 +39,20 @@ function headOf(declaration: string): string {
 const withoutMarks = (comment: string): string => comment.replace(/^ *(\/\/\/|#) ?/gm, "").trim();
 
 export function libraryReference(): DocumentedFile[] {
-  return librarySources.map(({ path, text }) => ({
-    path,
-    introduction: withoutMarks(text.slice(0, text.indexOf("\n\n"))),
-    items: Array.from(text.matchAll(documented), ({ 1: comment, 2: code, index }) => {
+  return librarySources.map((file) => ({
+    path: file.path,
+    introduction: withoutMarks(file.text.slice(0, file.text.indexOf("\n\n"))),
+    items: Array.from(file.text.matchAll(documented), ({ 1: comment, 2: code, index }) => {
       const declaration = code.replace("# builtin: ", "").trim();
-      const [, kind, name] = /^(fn|type)(?: linear(?= \w))? (\w+)/.exec(declaration) ?? [];
-      const implementation = text.slice(text.lastIndexOf("\nimplement", index));
+      const [opening = "", kind, name] = /^(fn|type)(?: linear(?= \w))? (\w+)/.exec(declaration) ?? [];
+      const end = index + comment.length + code.indexOf(opening) + opening.length;
+      const implementation = file.text.slice(file.text.lastIndexOf("\nimplement", index));
       const owner = code.startsWith(" ") && /implement(?:<.*?>)? (\w+)/.exec(implementation);
       return {
         name: owner ? `${owner[1]}.${name}` : name,
         signature: kind === "fn" ? headOf(declaration).trimEnd() : declaration,
         doc: withoutMarks(comment.replace(/^\/\/\/ (note|help): .*\n/gm, "")),
+        origin: { file, start: end - name.length, end },
       };
     }),
   }));

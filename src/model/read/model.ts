@@ -18,6 +18,7 @@ const forms: Readonly<Record<string, LayerForm>> = {
     example: "`input 10` or `input auto`",
     values: [1, 1],
     read({ values: [written], span }, log) {
+      log.guide?.choices("width", written.span, ["auto"]);
       const size = textOf(written) === "auto" ? null : width(written, "the size of `input`, unless it is `auto`,", log);
       return size === undefined ? undefined : new InputOp(span, size);
     },
@@ -51,6 +52,7 @@ const forms: Readonly<Record<string, LayerForm>> = {
 
 function readLayer(line: Line, log: Log): Op | undefined {
   const { text, span } = line.key;
+  log.guide?.choices("layer", span, Object.keys(forms));
   if (activations.some((name) => name === text)) {
     return log.report("E1702", span, `\`${text}\` is an activation, not a layer`, `help: write \`dense 32 ${text}\``);
   }

@@ -41,6 +41,8 @@ const blockForms = {
   export: { named: false, repeats: true },
 } as const;
 
+const openings = [...Object.keys(blockForms), "import"];
+
 type Keyword = keyof typeof blockForms;
 
 const isKeyword = (word: string): word is Keyword => Object.hasOwn(blockForms, word);
@@ -49,7 +51,8 @@ const isKeyword = (word: string): word is Keyword => Object.hasOwn(blockForms, w
 function checkHeaders({ blocks }: Program, log: Log): Block[] {
   const seen = new Map<string, Span>();
   return blocks.filter(({ keyword: { text, span }, name }) => {
-    if (!isKeyword(text)) return log.unknown("block", text, span, [...Object.keys(blockForms), "import"]);
+    log.guide?.choices("block", span, openings);
+    if (!isKeyword(text)) return log.unknown("block", text, span, openings);
     const { named, repeats } = blockForms[text];
     if (named && !name) return log.report("E1704", span, `this block needs a name, as in \`${text} Name:\``);
     if (!named && name) log.report("E1701", name.span, `this block takes no name: write \`${text}:\``);

@@ -36,8 +36,10 @@ export const positive = number("a positive number", (value) => value > 0);
 export const notNegative = number("a number that is not negative", (value) => value >= 0);
 export const belowOne = number("at least 0 and below 1", (value) => value >= 0 && value < 1);
 
-export const flag: Reader<boolean> = (value, what, log) =>
-  value.kind === "boolean" ? value.value : refuse(value, what, log, "`true` or `false`");
+export const flag: Reader<boolean> = (value, what, log) => {
+  log.guide?.choices("flag", value.span, ["true", "false"]);
+  return value.kind === "boolean" ? value.value : refuse(value, what, log, "`true` or `false`");
+};
 
 export const textOf = (value: Value): string | undefined =>
   value.kind === "string" || value.kind === "word" ? value.value : undefined;
@@ -62,6 +64,7 @@ export const oneOf =
     aliases: ReadonlyMap<string, Choice> = new Map(),
   ): Reader<Choice> =>
   (value, what, log) => {
+    log.guide?.choices(noun, value.span, choices);
     const name = textOf(value);
     if (name === undefined) return refuse(value, what, log, `one of ${choices.join(", ")}`);
     return (
@@ -127,6 +130,7 @@ function fill<Values>(
 ): Filled<Values> {
   const table = new Map<string, Field<unknown>>(Object.entries(fields));
   const keys = [...table.keys()];
+  log.guide?.fields(owner.span, table);
   const spans = new Map<string, Span>();
   const values = new Map([...table].map(([key, { otherwise }]) => [key, otherwise]));
   const misspelt = new Set<string | undefined>();
@@ -202,6 +206,7 @@ export const callOf =
     const call = value.kind === "call" ? value : bare && { name: { text: bare, span }, arguments: [], span };
     if (!call) return refuse(value, what, log, names.map((name) => `${name}(…)`).join(" or "));
     const { name } = call;
+    log.guide?.choices(noun, name.span, names);
     return names.includes(name.text) ? functions[name.text](call, log) : log.unknown(noun, name.text, name.span, names);
   };
 

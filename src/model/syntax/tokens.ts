@@ -1,14 +1,14 @@
 // Cuts a model file into tokens. Every character is part of one, so that the parser makes all the complaints.
 import type { SourceFile, Span } from "../../base/source.ts";
 
-const name = String.raw`[\p{L}_][\p{L}\p{M}\p{N}_]*`;
+export const namePattern = String.raw`[\p{L}_][\p{L}\p{M}\p{N}_]*`;
 
 const patterns = {
   string: String.raw`"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'`,
   unclosed: String.raw`["'][^\r\n]*`,
   number: String.raw`[-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?![\p{L}\p{N}_.])`,
-  word: name,
-  param: String.raw`\$${name}`,
+  word: namePattern,
+  param: String.raw`\$${namePattern}`,
   mark: String.raw`[()\[\],=:]`,
   stray: String.raw`[^\s()\[\],=:#]+`,
 } as const;
