@@ -5,6 +5,7 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { copiesFor } from "./copies.mjs";
 
 const rounds = Number(process.argv[2] ?? 7);
 const lineCounts = [1000, 2000, 5000, 10000];
@@ -16,18 +17,9 @@ const folder = mkdtempSync(join(tmpdir(), "quoin-check-"));
 // Reading extra certificates slows every start of Node, which would flatter the ratio.
 const { NODE_EXTRA_CA_CERTS, ...env } = process.env;
 
-/** Copies of the GPT under names and head counts of their own, so that no copy's proofs serve another. */
 function programOf(lines) {
-  const model = readFileSync(beside("gpt.qn"), "utf8").replace(/^import .*\n/m, "");
-  const copy = (number) =>
-    model
-      .replace("Heads = 4", `Heads = ${number + 2}`)
-      .replace(/\b(Heads|Block|Gpt|heads|block|loss|step)\b/g, `$1_${number}`);
-  const copies = Array.from({ length: Math.round(lines / (model.split("\n").length - 1)) }, (_, number) =>
-    copy(number),
-  );
   const path = join(folder, `${lines}.qn`);
-  writeFileSync(path, `import "./layers.qn";\n${copies.join("")}`);
+  writeFileSync(path, `import "./layers.qn";\n${copiesFor(lines).join("")}`);
   return path;
 }
 

@@ -58,7 +58,7 @@ const command = {
   bundle: true,
   platform: "node",
   target: "node20",
-  external: ["z3-solver"],
+  external: ["vscode-languageserver", "vscode-languageserver-textdocument", "z3-solver"],
   supported: { "dynamic-import": false },
   minifyWhitespace: true,
   lineLimit: 200,

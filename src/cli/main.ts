@@ -57,7 +57,14 @@ checking("check")
   .option("--param <name=value>", "set a param of the model files; may be repeated", addParameter)
   .argument("<paths...>", "files, or folders to search")
   .option("--json", "print the diagnostics as JSON on standard output")
+  .option("--watch", "check again whenever a file changes")
   .action(exiting(async (paths, options) => (await import("./check.ts")).checkCommand(paths, options)));
+
+checking("lsp")
+  .description("serve an editor, by the Language Server Protocol")
+  .option("--stdio", "use standard input and output, as it does in any case")
+  .addOption(new Option("--clientProcessId <id>", "end when this process does").hideHelp())
+  .action(exiting(async (options) => (await import("./lsp.ts")).lspCommand(options)));
 
 const running = (name: string) =>
   checking(name)

@@ -71,5 +71,10 @@ export interface OutlineItem {
   readonly children: readonly OutlineItem[];
 }
 
+export interface Reference {
+  readonly span: Span;
+  readonly isDeclaration: boolean;
+}
+
 export type Renaming =
   { readonly kind: "edits"; readonly edits: readonly Edit[] } | { readonly kind: "refused"; readonly reason: string };
