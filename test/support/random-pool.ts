@@ -47,6 +47,7 @@ export class Pool {
     readonly b: Builder,
     readonly random: () => number,
     readonly smooth: boolean,
+    readonly widestFloat: "f32" | "f64",
   ) {}
 
   below(count: number): number {
@@ -62,7 +63,7 @@ export class Pool {
   }
 
   floatType(): "f32" | "f64" {
-    return this.smooth || this.chance(0.2) ? "f64" : "f32";
+    return this.smooth || this.chance(0.2) ? this.widestFloat : "f32";
   }
 
   size(): Dim {

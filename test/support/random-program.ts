@@ -20,6 +20,8 @@ export interface Recipe {
   readonly steps: number;
   /** See `Pool`. Its inputs and results are all `f64`, and it takes no derivative of what a `while` gives. */
   readonly smooth?: boolean;
+  /** With `f32`, the program keeps to the types that WebGPU has. */
+  readonly widestFloat?: "f32" | "f64";
 }
 
 const deepest = 3;
@@ -222,12 +224,17 @@ function takeSteps(pool: Pool, count: number): undefined {
   }
 }
 
-export function randomProgram({ seed, steps, smooth = false }: Recipe): { types: LeafType[]; build: Build } {
-  const chooser = new Pool(new Builder(span), seeded(seed), smooth);
-  const dtypes: DType[] = smooth ? ["f64"] : ["f32", "f32", "f32", "f32", "f64", "u8", "i16", "i32", "i64", "bool"];
+export function randomProgram({ seed, steps, smooth = false, widestFloat = "f64" }: Recipe): {
+  types: LeafType[];
+  build: Build;
+} {
+  const chooser = new Pool(new Builder(span), seeded(seed), smooth, widestFloat);
+  const dtypes: DType[] = smooth
+    ? ["f64"]
+    : ["f32", "f32", "f32", "f32", widestFloat, "u8", "i16", "i32", "i64", "bool"];
   const types = Array.from({ length: 4 }, () => tensorType(chooser.pick(dtypes), chooser.shape()));
   const build: Build = (b, ...inputs) => {
-    const pool = new Pool(b, seeded(~seed), smooth);
+    const pool = new Pool(b, seeded(~seed), smooth, widestFloat);
     pool.isDifferentiated = smooth;
     pool.add(...inputs.map((input) => pool.from(input)));
     takeSteps(pool, steps);

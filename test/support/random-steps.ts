@@ -1,5 +1,5 @@
 // The steps of a random IR program that hold no block. Each gives a new value, or nothing if it finds no operand.
-import { type ComputeType, type DType, isFloat } from "../../src/base/dtype.ts";
+import { arrayTypes, type ComputeType, type DType, isFloat } from "../../src/base/dtype.ts";
 import type { Dim, Shape } from "../../src/dims/dim.ts";
 import * as dims from "../../src/dims/dim.ts";
 import { tiled } from "../../src/ir/attention.ts";
@@ -178,7 +178,11 @@ export const plainSteps: Record<string, readonly [weight: number, step: Step]> =
     },
   ],
   size: [1, (pool) => pool.b.size(pool.pick([pool.size(), ...pool.positions.map(({ index }) => index)]))],
-  table: [0.5, (pool) => pool.from(pool.b.constant("f64", [3], Float64Array.of(0.5, -1.25, pool.below(8) / 4)))],
+  table: [
+    0.5,
+    (pool) =>
+      pool.from(pool.b.constant(pool.widestFloat, [3], arrayTypes[pool.widestFloat].of(0.5, -1.25, pool.below(8) / 4))),
+  ],
   rearrange: [
     2,
     (pool) => {
