@@ -1,5 +1,7 @@
 // IEEE 754's `f64` in integer arithmetic, on the two words of its bits. Slow, but exact: the library computes random
 // numbers and an optimiser's scalars in `f64`, so that they are the same on every back end.
+//
+// A driver compiles a copy of these for every use, so those that are used most make few calls.
 
 export const doubleFunctions = `
 struct Scaled {
@@ -14,21 +16,23 @@ fn scaled_to_top(a: Scaled) -> Scaled {
 }
 
 fn u64_shift_sticky(a: vec2u, count: i32) -> vec2u {
-  // The lowest bit says whether anything was lost.
+  // The lowest bit says whether anything was lost. The counts of shifts are taken modulo 32.
   let by = u32(min(count, 63));
-  let kept = u64_shift_right(a, by);
-  return kept | vec2u(u32(any(i64_shift_left(kept, by) != a)), 0u);
+  let kept = a >> vec2u(by);
+  let lost = (a << vec2u(1u)) << vec2u(~by);
+  let near = vec2u(kept.x | lost.y | min(lost.x, 1u), kept.y);
+  return select(near, vec2u(kept.y | min(lost.y | a.x, 1u), 0u), by >= 32u);
 }
 
-fn scaled_round(a: Scaled, fraction_bits: u32, bias: i32) -> vec2u {
-  // The bits of the nearest float, less its sign. A carry steps the exponent, as it should.
+fn scaled_round(a: Scaled, fraction_bits: u32, bias: i32) -> vec3u {
+  // The digits of the nearest float, and its exponent field less one: the leading digit, and a carry, step that field.
   let top = scaled_to_top(a);
   let field = top.exponent + 63 + bias;
   let guarded = u64_shift_sticky(top.digits, 61 - i32(fraction_bits) + max(1 - field, 0));
-  let digits = u64_shift_right(i64_add(guarded, vec2u(1u + ((guarded.x >> 2u) & 1u), 0u)), 2u);
-  let exponent = i64_shift_left(vec2u(u32(clamp(field - 1, 0, 2 * bias + 1)), 0u), fraction_bits);
-  let infinity = i64_shift_left(vec2u(u32(2 * bias + 1), 0u), fraction_bits);
-  return select(select(i64_add(exponent, digits), infinity, field > 2 * bias), vec2u(), all(a.digits == vec2u()));
+  let low = guarded.x + 1u + ((guarded.x >> 2u) & 1u);
+  let high = guarded.y + u32(low < guarded.x);
+  let finite = vec3u((low >> 2u) | (high << 30u), high >> 2u, u32(max(field - 1, 0)));
+  return select(select(finite, vec3u(0u, 0u, u32(2 * bias + 1)), field > 2 * bias), vec3u(), all(a.digits == vec2u()));
 }
 
 fn f64_scaled(a: vec2u) -> Scaled {
@@ -41,7 +45,13 @@ fn f64_with_sign(magnitude: vec2u, top_bit: u32) -> vec2u {
 }
 
 fn f64_nearest(a: Scaled) -> vec2u {
-  return scaled_round(a, 52u, 1023);
+  let rounded = scaled_round(a, 52u, 1023);
+  return vec2u(rounded.x, rounded.y + (rounded.z << 20u));
+}
+
+fn f32_nearest(a: Scaled) -> u32 {
+  let rounded = scaled_round(a, 23u, 127);
+  return rounded.x + (rounded.z << 23u);
 }
 
 fn f64_special(is_nan: bool) -> vec2u {
@@ -93,17 +103,20 @@ fn f64_max(a: vec2u, b: vec2u) -> vec2u {
 }
 
 fn f64_add(a: vec2u, b: vec2u) -> vec2u {
-  let swaps = u64_less(f64_abs(a), f64_abs(b));
+  let swaps = select((a.y << 1u) < (b.y << 1u), a.x < b.x, (a.y << 1u) == (b.y << 1u));
   let larger = select(a, b, swaps);
-  let smaller = select(b, a, swaps);
   let x = f64_scaled(larger);
-  let y = f64_scaled(smaller);
+  let y = f64_scaled(select(b, a, swaps));
   let subtracts = i32(a.y ^ b.y) < 0;
-  let aligned = u64_shift_sticky(i64_shift_left(y.digits, 10u), x.exponent - y.exponent);
-  let digits = i64_add(i64_shift_left(x.digits, 10u), i64_negate_if(aligned, subtracts));
-  let top_bit = select(larger.y, a.y & b.y, all(digits == vec2u()));
-  let special = f64_special(f64_is_nan(larger) | (subtracts & !f64_is_finite(smaller)));
-  return f64_with_sign(select(special, f64_nearest(Scaled(digits, x.exponent - 10)), f64_is_finite(larger)), top_bit);
+  // Three more digits are enough to round by. To subtract is to add the complement and 1.
+  let raised = vec2u(y.digits.x << 3u, (y.digits.y << 3u) | (y.digits.x >> 29u));
+  let aligned = u64_shift_sticky(raised, x.exponent - y.exponent) ^ vec2u(0u - u32(subtracts));
+  let low = (x.digits.x << 3u) + u32(subtracts) + aligned.x;
+  let digits = vec2u(low, ((x.digits.y << 3u) | (x.digits.x >> 29u)) + aligned.y + u32(low < aligned.x));
+  // Infinities and NaNs have the exponent 972.
+  let is_nan = any(x.digits != vec2u(0u, 0x100000u)) | (subtracts & (y.exponent == 972));
+  let sum = select(f64_nearest(Scaled(digits, x.exponent - 3)), f64_special(is_nan), x.exponent == 972);
+  return f64_with_sign(sum, select(larger.y, a.y & b.y, all(digits == vec2u())));
 }
 
 fn f64_subtract(a: vec2u, b: vec2u) -> vec2u {
@@ -113,13 +126,23 @@ fn f64_subtract(a: vec2u, b: vec2u) -> vec2u {
 fn f64_multiply(a: vec2u, b: vec2u) -> vec2u {
   let x = scaled_to_top(f64_scaled(a));
   let y = scaled_to_top(f64_scaled(b));
-  let low = u32_product(x.digits.x, y.digits.x);
-  let lower = i64_add(u32_product(x.digits.y, y.digits.x), vec2u(low.y, 0u));
-  let upper = i64_add(u32_product(x.digits.x, y.digits.y), vec2u(lower.x, 0u));
-  let high = i64_add(i64_add(u32_product(x.digits.y, y.digits.y), vec2u(lower.y, 0u)), vec2u(upper.y, 0u));
-  let product = f64_nearest(Scaled(high | vec2u(min(low.x | upper.x, 1u), 0u), x.exponent + y.exponent + 64));
-  let special = f64_special(f64_is_nan(a) | f64_is_nan(b) | f64_is_zero(a) | f64_is_zero(b));
-  return f64_with_sign(select(special, product, f64_is_finite(a) & f64_is_finite(b)), a.y ^ b.y);
+  // The four products of a word and a word, side by side, from their halves.
+  let left = x.digits.xxyy;
+  let right = y.digits.xyxy;
+  let half = vec4u(16u);
+  let mask = vec4u(0xffffu);
+  let lower = (left >> half) * (right & mask) + (((left & mask) * (right & mask)) >> half);
+  let upper = (left & mask) * (right >> half) + (lower & mask);
+  let low = left * right;
+  let high = (left >> half) * (right >> half) + (lower >> half) + (upper >> half);
+  let part = high.x + low.y;
+  let lost = part + low.z;
+  let middle = vec2u(high.y + u32(part < low.y), high.z + u32(lost < part));
+  let digits = i64_add(i64_add(vec2u(low.w, high.w), vec2u(middle.x, 0u)), vec2u(middle.y, 0u));
+  let product = f64_nearest(Scaled(digits | vec2u(min(low.x | lost, 1u), 0u), x.exponent + y.exponent + 64));
+  let tops = (vec2u(a.y, b.y) & vec2u(0x7fffffffu)) | min(vec2u(a.x, b.x), vec2u(1u));
+  let special = f64_special((max(tops.x, tops.y) > 0x7ff00000u) | (min(tops.x, tops.y) == 0u));
+  return f64_with_sign(select(special, product, max(tops.x, tops.y) < 0x7ff00000u), a.y ^ b.y);
 }
 
 fn f64_divide(a: vec2u, b: vec2u) -> vec2u {
@@ -198,11 +221,11 @@ fn f64_from_f32(a: f32) -> vec2u {
 }
 
 fn f32_from_f64(a: vec2u) -> f32 {
-  return bitcast<f32>(select(scaled_round(f64_scaled(a), 23u, 127).x, 0x7fc00000u, f64_is_nan(a)) | (a.y & 0x80000000u));
+  return bitcast<f32>(select(f32_nearest(f64_scaled(a)), 0x7fc00000u, f64_is_nan(a)) | (a.y & 0x80000000u));
 }
 
 fn f32_from_i64(a: vec2u) -> f32 {
-  return bitcast<f32>(scaled_round(Scaled(i64_magnitude(a), 0), 23u, 127).x | (a.y & 0x80000000u));
+  return bitcast<f32>(f32_nearest(Scaled(i64_magnitude(a), 0)) | (a.y & 0x80000000u));
 }
 
 fn scaled_truncate(a: Scaled, top_bit: u32) -> vec2u {
