@@ -1,7 +1,6 @@
 // The runtime of `quoin build --target wgsl`. scripts/bundle.mjs makes one file of it, which every such build carries.
 import { type DeviceArtifact, DeviceExecutable } from "../backends/gpu/executable.ts";
 import { memoryOf } from "../backends/gpu/memory.ts";
-import { nodeGpu } from "../backends/webgpu/node-gpu.ts";
 import { browserGpu, deviceKeeper } from "../backends/webgpu/open.ts";
 import type { Elements } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
@@ -58,12 +57,16 @@ async function readOnce<T>(result: T): Promise<T> {
 
 /** The exports of a build's `index.js`. */
 export function standalone(description: Description<DeviceArtifact>) {
-  const openDevice = deviceKeeper(isNode() ? nodeGpu(description.importModule) : browserGpu);
+  let openDevice: ReturnType<typeof deviceKeeper> | undefined;
 
   async function init(options?: { readonly threads?: number }) {
     const { threads } = checkedOptions("init", options, ["threads"]);
     if (threads !== undefined) checkedThreads(threads);
     const platform = await platformOf(description);
+    const source = isNode()
+      ? (await import("../backends/webgpu/node-gpu.ts")).nodeGpu(description.importModule, description.address())
+      : browserGpu;
+    openDevice ??= deviceKeeper(source);
     const [{ host, folder }, device] = await Promise.all([platform.open(description), openDevice()]);
     const [effects, memory] = [new BuiltEffects(host, folder), memoryOf(device)];
     const resident = description.functions.map((fn) => {

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node
 import { join, resolve } from "node:path";
 import { build as esbuild } from "esbuild";
 import { chromium as launcher } from "playwright-core";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { modelFolder, quoin, run } from "../build/building.ts";
 import { chromium, needing } from "../support/outside.ts";
 import { hasWebGpu, needingWebGpu } from "../support/webgpu.ts";
@@ -88,6 +88,14 @@ describe("a built module", () => {
       expect(outcome).toMatchObject({ status: 7, stdout: "" });
     },
   );
+});
+
+test.runIf(process.platform === "linux")("with no driver, the command says what to install, and nothing else", () => {
+  vi.stubEnv("VK_DRIVER_FILES", join(folder, "absent.json"));
+  writeFileSync(join(folder, "one.qn"), "print(1);");
+  const { status, stdout, stderr } = quoin(folder, "run one.qn --backend webgpu");
+  expect({ status, stdout }).toEqual({ status: 1, stdout: "" });
+  expect(stderr).toMatch(/^error: WebGPU found no device\n(.*(note|help): .*\n)+$/);
 });
 
 test.skipIf(!chromium)(

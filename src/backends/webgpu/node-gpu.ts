@@ -1,6 +1,7 @@
 // WebGPU in Node: Dawn, from the npm package `webgpu`, which only those who want it install.
+import { spawnSync } from "node:child_process";
 import { RuntimeError } from "../../runtime/error.ts";
-import type { GpuSource } from "./open.ts";
+import { type GpuSource, noAdapter } from "./open.ts";
 
 interface Dawn {
   create(flags: string[]): GPU;
@@ -24,18 +25,41 @@ function refuse(fault: NodeJS.ErrnoException): never {
   });
 }
 
-/** `importModule` is an `import()` that no bundler follows, and that looks for packages from the right place. */
-export const nodeGpu = (importModule: (name: string) => Promise<unknown>): GpuSource => ({
+const adapterNotes = [
+  process.platform === "linux"
+    ? "help: install the Vulkan loader (`libvulkan1`) and your GPU's Vulkan driver"
+    : "help: install or update your GPU's driver",
+  "help: with no GPU, `VK_ICD_FILENAMES` can name a software driver, such as Chromium's `vk_swiftshader_icd.json`",
+];
+
+const foundNone = 3;
+
+const search = `const found = require("node:module").createRequire(process.argv[1]).resolve("webgpu");
+import(require("node:url").pathToFileURL(found)).then(async ({ create }) => {
+  globalThis.gpu = create([]);
+  process.exitCode = (await gpu.requestAdapter()) ? 0 : ${foundNone};
+});`;
+
+/**
+ * Where Vulkan is missing, Dawn writes its own C++ stack to standard error, and a broken driver may crash. So another
+ * process looks first.
+ */
+function ensureAdapter(address: string): void {
+  const env = { ...process.env, NODE_OPTIONS: "" };
+  const { status, signal, stderr } = spawnSync(process.execPath, ["-e", search, address], { encoding: "utf8", env });
+  if (status !== foundNone && !signal) return;
+  const said = signal ? `a driver crashed, with ${signal}` : /^(?:Warning|Error): (.*)/m.exec(stderr)?.[1];
+  noAdapter([...(said ? [`note: ${said}`] : []), ...adapterNotes]);
+}
+
+/** `importModule` is an `import()` that no bundler follows, in a module that finds packages as one at `address` does. */
+export const nodeGpu = (importModule: (name: string) => Promise<unknown>, address = import.meta.url): GpuSource => ({
   async gpu() {
     // The name says what the module is.
     const dawn = (await importModule("webgpu").catch(refuse)) as Dawn;
+    if (!instance && process.platform === "linux") ensureAdapter(address);
     instance ??= dawn.create([]);
     return instance;
   },
-  adapterNotes: [
-    process.platform === "linux"
-      ? "help: install the Vulkan loader (`libvulkan1`) and your GPU's Vulkan driver"
-      : "help: install or update your GPU's driver",
-    "help: with no GPU, `VK_ICD_FILENAMES` can name a software driver, such as Chromium's `vk_swiftshader_icd.json`",
-  ],
+  adapterNotes,
 });

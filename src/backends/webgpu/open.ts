@@ -26,10 +26,13 @@ export const browserGpu: GpuSource = {
 /** Kernels are written for the default workgroup limits, so that they are the same on every device. */
 const raisedLimits = ["maxBufferSize", "maxStorageBufferBindingSize", "maxStorageBuffersPerShaderStage"] as const;
 
+export function noAdapter(notes: readonly string[]): never {
+  throw new RuntimeError("WebGPU found no device", undefined, { notes });
+}
+
 export async function findAdapter(source: GpuSource): Promise<GPUAdapter> {
   const adapter = await (await source.gpu()).requestAdapter({ powerPreference: "high-performance" });
-  if (adapter) return adapter;
-  throw new RuntimeError("WebGPU found no device", undefined, { notes: source.adapterNotes });
+  return adapter ?? noAdapter(source.adapterNotes);
 }
 
 /** Browsers keep most of this to themselves. */
