@@ -57,7 +57,7 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("on WebGPU"), () => {
       ${names.map((name, k) => `let ${name} = cumsum(full([5], ${k}.0), axis=0);`).join("\n")}
       print(${names.join(" + ")}, ${names.map((name) => `${name} * b > 20.0`)});`);
     const above = (k: number) => `[${[1, 4, 9, 16, 25].map((square) => k * square > 20).join(", ")}]`;
-    expect(printed).toBe(`[66.0, 132.0, 198.0, 264.0, 330.0] ${names.map((_, k) => above(k)).join(" ")}\n`);
+    expect(printed).toBe(`[66, 132, 198, 264, 330] ${names.map((_, k) => above(k)).join(" ")}\n`);
   });
 
   test("a tensor of f64 is refused where it is computed, and one that is too large where it is made", async () => {
