@@ -36,7 +36,7 @@ const edits = [
   { name: "a signature", from: "fn heads_20", after: "== 0", text: ", T >= 1", errors: true },
   { name: "a type", from: "type Block_20", after: "{\n", text: "    gain: f32,\n", errors: false },
   { name: "a new function", from: "const Heads_20", after: ";\n", text: "fn one() -> f32 = 1.0\n", errors: false },
-  { name: "a shared layer's body", file: "layers.qn", from: "fn dense", after: " = ", text: "2.0 * ", errors: false },
+  { name: "a shared layer's body", file: "layers.qn", from: "fn dense", after: "] =", text: " 2.0 *", errors: false },
 ];
 
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];

@@ -105,7 +105,7 @@ class Program implements Subject {
 
   async signatureHelp(host: EditorHost, file: SourceFile, offset: number): Promise<SignatureHelp | undefined> {
     const cursor = { file, start: offset, end: offset };
-    const mended = repaired(cursor, ["", newMarker()], (nodes, at) => callAround(nodes, at) !== undefined);
+    const mended = repaired(cursor, ["", newMarker()], (nodes, at) => callAround(nodes, at) !== undefined, ")");
     const sound = mended?.text === file.text ? file : mended;
     const call = sound && callAround(nodesAt(sound, offset), offset);
     return call && signatureAt(await this.view(host, sound), call, offset);

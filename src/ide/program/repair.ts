@@ -41,18 +41,20 @@ const itemStarts = /^(?:fn|type|implement|const|import|let)\b/gm;
 
 /**
  * The file with one of the fillers in the place of a span, and with the ending that leaves the fewest syntax errors.
- * `isSound` is given the nodes that hold the span's start.
+ * `isSound` is given the nodes that hold the span's start. With `within`, that bracket has to be waiting there.
  */
 export function repaired(
   { file: { path, text }, start, end }: Span,
   fillers: readonly string[],
   isSound: (nodes: readonly Node[], offset: number) => boolean,
+  within?: ")",
 ): SourceFile | undefined {
   // Only the item at the cursor is parsed for each attempt.
   const starts = Array.from(text.matchAll(itemStarts), ({ index }) => index);
   const from = starts.findLast((each) => each <= start) ?? 0;
   const to = starts.find((each) => each > end) ?? text.length;
   const before = text.slice(from, start);
+  if (within && !unclosedIn(before).includes(within)) return undefined;
   let best: { text: string; errors: number } | undefined;
   for (const ending of endings(before, text.slice(end, to))) {
     for (const filler of best?.errors === 0 ? [] : fillers) {
