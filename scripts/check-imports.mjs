@@ -27,7 +27,8 @@ const layers = {
   "backends/native": ["codegen", "runtime"],
   "backends/cuda": ["backends/gpu", "backends/native"],
   "backends/wasm": ["codegen", "runtime"],
-  driver: ["elaborate", "transform", "backends/interp", "backends/webgpu", "backends/cuda", "backends/wasm"],
+  mpi: ["backends/native"],
+  driver: ["mpi", "elaborate", "transform", "backends/interp", "backends/webgpu", "backends/cuda", "backends/wasm"],
   tensor: ["driver"],
   standalone: ["driver"],
   build: ["standalone"],
@@ -43,7 +44,7 @@ const layers = {
 
 /** The package's entries, the native and CUDA back ends, builds, the command line, and files that say so in their name. */
 const mayUseNode =
-  /^(model\/|nn\/)?index\.ts$|^standalone\/(index|module|webgpu)\.ts$|^(backends\/(native|cuda)|build|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
+  /^(model\/|nn\/)?index\.ts$|^standalone\/(index|module|webgpu)\.ts$|^(backends\/(native|cuda)|build|mpi|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

@@ -12,6 +12,8 @@ import type {
 import { localPath } from "./driver/node-effects.ts";
 import { nodeHost, readSourceFile } from "./driver/node-host.ts";
 import { nodeTiers } from "./driver/node-tiers.ts";
+import { joinJob } from "./mpi/index.ts";
+import { findLauncher } from "./mpi/launcher.ts";
 import { describe } from "./runtime/coerce.ts";
 import type { WebSource } from "./runtime/web.ts";
 import {
@@ -29,6 +31,15 @@ import { useTiers } from "./tensor/index.ts";
 export * from "./common.ts";
 
 useTiers(nodeTiers);
+
+// At once, because the other processes wait for this one to join, whether or not it goes on to use Quoin.
+const launcher = findLauncher(process.env);
+if (launcher) {
+  joinJob(launcher, (fault) => {
+    console.error(fault);
+    return 1;
+  });
+}
 
 function pathOf(operation: string, given: string | URL): string {
   const path = localPath(given);

@@ -19,6 +19,9 @@ export interface PathOrigin {
  */
 export type Probe = "start" | { readonly kernel: string; readonly unit: "flop" | "byte" };
 
+/** `toFirst` is the transpose of `fromFirst`: process 0 gets the sum, and the others zeros. */
+export type Collective = "sum" | "mean" | "fromFirst" | "toFirst" | "barrier";
+
 export type Action =
   /** Writes the pieces to standard output. */
   | { readonly kind: "write"; readonly pieces: readonly Piece[] }
@@ -43,7 +46,11 @@ export type Action =
   /** `(u8[N]) -> text`. */
   | { readonly kind: "decode" }
   /** `(text, text) -> bool`. */
-  | { readonly kind: "sameText" };
+  | { readonly kind: "sameText" }
+  /** `() -> i64`. This and the next occur only in code that was compiled for several processes. */
+  | { readonly kind: "world"; readonly asks: "count" | "index" }
+  /** `(tree)`, returning one of the same layout. */
+  | { readonly kind: "collective"; readonly collective: Collective };
 
 export interface Effect {
   readonly action: Action;

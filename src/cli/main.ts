@@ -3,6 +3,8 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import { stages, targetNames } from "../build/targets.ts";
 import { backendChoices } from "../driver/host.ts";
 import { version } from "../driver/version.generated.ts";
+import { findLauncher } from "../mpi/launcher.ts";
+import { currentWorld } from "../runtime/world.ts";
 import { exitStatus, reportFault } from "./report.ts";
 
 function natural(written: string): number {
@@ -29,10 +31,19 @@ const quoin = new Command("quoin")
   .showHelpAfterError("(`quoin help` lists the commands and `quoin help COMMAND` their options)")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? exitStatus.success : exitStatus.usage));
 
+async function joinAnyJob(): Promise<void> {
+  const launcher = findLauncher(process.env);
+  if (launcher) (await import("../mpi/index.ts")).joinJob(launcher, reportFault);
+}
+
+const failWith = (fault: unknown): number => currentWorld()?.fail(() => reportFault(fault)) ?? reportFault(fault);
+
 /** The action's result is the exit status. */
 function exiting<Values extends unknown[]>(action: (...values: Values) => Promise<number>) {
   return async (...values: Values) => {
-    process.exitCode = await action(...values).catch(reportFault);
+    process.exitCode = await joinAnyJob()
+      .then(() => action(...values))
+      .catch(failWith);
   };
 }
 

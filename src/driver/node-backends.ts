@@ -6,6 +6,7 @@ import type { LoopModule } from "../codegen/loop/ir.ts";
 import type { Target } from "../codegen/target.ts";
 import type { Program } from "../ir/ops.ts";
 import { RuntimeError } from "../runtime/error.ts";
+import { currentWorld, inTurn } from "../runtime/world.ts";
 import { interpreter, wasmBackend } from "./backends.ts";
 import type { Artifact, Backend, BackendChoice, BackendOptions, CodeCache, Compiler } from "./host.ts";
 import { cacheFolder, diskCache } from "./node-cache.ts";
@@ -35,7 +36,7 @@ export const nativeCache = (native: NativeBackend): CodeCache => ({
 
 async function openNative(threads: number): Promise<Backend> {
   const { openNative } = await import("../backends/native/index.ts");
-  const native = openNative(nativeOptions(threads));
+  const native = inTurn(["addon"], () => openNative(nativeOptions(threads)));
   return {
     name: "native",
     description: native.description,
@@ -80,7 +81,7 @@ export const chosenBackend = (options: BackendOptions): BackendChoice =>
   checkedBackend(options.backend ?? (process.env.QUOIN_BACKEND || "auto"));
 
 export const chosenThreads = (options: BackendOptions, cores: () => number): number =>
-  checkedThreads(options.threads ?? (process.env.QUOIN_THREADS || cores()));
+  checkedThreads(options.threads ?? (process.env.QUOIN_THREADS || (currentWorld()?.cores ?? cores())));
 
 /** What the options leave out comes from `QUOIN_BACKEND` and `QUOIN_THREADS`. */
 export async function openBackend(options: BackendOptions): Promise<Backend> {

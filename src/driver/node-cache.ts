@@ -4,6 +4,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { threadId } from "node:worker_threads";
+import { processCount } from "../runtime/world.ts";
 import type { CodeCache } from "./host.ts";
 import { version } from "./version.generated.ts";
 
@@ -22,7 +23,7 @@ export function diskCache(scope: string): Pick<CodeCache, "read" | "write"> {
   // A compiler that has been built again is another compiler, whatever its version says.
   const built = fs.statSync(new URL(import.meta.url)).mtimeMs;
   const pathOf = (key: readonly string[]) =>
-    join(folder, checksum(JSON.stringify([version, built, scope, key])).toString("hex", 0, 16));
+    join(folder, checksum(JSON.stringify([version, built, scope, processCount() > 1, key])).toString("hex", 0, 16));
   return {
     read(key) {
       try {

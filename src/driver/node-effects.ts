@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { type ByteSource, DataError, sourceOf, viewOf } from "../data/source.ts";
 import type { EffectHost } from "../runtime/effects.ts";
 import { OutputClosed, RuntimeError } from "../runtime/error.ts";
+import { currentWorld } from "../runtime/world.ts";
 
 /** Loads a built-in module on first use, which spares most runs its start-up time. */
 const builtIn = createRequire(import.meta.url);
@@ -95,7 +96,11 @@ function inherit(descriptor: number, { uid, gid, mode }: fs.Stats): void {
   }
 }
 
+/** Of several processes, only one prints and saves. */
+const isSilent = (): boolean => currentWorld()?.isHeard === false;
+
 function writeFile(path: string, pieces: readonly Uint8Array[]): void {
+  if (isSilent()) return;
   explaining(`there is no folder ${dirname(path)}`, () => {
     const old = fs.statSync(path, { throwIfNoEntry: false });
     const write = (descriptor: number) => {
@@ -120,6 +125,7 @@ function writeFile(path: string, pieces: readonly Uint8Array[]): void {
 }
 
 function print(descriptor: number, text: string): void {
+  if (isSilent()) return;
   try {
     writeAll(descriptor, Buffer.from(text));
   } catch (error) {

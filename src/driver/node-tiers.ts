@@ -11,6 +11,7 @@ import type { Program } from "../ir/ops.ts";
 import { Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
 import type { GpuName } from "../runtime/storage.ts";
+import { currentWorld, inTurn } from "../runtime/world.ts";
 import type { BackendChoice } from "./host.ts";
 import {
   bytesOfArtifact,
@@ -110,7 +111,7 @@ function unlessCompilerFails<T>(work: () => T): T | undefined {
 }
 
 function nativeTier(threads: number): Tier {
-  const native = openNative(nativeOptions(threads));
+  const native = inTurn(["addon"], () => openNative(nativeOptions(threads)));
   return { name: "native", compile: nativeCompiler(native, generate), cache: nativeCache(native) };
 }
 
@@ -126,6 +127,8 @@ const openers: Record<
 > = {
   auto(threads, effects) {
     if (typeof WebAssembly === "undefined") return { first: nativeTier(threads) };
+    // Tiers differ in their last digits, so processes that changed tier at different times would drift apart.
+    if (currentWorld()) return { first: unlessCompilerFails(() => nativeTier(threads)) ?? cachedWasmTier(threads) };
     const toolchain = unlessCompilerFails(() => new Toolchain(process.env.CC || "cc", cacheFolder()));
     return { first: cachedWasmTier(threads), second: toolchain && new BackgroundNative(toolchain, threads, effects) };
   },

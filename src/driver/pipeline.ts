@@ -9,7 +9,9 @@ import { elaborate, signatureOf } from "../elaborate/index.ts";
 import type { Program } from "../ir/ops.ts";
 import type { Effects } from "../runtime/effects.ts";
 import type { EventualExecutable } from "../runtime/executable.ts";
+import { processCount } from "../runtime/world.ts";
 import { transform } from "../transform/index.ts";
+import { cachedCode } from "./cached.ts";
 import { type Checked, type CheckSettings, checkSource } from "./check.ts";
 import { CompileError, tooDeep } from "./errors.ts";
 import { keyOfValue } from "./generics.ts";
@@ -23,6 +25,8 @@ export interface Variant {
   readonly fixed?: Substitution;
   /** The parameters that are left to their defaults. */
   readonly defaulted?: ReadonlySet<string>;
+  /** Not part of its key: a cache keeps the code for several processes apart from that for one. */
+  readonly isShared?: boolean;
 }
 
 export const keyOfVariant = ({ name, fixed, defaulted }: Variant): string =>
@@ -89,15 +93,10 @@ export class Compilation {
   }
 
   executable(variant: Variant): EventualExecutable {
-    const { cache } = this.backend;
-    const key = codeKey(this.checked.sources, keyOfVariant(variant));
-    const kept = cache?.read(key);
-    const restored = kept && cache?.restore(kept, this.effects);
-    if (restored) return restored;
-    const { executable, artifact } = reporting(this.program, () =>
-      this.compiler(lower(this.program, variant, this.verify), this.effects),
+    const { program, effects } = this;
+    const lowered = () => lower(program, { ...variant, isShared: processCount() > 1 }, this.verify);
+    return cachedCode(this.backend.cache, codeKey(this.checked.sources, keyOfVariant(variant)), effects, () =>
+      reporting(program, () => this.compiler(lowered(), effects)),
     );
-    if (artifact) cache?.write(key, artifact);
-    return executable;
   }
 }

@@ -7,6 +7,7 @@ import type { Program } from "../ir/ops.ts";
 import type { Effects } from "../runtime/effects.ts";
 import type { Executable, Tree, Wrap } from "../runtime/executable.ts";
 import type { StoredTensor } from "../runtime/storage.ts";
+import { cachedCode } from "./cached.ts";
 import type { Backend, CodeCache, Compiler } from "./host.ts";
 
 /** A back end whose compiler is loaded. */
@@ -74,14 +75,7 @@ export class TieredCode {
     const fast = second?.restore(key);
     this.next = fast ? undefined : second;
     this.tier = second && fast ? second.name : first.name;
-    const kept = fast ? undefined : first.cache?.read(key);
-    const restored = fast ?? (kept && first.cache?.restore(kept, effects));
-    if (restored) this.executable = restored;
-    else {
-      const { executable, artifact } = first.compile(lower(), effects);
-      if (artifact) first.cache?.write(key, artifact);
-      this.executable = executable;
-    }
+    this.executable = fast ?? cachedCode(first.cache, key, effects, () => first.compile(lower(), effects));
   }
 
   run<Tensor>(sizes: readonly number[], leaves: readonly StoredTensor[], wrap: Wrap<Tensor>): Tree<Tensor> {

@@ -46,6 +46,7 @@ export class Unit {
   constructor(
     readonly program: CheckedProgram,
     readonly b: Emitter,
+    readonly isShared = false,
   ) {}
 }
 

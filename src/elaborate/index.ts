@@ -28,6 +28,8 @@ export interface Entry {
   readonly fixed?: Substitution;
   /** The parameters that take their defaults, and so are not in the signature. */
   readonly defaulted?: ReadonlySet<string>;
+  /** Whether several processes will run the code together. If not, a collective is its own operand. */
+  readonly isShared?: boolean;
 }
 
 /** The function whose parameters and result are those of an entry. */
@@ -197,7 +199,7 @@ class EntryBuilder {
 
 function withBuilder<T>(program: CheckedProgram, entry: Entry, use: (builder: EntryBuilder) => T): T {
   const definition = present(entryDefinition(program, entry.name), `function ${entry.name}`);
-  const unit = new Unit(program, new Emitter(definition.span));
+  const unit = new Unit(program, new Emitter(definition.span), entry.isShared);
   try {
     return use(new EntryBuilder(unit, definition, entry));
   } catch (error) {

@@ -93,7 +93,7 @@ export class Printer {
       case "set":
         return `${op.kind} [${this.dim(op.index)}]`;
       case "effect":
-        return `effect ${op.effect.action.kind}`;
+        return `effect ${"collective" in op.effect.action ? op.effect.action.collective : op.effect.action.kind}`;
       case "for":
         return `for ${this.size(op.index)} in ${this.dim(op.from)}..${this.dim(op.to)}`;
       case "tabulate":

@@ -200,6 +200,8 @@ export function capturesOf(block: Block): Uses {
 
 /** Whether an instruction must run, and keep its place among others that must. A call is taken to have effects. */
 export function hasEffects({ op }: Instruction): boolean {
-  if (op.kind === "effect" || op.kind === "assert" || op.kind === "call") return true;
+  // A process' place in the world never changes.
+  if (op.kind === "effect") return op.effect.action.kind !== "world";
+  if (op.kind === "assert" || op.kind === "call") return true;
   return blocksOf(op).some((block) => block.instructions.some(hasEffects));
 }

@@ -8,7 +8,7 @@ import { type Dim, type DimName, evaluate } from "../dims/dim.ts";
 import type { Donation } from "./donation.ts";
 import type { Tree, Wrap } from "./executable.ts";
 import type { Machine } from "./machine.ts";
-import { Storage } from "./storage.ts";
+import { type AddressSpace, Storage } from "./storage.ts";
 
 /** Takes the address of each leaf's slot. */
 export type Reader = <Tensor>(slots: readonly number[], wrap: Wrap<Tensor>) => Tree<Tensor>;
@@ -40,10 +40,11 @@ export class Decoder {
   /** Goes up whenever a size changes. Until then, each tensor's last shape still holds. */
   private revision = 0;
 
-  /** Blocks that are owned may be adopted; those that are borrowed are copied. */
+  /** Blocks that are owned may be adopted; those that are borrowed are copied. Those that are viewed are read only on
+   * demand, and sized values then keep their sizes, as in `takeValue`. */
   constructor(
     private readonly machine: Machine,
-    private readonly terms: "owned" | "borrowed",
+    private readonly terms: "owned" | "borrowed" | "viewed",
   ) {}
 
   setSize(name: DimName, value: number): void {
@@ -95,11 +96,15 @@ export class Decoder {
       case "sized": {
         const inner = this.reader(layout.inner, first + layout.sizes.length, true);
         return (slots, wrap) => {
-          layout.sizes.forEach((name, position) => {
+          const sizes = layout.sizes.map((name, position) => {
             const slot = slots[first + position];
-            this.setSize(name, machine.getInteger(isBoxed ? this.field(machine.getInteger(slot), "data") : slot));
+            const size = machine.getInteger(isBoxed ? this.field(machine.getInteger(slot), "data") : slot);
+            this.setSize(name, size);
+            return size;
           });
-          return inner(slots, wrap);
+          if (this.terms !== "viewed") return inner(slots, wrap);
+          const kept = sizes.map((size) => wrap(Storage.of("i64", BigInt64Array.of(BigInt(size))), scalarShape));
+          return [...kept, inner(slots, wrap)];
         };
       }
     }
@@ -130,6 +135,8 @@ export class Decoder {
 
   private tensor({ dtype, shape: dims }: TensorType, position: number): Reader {
     const { machine } = this;
+    // Not the machine itself, whose `release` ends the whole call.
+    const space: AddressSpace = { read: (address, into) => machine.read(address, into) };
     let [shape, length, revision] = [scalarShape, 1, -1];
     return (slots, wrap) => {
       if (revision !== this.revision) {
@@ -137,6 +144,8 @@ export class Decoder {
         [length, revision] = [elementCount(shape), this.revision];
       }
       const handle = machine.getInteger(slots[position]);
+      if (this.terms === "viewed")
+        return wrap(Storage.leased(dtype, length, space, this.field(handle, "data"), space), shape);
       const isHeir = this.donation?.isHeir(dtype, length);
       const inherited = this.donation?.inherit(this.field(handle, "data"), dtype, length);
       if (inherited) return wrap(inherited, shape);

@@ -1,9 +1,10 @@
 // Performs what compiled code asks of its host. Every back end comes here, so they all print and fail alike.
 import { type Action, type Effect, type Piece, sizesOfEffect } from "../abi/effect.ts";
 import type { HostTensor } from "../base/dtype.ts";
-import { invariant } from "../base/invariant.ts";
+import { invariant, present } from "../base/invariant.ts";
 import { type FileSystem, openData } from "../data/open.ts";
 import { bytesOf } from "../data/source.ts";
+import { performCollective } from "./collectives.ts";
 import { contentsOf } from "./contents.ts";
 import { RuntimeError } from "./error.ts";
 import { naming, saveValue } from "./files.ts";
@@ -12,6 +13,7 @@ import { loadLeaves, showLayout } from "./load.ts";
 import { Progress, type Terminal } from "./progress.ts";
 import { tableContents } from "./tables.ts";
 import { inMemory, isTensor, type Leaf, scalar, takeValue, type Value } from "./value.ts";
+import { currentWorld } from "./world.ts";
 
 export interface EffectHost extends FileSystem, Terminal {
   stdout(text: string): void;
@@ -45,6 +47,9 @@ const asNumber = (value: Value): number => Number(asTensor(value).data[0]);
 
 const truth = (holds: boolean): Leaf[] => [scalar("bool", holds ? 1 : 0)];
 
+const namedSizes = (effect: Effect, sizes: readonly number[]) =>
+  new Map(sizesOfEffect(effect).map((name, position) => [name, sizes[position]]));
+
 function join(pieces: readonly Piece[], { effect, values }: Call): string {
   let next = 0;
   const showNext = (precision: number | undefined) => showValue(values[next], effect.operands[next++], precision);
@@ -70,10 +75,9 @@ const handlers: Handlers = {
   },
   load: ({ folder, table }, { host, effect, sizes, values }) => {
     const path = asText(values[0]);
-    const known = new Map(sizesOfEffect(effect).map((name, position) => [name, sizes[position]]));
     const guard = <T>(read: () => T) => naming(`load "${path}" as ${showLayout(effect.result)}`, effect.place, read);
     const options = { table, guard, remark: remarking(host, path) };
-    return guard(() => loadLeaves(host, host.resolve(folder, path), effect.result, known, options));
+    return guard(() => loadLeaves(host, host.resolve(folder, path), effect.result, namedSizes(effect, sizes), options));
   },
   save: ({ folder }, { host, effect, values: [path, value] }) => {
     saveValue(host, asText(path), value, folder, effect.place);
@@ -96,6 +100,9 @@ const handlers: Handlers = {
   // The copy is for browsers, whose decoders refuse shared memory.
   decode: (_, { values: [bytes] }) => [decoder.decode(bytesOf(asTensor(bytes).data).slice())],
   sameText: (_, { values: [a, b] }) => truth(asText(a) === asText(b)),
+  world: ({ asks }) => [scalar("i64", present(currentWorld(), "world")[asks])],
+  collective: ({ collective }, { effect, sizes, values: [tree] }) =>
+    performCollective(present(currentWorld(), "world"), collective, effect, namedSizes(effect, sizes), tree),
 };
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -110,7 +117,7 @@ export class Effects {
   /** `sizes` are the values of `sizesOfEffect`. The operands are only borrowed. A failure is a `RuntimeError`. */
   perform(effect: Effect, sizes: readonly number[], operands: readonly Leaf[]): Leaf[] {
     const leaves = [...operands];
-    const values = effect.operands.map((layout) => takeValue(layout, leaves));
+    const values = effect.operands.map((layout) => takeValue(layout, leaves, effect.action.kind === "collective"));
     return this.performOn(effect, sizes, values).map(inMemory);
   }
 

@@ -12,6 +12,7 @@ import { Encoder, type Form, formsOf } from "./encode.ts";
 import { RuntimeError } from "./error.ts";
 import type { Executable, StoredLeaf, Tree, Wrap } from "./executable.ts";
 import type { Machine } from "./machine.ts";
+import { viewedTensor } from "./value.ts";
 
 const hostTensor: Wrap<HostTensor> = (storage, shape) => ({ dtype: storage.dtype, shape, data: storage.data() });
 
@@ -92,13 +93,14 @@ class Marshalled implements Executable {
 
   private handler(effect: Effect): () => void {
     const { machine, slots } = this;
-    const [decoder, encoder] = [new Decoder(machine, "borrowed"), new Encoder(machine, "given")];
+    const isViewed = effect.action.kind === "collective";
+    const [decoder, encoder] = [new Decoder(machine, isViewed ? "viewed" : "borrowed"), new Encoder(machine, "given")];
     const [names, forms] = [sizesOfEffect(effect), formsOf(effect.result)];
     const operands = decoder.readers(effect.operands, names.length);
     return () => {
       const sizes = names.map((_, position) => machine.getInteger(slots[position]));
       for (const [position, name] of names.entries()) decoder.setSize(name, sizes[position]);
-      const values = operands.map((operand) => operand(slots, hostTensor));
+      const values = operands.map((operand) => operand(slots, isViewed ? viewedTensor : hostTensor));
       for (const [position, leaf] of this.effects.performOn(effect, sizes, values).entries()) {
         encoder.write(slots[position], forms[position], leaf);
       }

@@ -1,9 +1,10 @@
 // Values of the language in the host's memory, and how they are put together from their leaves.
 import { type Layout, leafTypes } from "../abi/layout.ts";
-import type { DType, HostTensor } from "../base/dtype.ts";
+import type { DType, Elements, HostTensor } from "../base/dtype.ts";
 import { invariant } from "../base/invariant.ts";
 import { collect, elementsFrom } from "../data/elements.ts";
 import type { Pour } from "../data/source.ts";
+import { Storage } from "./storage.ts";
 
 /** Records are objects; tuples, arrays and lists are arrays. */
 export type Value = HostTensor | string | readonly Value[] | { readonly [field: string]: Value };
@@ -16,7 +17,7 @@ export const isList = (value: Value): value is readonly Value[] => Array.isArray
 const isSequence = (leaf: Leaf): leaf is readonly Leaf[] => Array.isArray(leaf);
 
 export const isTensor = (value: Value): value is HostTensor =>
-  typeof value === "object" && "data" in value && ArrayBuffer.isView(value.data);
+  value instanceof ViewedTensor || (typeof value === "object" && "data" in value && ArrayBuffer.isView(value.data));
 
 /** A tensor that is still in its file. A back end pours it into its own memory, and so never holds it twice. */
 export interface PouredTensor extends HostTensor {
@@ -38,6 +39,26 @@ export function pouredTensor(dtype: DType, shape: readonly number[], pour: Pour)
   };
 }
 
+/** An operand of an effect that is still in a back end's memory, for as long as the effect lasts. */
+class ViewedTensor implements HostTensor {
+  constructor(
+    readonly source: Storage,
+    readonly shape: readonly number[],
+    readonly dtype = source.dtype,
+  ) {}
+
+  get data(): Elements {
+    return this.source.data();
+  }
+}
+
+export const viewedTensor = (storage: Storage, shape: readonly number[]): HostTensor =>
+  new ViewedTensor(storage, shape);
+
+/** `target` has the tensor's type and length. */
+export const copyElements = (tensor: HostTensor, target: Elements): void =>
+  (tensor instanceof ViewedTensor ? tensor.source : Storage.of(tensor.dtype, tensor.data)).copyInto(target);
+
 /** With every element read from its file. */
 export function inMemory(leaf: Leaf): Leaf {
   if (typeof leaf === "string") return leaf;
@@ -50,16 +71,18 @@ export const scalar = (dtype: DType, value: number): HostTensor => ({
   data: elementsFrom(dtype, [value]),
 });
 
-/** Takes as many leaves from the front as the layout has. */
-export function takeValue(layout: Layout, leaves: Leaf[]): Value {
+/** Takes as many leaves from the front as the layout has. With `keepsSizes`, a sized value is `[...sizes, inner]`. */
+export function takeValue(layout: Layout, leaves: Leaf[], keepsSizes = false): Value {
   switch (layout.kind) {
     case "tensor":
     case "text":
       return leaves.splice(0, 1)[0];
     case "record":
-      return Object.fromEntries(layout.fields.map((field) => [field.name, takeValue(field.layout, leaves)]));
+      return Object.fromEntries(
+        layout.fields.map((field) => [field.name, takeValue(field.layout, leaves, keepsSizes)]),
+      );
     case "tuple":
-      return layout.items.map((item) => takeValue(item, leaves));
+      return layout.items.map((item) => takeValue(item, leaves, keepsSizes));
     case "array": {
       const columns = leaves.splice(0, leafTypes(layout.element).length);
       invariant(columns.every(isSequence), "the leaves of an array are sequences");
@@ -67,12 +90,15 @@ export function takeValue(layout: Layout, leaves: Leaf[]): Value {
         takeValue(
           layout.element,
           columns.map((column) => column[row]),
+          keepsSizes,
         ),
       );
     }
-    case "sized":
-      leaves.splice(0, layout.sizes.length);
-      return takeValue(layout.inner, leaves);
+    case "sized": {
+      const sizes = leaves.splice(0, layout.sizes.length);
+      const inner = takeValue(layout.inner, leaves, keepsSizes);
+      return keepsSizes ? [...sizes, inner] : inner;
+    }
   }
 }
 

@@ -6,6 +6,7 @@ import { loops } from "./library/loops.ts";
 import { concat, einsum, movement, stack } from "./library/movement.ts";
 import { losses, operations } from "./library/operations.ts";
 import { optimisers } from "./library/optimisers.ts";
+import { processes } from "./library/processes.ts";
 import { Tensor, tensor } from "./tensor.ts";
 import { copy, fill } from "./writes.ts";
 
@@ -32,6 +33,7 @@ export const functions = {
   ...creation,
   ...losses,
   ...optimisers,
+  ...processes,
   ...{ concat, stack, einsum, select, minimum, maximum, pow, matmul },
   ...{ tabulate, fold, scan, iterate, iterateUntil },
   ...{ jit, vmap, grad, valueAndGrad, vjp, jvp, noGrad },

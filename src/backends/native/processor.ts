@@ -46,6 +46,15 @@ export function allowedCores(root = "/"): number {
   return Math.ceil(least);
 }
 
+/** The numbers of the cores that this process is bound to, where the system says. */
+export function boundCores(): number[] | undefined {
+  const list = /^Cpus_allowed_list:\s*(\S+)/m.exec(startOf("/proc/self/status"))?.[1];
+  return list?.split(",").flatMap((range) => {
+    const [first, last = first] = range.split("-").map(Number);
+    return Array.from({ length: last - first + 1 }, (_, k) => first + k);
+  });
+}
+
 let cores: number | undefined;
 
 /** The cores that this process may use, within its container's quota. */

@@ -52,6 +52,9 @@ const effectKinds: Record<Action["kind"], string> = {
   encode: "DO_ENCODE",
   decode: "DO_DECODE",
   sameText: "DO_COMPARE",
+  // A build is compiled for one process, and so has neither.
+  world: "DO_FAIL",
+  collective: "DO_FAIL",
 };
 
 export class Tables {

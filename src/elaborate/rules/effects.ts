@@ -1,5 +1,5 @@
 // Rules for what a program asks of its host, and for the checks that it writes out.
-import type { Action, Piece } from "../../abi/effect.ts";
+import type { Action, Collective, Piece } from "../../abi/effect.ts";
 import { settingsOfOperand } from "../../check/library/load.ts";
 import { containing, partsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
@@ -16,7 +16,7 @@ import {
   shownShape,
   valuesOf,
 } from "../checks.ts";
-import { absent, type Datum, fromSize, leafOf, leavesOf } from "../datum.ts";
+import { absent, type Datum, fromSize, leafOf, leavesOf, unit } from "../datum.ts";
 import type { Emitter } from "../emitter.ts";
 import { jump } from "../flow.ts";
 import { tensorOf } from "../layout.ts";
@@ -47,6 +47,19 @@ export const onFile =
     const table = kind === "load" && settingsOfOperand(use.source("settings"));
     return performing({ kind, ...origin, ...(table && { table }) }, "path", ...names)(use, b);
   };
+
+/** One process on its own pays nothing for a collective, on any back end. */
+export const collective =
+  (collective: Collective): Rule =>
+  (use, b) => {
+    const tree = collective === "barrier" ? unit : use.datum("tree");
+    return use.frame.unit.isShared ? perform(use, b, { kind: "collective", collective }, [tree]) : tree.leaves;
+  };
+
+export const askingWorld =
+  (asks: "count" | "index"): Rule =>
+  (use, b) =>
+    use.frame.unit.isShared ? perform(use, b, { kind: "world", asks }, []) : b.scalar("i64", asks === "count" ? 1 : 0);
 
 const literalOr = (b: Emitter, datum: Datum): string | Datum =>
   (datum.type.kind === "text" ? b.knownText(leafOf(datum)) : undefined) ?? datum;

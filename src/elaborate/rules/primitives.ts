@@ -8,7 +8,7 @@ import type { Emitter } from "../emitter.ts";
 import { zerosLike } from "../trees.ts";
 import { unary } from "./arithmetic.ts";
 import { linear } from "./contractions.ts";
-import { assert, onFile, performing } from "./effects.ts";
+import { askingWorld, assert, collective, onFile, performing } from "./effects.ts";
 import { lying } from "./movement.ts";
 import { optimiserStep } from "./parameters.ts";
 import { placesKept } from "./reductions.ts";
@@ -65,6 +65,13 @@ const rules: Record<string, Rule> = {
   exists: onFile("exists"),
   has_tensor: onFile("hasTensor", "name"),
   clock: performing({ kind: "clock" }),
+
+  process_count: askingWorld("count"),
+  process_index: askingWorld("index"),
+  all_sum: collective("sum"),
+  all_mean: collective("mean"),
+  from_first: collective("fromFirst"),
+  barrier: collective("barrier"),
 };
 
 export const primitives: ReadonlyMap<string, Rule> = new Map([...elementFunctions, ...Object.entries(rules)]);

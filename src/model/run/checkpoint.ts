@@ -7,6 +7,7 @@ import { naming, saveValue } from "../../runtime/files.ts";
 import { isList, isTensor, type Value } from "../../runtime/value.ts";
 import type { Learner } from "../train/epochs.ts";
 import type { History, State } from "../train/fit.ts";
+import { sourceFromFirstProcess } from "../train/together.ts";
 import {
   formatVersion,
   historyForm,
@@ -67,7 +68,9 @@ const runForm = record({
 
 export function readCheckpoint(host: Host, path: string): Checkpoint {
   const reading = <T>(action: () => T) => naming(`resume from "${path}"`, undefined, action);
-  const entries = reading(() => readSafetensors(host.open(host.resolve(undefined, path))));
+  const entries = reading(() =>
+    readSafetensors(sourceFromFirstProcess(() => host.open(host.resolve(undefined, path)))),
+  );
   const run = reading(() => parseVersioned<Origin & { history: History }>(`${entries.get("run")}`, runForm));
   return {
     ...run,

@@ -10,6 +10,7 @@ import { nodeHost as host } from "../../driver/node-host.ts";
 import { version } from "../../driver/version.generated.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import { saveValue } from "../../runtime/files.ts";
+import { processIndex } from "../../runtime/world.ts";
 import { targetNames } from "../encode/encoding.ts";
 import { type Prepared, prepare } from "../encode/prepare.ts";
 import type { Job } from "../job.ts";
@@ -19,6 +20,7 @@ import { parameterCount, type Where } from "../train/compiled.ts";
 import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
 import { calmingAdvice, firstState, fitEpochs, type History, hasEnded, type State } from "../train/fit.ts";
 import { type Outcome, outcomeOf, scorers } from "../train/metrics.ts";
+import { agreeOnRun, fromFirstProcess } from "../train/together.ts";
 import { type Checkpoint, changesSince, type Origin, readCheckpoint, writeCheckpoint } from "./checkpoint.ts";
 import { formatVersion, type Manifest, type Recipe, recipeOf } from "./manifest.ts";
 import { outputsOf } from "./network.ts";
@@ -51,10 +53,19 @@ function digestOf({ encoding }: Prepared, { x, y }: Examples): string {
     .digest("hex");
 }
 
-function checkpointToResume({ folder, say }: TrainSettings, recipe: Recipe, sha256: string): Checkpoint | undefined {
-  const file = folder.has("checkpoint") ? "checkpoint" : "lastState";
-  if (file === "lastState" && folder.has("manifest")) folder.manifest();
-  if (!folder.has(file)) {
+function fileToResume(folder: RunFolder): "checkpoint" | "lastState" | null {
+  if (folder.has("checkpoint")) return "checkpoint";
+  if (folder.has("manifest")) folder.manifest();
+  return folder.has("lastState") ? "lastState" : null;
+}
+
+async function checkpointToResume(
+  { folder, say }: TrainSettings,
+  recipe: Recipe,
+  sha256: string,
+): Promise<Checkpoint | undefined> {
+  const file = await fromFirstProcess("looks for a checkpoint", () => fileToResume(folder));
+  if (!file) {
     say(`"${folder.path}" has no checkpoint, so training starts from the beginning`);
     return undefined;
   }
@@ -152,15 +163,18 @@ export async function trainRun(job: Job, settings: TrainSettings): Promise<Manif
   warn(prepared.warnings);
   say(describeData(prepared));
   const exports = planExports(prepared, folder, settings.exportsInside);
-  return withClaim(folder, () => trainPrepared(prepared, exports, settings));
+  const train = () => trainPrepared(prepared, exports, settings);
+  return processIndex() === 0 ? withClaim(folder, train) : train();
 }
 
 async function trainPrepared(prepared: Prepared, exports: readonly PlannedExport[], settings: TrainSettings) {
   const { job } = prepared;
-  const { folder, say, warn } = settings;
+  const { folder, say } = settings;
   const examples = examplesOf(prepared);
   const [recipe, sha256] = [recipeOf(job, prepared.width), digestOf(prepared, examples)];
-  const earlier = settings.resume ? checkpointToResume(settings, recipe, sha256) : undefined;
+  const { rowCount } = prepared.table;
+  agreeOnRun({ ...recipe, resume: settings.resume, rows: rowCount, "checksum of the data": sha256.slice(0, 16) });
+  const earlier = settings.resume ? await checkpointToResume(settings, recipe, sha256) : undefined;
   const wasFinished = earlier !== undefined && hasEnded(job, earlier.history) && !folder.has("checkpoint");
   const epochs = await epochsFor(prepared, examples, settings, earlier);
   if (earlier) {
@@ -171,7 +185,7 @@ async function trainPrepared(prepared: Prepared, exports: readonly PlannedExport
         `note: the run began on ${earlier.backend} and goes on on ${epochs.backend}, so its last digits will differ from an unbroken one's`,
       );
     }
-  } else {
+  } else if (processIndex() === 0) {
     const shelf = folder.setAside([runFiles.checkpoint]);
     if (shelf)
       say(`the checkpoint of an unfinished run is now in "${shelf}"; \`--resume --out ${shelf}\` would finish it`);
@@ -196,7 +210,19 @@ async function trainPrepared(prepared: Prepared, exports: readonly PlannedExport
   if (kept < losses.length)
     say(`stopped after ${counted(losses.length, "epoch")}; the model is that of epoch ${kept}, the best`);
 
-  const ending = origin();
+  const ended = { state, ending: origin(), wasFinished };
+  return fromFirstProcess("finishes training", () => writeRun(prepared, examples, exports, settings, ended));
+}
+
+async function writeRun(
+  prepared: Prepared,
+  examples: Examples,
+  exports: readonly PlannedExport[],
+  settings: TrainSettings,
+  { state, ending, wasFinished }: { readonly state: State; readonly ending: Origin; readonly wasFinished: boolean },
+): Promise<Manifest> {
+  const { job } = prepared;
+  const { folder, say, warn } = settings;
   const { manifest, outcome } = await conclude(prepared, examples, settings, ending, state);
   const late = lastWarnings(job, state.history, outcome);
   warn(late);

@@ -4,15 +4,29 @@ import { invariant } from "../../base/invariant.ts";
 import type { Backend, Host } from "../../driver/host.ts";
 import { Effects } from "../../runtime/effects.ts";
 import { isList, type Value } from "../../runtime/value.ts";
+import { processCount } from "../../runtime/world.ts";
 import { encodeFeatures } from "../encode/encoding.ts";
 import type { Prepared } from "../encode/prepare.ts";
 import { ascending, shuffled } from "../encode/shuffle.ts";
 import { encodeTarget, indexTensor } from "../encode/target.ts";
 import type { Job } from "../job.ts";
 import { networkSource } from "../write/network.ts";
+import { indented } from "../write/text.ts";
 import { asTensor, compileSource, openFor, parameterCount, type Where } from "./compiled.ts";
 
-const loopSource = ({ leastBatch }: Job) => `
+const noise = "epoch, done, steps, fold_in(noise, done)";
+
+const ownStep = [`let (next_net, next_optimizer, batch_loss) = step(net, optimizer, x[rows], y[rows], ${noise});`];
+
+const sharedStep = [
+  "let own = shard(rows);",
+  "let places = shard(arange(count));",
+  "let first: Int = if places.shape[0] > 0 { places[0] as Int } else { 0 };",
+  "require(first >= 0 && first + own.shape[0] <= count);",
+  `let (next_net, next_optimizer, batch_loss) = step(net, optimizer, x[own], y[own], ${noise}, first, count);`,
+];
+
+const loopSource = ({ leastBatch }: Job, isShared: boolean) => `
 fn start(seed: Int) -> (Net, Optimizer) {
     let net = init(split_key(key(seed)).0);
     (net, init_optimizer(net))
@@ -31,7 +45,7 @@ fn run_epoch<N, M, T>(
     for rows in batches(order, Batch) {
         let count = rows.shape[0];
         if count >= ${leastBatch} && trained < inf {
-            let (next_net, next_optimizer, batch_loss) = step(net, optimizer, x[rows], y[rows], epoch, done, steps, fold_in(noise, done));
+${indented(isShared ? sharedStep : ownStep, 3)}
             net = next_net;
             optimizer = next_optimizer;
             trained += (batch_loss as f64) * (count as f64);
@@ -43,10 +57,10 @@ fn run_epoch<N, M, T>(
         }
     }
     let mut tested: f64 = 0.0;
-    for rows in batches(judged, 256) {
+    for rows in batches(shard(judged), 256) {
         tested += (loss(forward(net, x[rows]), y[rows]) as f64) * (rows.shape[0] as f64);
     }
-    (net, optimizer, trained / (seen as f64), tested / (T as f64))
+    (net, optimizer, trained / (seen as f64), all_sum(tested) / (T as f64))
 }
 `;
 
@@ -101,7 +115,8 @@ export async function openEpochs(host: Host, prepared: Prepared, examples: Examp
   const steps = Math.floor(train.length / batch) + Number(train.length % batch >= job.leastBatch);
   const perStep =
     parameterCount(job, width) * operationsPerParameter(Math.min(batch, train.length)) + operationsPerStep;
-  const source = networkSource(job, width) + loopSource(job);
+  const isShared = processCount() > 1;
+  const source = networkSource(job, width, isShared) + loopSource(job, isShared);
   const effects = new Effects(host);
   const backend = await openFor(host, where, perStep * steps * epochs);
   const functions = await compileSource(host, backend, source, effects);

@@ -9,6 +9,7 @@ import { Facts } from "../../dims/facts.ts";
 import { lower, reporting } from "../../driver/pipeline.ts";
 import { layoutOf } from "../../elaborate/index.ts";
 import type { Program } from "../../ir/ops.ts";
+import { processCount } from "../../runtime/world.ts";
 import { defaultShapeConfig } from "../../shapes/fault.ts";
 import { operandName } from "./form.ts";
 
@@ -50,5 +51,5 @@ export function typeOf(draft: Draft, facts = Facts.none): Layout | Diagnostic {
 export function lowerSource(source: string): Program {
   const { program, error } = check(source, Facts.none);
   if (error) throw new InternalError(`an operation does not check: ${error.message}, in\n${source}`);
-  return reporting(program, () => lower(program, { name: entry }));
+  return reporting(program, () => lower(program, { name: entry, isShared: processCount() > 1 }));
 }

@@ -41,6 +41,8 @@ export interface AdamState<P> {
   readonly v: P;
 }
 
+type Sharded<S> = S extends readonly [unknown, ...infer Rest extends number[]] ? [number, ...Rest] : Shape;
+
 type NoOptions = Record<never, never>;
 
 type Chosen<Options, Otherwise = "f32"> = Named<Option<Options, "dtype", Otherwise>>;
@@ -224,6 +226,20 @@ export interface Functions {
   /** Applies `f` to the float tensors at each place of the trees. */
   treeMap<P>(f: (...leaves: Tensors) => Tensor, tree: P, ...others: P[]): P;
   stopGradient<P>(tree: P): P;
+
+  /** 1, unless an MPI launcher started this program. */
+  processCount(): number;
+  processIndex(): number;
+  /** Each tensor and each number of a nest, summed over all processes. */
+  allSum(value: number): number;
+  allSum<P>(tree: P): P;
+  allMean(value: number): number;
+  allMean<P>(tree: P): P;
+  /** The tensors, numbers, strings and booleans that process 0 has in this nest. */
+  fromFirst<P>(tree: P): P;
+  barrier(): void;
+  /** This process's share of the rows. */
+  shard<X extends Tensor>(x: X): Tensor<Sharded<ShapeOf<X>>, DTypeOf<X>>;
 
   /** `f` is traced once, on a scalar for each axis. */
   tabulate<const Sizes extends number | Shape, U extends Operand>(

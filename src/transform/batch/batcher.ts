@@ -8,6 +8,7 @@ import type { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, Op, OpOf, Value } from "../../ir/ops.ts";
 import { isTiled } from "../../ir/ops.ts";
+import { hasEffects } from "../../ir/traverse.ts";
 import { elementTypeOf, shapeOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
 import type { Batch, BatchRule } from "./batch.ts";
@@ -110,7 +111,7 @@ export class Batcher extends Cloner implements Batch {
 
   protected override rewrite(instruction: Instruction): readonly Value[] {
     const { op, operands, results } = instruction;
-    if (op.kind === "effect" || op.kind === "call") throw new Unbatchable();
+    if ((op.kind === "effect" && hasEffects(instruction)) || op.kind === "call") throw new Unbatchable();
     if (op.kind === "if" || "body" in op) return this.control(instruction);
     if (!usesVarying(instruction, this.varying)) {
       if (op.kind !== "bindSize" && !this.facts.maySpeculate(instruction)) this.needsRows();

@@ -3,7 +3,7 @@ import type { LeafType } from "../../abi/layout.ts";
 import { DiagnosticError } from "../../base/diagnostic.ts";
 import { isFloat } from "../../base/dtype.ts";
 import type { Span } from "../../base/source.ts";
-import type { Block, Instruction, Value } from "../../ir/ops.ts";
+import type { Block, Instruction, Op, Value } from "../../ir/ops.ts";
 import { instructionsIn } from "../../ir/traverse.ts";
 import { Graph, type Link, linksOf } from "../flow.ts";
 import { partials } from "./elements.ts";
@@ -18,7 +18,10 @@ function hasDerivative(type: LeafType): boolean {
   return type.kind === "tensor" ? isFloat(type.dtype) : type.kind === "box";
 }
 
+const isCollective = (op: Op): boolean => op.kind === "effect" && op.effect.action.kind === "collective";
+
 function directLinks({ op, operands, results }: Instruction): Link[] {
+  if (isCollective(op)) return results.map((result, k) => [result, [operands[k]]]);
   if (op.kind === "stopGradient" || op.kind === "effect") return [];
   const sources = op.kind === "map" ? operands.filter((_, k) => partials[op.function][k]) : operands;
   return results.map((result) => [result, sources]);
@@ -37,7 +40,8 @@ export function activeValues(body: Block, seeded: readonly Value[]): ReadonlySet
   }
   const varied = forwards.reach(body.parameters.filter(({ type }) => hasDerivative(type)));
   for (const { op, operands, span } of instructions) {
-    if (op.kind !== "effect" || op.effect.action.kind === "fail" || !operands.some((x) => varied.has(x))) continue;
+    if (op.kind !== "effect" || op.effect.action.kind === "fail" || isCollective(op)) continue;
+    if (!operands.some((x) => varied.has(x))) continue;
     const help = "return the value as an extra result of `value_and_grad`, or wrap it in `stop_gradient`";
     throw notDifferentiable(span, "through an effect", help);
   }

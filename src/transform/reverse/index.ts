@@ -1,6 +1,7 @@
 // Reverse mode: splits a block into a forward pass, and a backward pass that is linear in the results' cotangents.
-import type { LeafType } from "../../abi/layout.ts";
-import { InternalError, present } from "../../base/invariant.ts";
+import type { Collective } from "../../abi/effect.ts";
+import type { Layout, LeafType } from "../../abi/layout.ts";
+import { InternalError, invariant, present } from "../../base/invariant.ts";
 import type { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpOf, Value } from "../../ir/ops.ts";
@@ -25,6 +26,9 @@ function reverseInstruction(step: Step): void {
       break;
     case "for":
       reverseFor(op, step);
+      break;
+    case "effect":
+      reverseCollective(op, step);
       break;
     case "while":
       throw notDifferentiable(span, "through a `while` or a `break`", "use a counted loop with an `if` inside");
@@ -84,6 +88,34 @@ function asGradient(b: Builder, primal: Value, cotangent: Value): Value {
   return b.overPositions(primal, b.sequence(cotangentType(type.element), []), (all, k) =>
     b.push(all, asGradient(b, b.get(primal, k), elementAt(b, type.element, cotangent, k))),
   );
+}
+
+const transposes: Readonly<Record<Collective, Collective>> = {
+  sum: "sum",
+  mean: "mean",
+  fromFirst: "toFirst",
+  toFirst: "fromFirst",
+  barrier: "barrier",
+};
+
+function layoutOfLeaf(type: LeafType): Layout {
+  invariant(type.kind !== "box", "a box has no layout");
+  return type.kind === "sequence" ? { kind: "array", element: layoutOfLeaf(type.element) } : type;
+}
+
+/** Each process gets the derivative of the sum of all their results, so the backward pass is a collective too. */
+function reverseCollective({ effect }: OpOf<"effect">, { b, instruction, operands, cotangents }: Step): void {
+  const { action } = effect;
+  invariant(action.kind === "collective", "no other effect has a derivative");
+  const seeded = instruction.results.flatMap((result, k) => {
+    const cotangent = cotangents.of(result);
+    return cotangent && cotangents.isActive(operands[k]) ? [{ k, seed: asGradient(b, result, cotangent) }] : [];
+  });
+  const seeds = seeded.map(({ seed }) => seed);
+  const layout: Layout = { kind: "tuple", items: typesOf(seeds).map(layoutOfLeaf) };
+  const transposed = { ...action, collective: transposes[action.collective] };
+  const parts = b.effect({ ...effect, action: transposed, operands: [layout], result: layout }, seeds);
+  for (const [position, { k }] of seeded.entries()) cotangents.add(operands[k], () => parts[position]);
 }
 
 export interface Linearized {

@@ -27,7 +27,7 @@ function ofSurvivors(b: Builder, g: Value, ids: readonly Value[]): Value {
   return widened(b, [parts], ([wide]) => b.map("select", survives, wide, 0));
 }
 
-export type SingleKind = Exclude<OpKind, "if" | "for" | "while" | "call" | "tabulate" | "vjp" | "jvp">;
+export type SingleKind = Exclude<OpKind, "effect" | "if" | "for" | "while" | "call" | "tabulate" | "vjp" | "jvp">;
 
 /** `null` marks the ops whose results are never active. */
 export const pullbacks: { [K in SingleKind]: Pullback<K> | null } = {
@@ -40,7 +40,6 @@ export const pullbacks: { [K in SingleKind]: Pullback<K> | null } = {
   stopGradient: null,
   argsort: null,
   length: null,
-  effect: null,
   assert: null,
 
   map(op, g, { b, operands, result, cotangents }) {

@@ -1,0 +1,62 @@
+// Joins the job that a launcher has started, if one has, and sees that it ends when this process does.
+import { fstatSync } from "node:fs";
+import { RuntimeError } from "../runtime/error.ts";
+import { enterWorld } from "../runtime/world.ts";
+import { Channel } from "./channel.ts";
+import { Job } from "./job.ts";
+import type { Launcher } from "./launcher.ts";
+import { libraryFor } from "./library.ts";
+
+/** Shows a fault to the user, and gives the exit status for it. */
+export type Reporter = (fault: unknown) => number;
+
+function isSocket(descriptor: number): boolean {
+  try {
+    return fstatSync(descriptor).isSocket();
+  } catch {
+    return false;
+  }
+}
+
+function channelFor(launcher: Launcher): Channel {
+  if (launcher.descriptor !== undefined && !isSocket(launcher.descriptor)) {
+    throw new RuntimeError(`the connection to ${launcher.name} was closed before it reached Quoin`, undefined, {
+      notes: [
+        "note: a program in between, such as `npx`, `npm run` or `tsx`, does not pass it on",
+        "help: start `node_modules/.bin/quoin` or `node --import tsx` directly, or give `mpirun` the option `-pmi-port`",
+      ],
+    });
+  }
+  const library = libraryFor(launcher, process.env);
+  const channel = new Channel(library);
+  if (launcher.count === undefined || launcher.count === channel.count) return channel;
+  const message = `${launcher.name} started ${launcher.count} processes, but the library "${library.file}" sees ${channel.count}`;
+  const help = "help: give the path of the library that belongs to this launcher in QUOIN_MPI";
+  throw new RuntimeError(message, undefined, { notes: [help] });
+}
+
+export function joinJob(launcher: Launcher, report: Reporter): void {
+  const job = new Job(channelFor(launcher));
+  // A child process inherits the launcher's variables, but has no place in the job.
+  process.env.QUOIN_MPI = "off";
+  enterWorld(job);
+  let uncaught: { readonly fault: unknown } | undefined;
+  process.on("uncaughtExceptionMonitor", (fault) => {
+    uncaught = process.listenerCount("uncaughtException") === 0 ? { fault } : undefined;
+  });
+  process.on("exit", (status) => {
+    if (job.isOver) return;
+    if (uncaught) job.fail(() => report(uncaught?.fault));
+    if (status !== 0) {
+      job.fail((haveAllFailed) => {
+        if (!haveAllFailed) report(new RuntimeError(`it ended with the exit status ${status}`));
+        return status;
+      });
+    }
+    try {
+      job.end();
+    } catch (fault) {
+      job.fail(() => report(fault));
+    }
+  });
+}
