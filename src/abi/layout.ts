@@ -29,8 +29,11 @@ export type Layout =
   | { readonly kind: "tuple"; readonly items: readonly Layout[] }
   /** One sequence for each leaf of the element. With no `length` it is a list. */
   | { readonly kind: "array"; readonly element: Layout; readonly length?: Dim }
-  /** A value that decides sizes of its own: one `i64` for each size, then the leaves of `inner`, each in a box. */
-  | { readonly kind: "sized"; readonly sizes: readonly DimName[]; readonly inner: Layout };
+  /**
+   * A value that decides sizes of its own: one `i64` for each size, then the leaves of `inner`, each in a box. To the host
+   * it is just the inner value, or if it `showsSizes`, the list of its sizes and then that value.
+   */
+  | { readonly kind: "sized"; readonly sizes: readonly DimName[]; readonly inner: Layout; readonly showsSizes?: true };
 
 export interface Field {
   readonly name: string;
@@ -54,5 +57,22 @@ export function leafTypes(layout: Layout): LeafType[] {
         ...layout.sizes.map((): LeafType => ({ kind: "tensor", dtype: "i64", shape: [] })),
         ...leafTypes(layout.inner).map((): LeafType => ({ kind: "box" })),
       ];
+  }
+}
+
+/** For an operand that the host must be able to take apart into the same leaves again. */
+export function showingSizes(layout: Layout): Layout {
+  switch (layout.kind) {
+    case "tensor":
+    case "text":
+      return layout;
+    case "record":
+      return { ...layout, fields: layout.fields.map((field) => ({ ...field, layout: showingSizes(field.layout) })) };
+    case "tuple":
+      return { ...layout, items: layout.items.map(showingSizes) };
+    case "array":
+      return { ...layout, element: showingSizes(layout.element) };
+    case "sized":
+      return { ...layout, inner: showingSizes(layout.inner), showsSizes: true };
   }
 }

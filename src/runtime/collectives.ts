@@ -201,7 +201,7 @@ function broadcast(world: World, layout: Layout, value: Value): Leaf[] {
   return outlines.map(filled);
 }
 
-/** `value` keeps its sizes, as `takeValue` describes. The results must be poured before the next collective. */
+/** `value` shows its sizes. The results must be poured before the next collective. */
 export function performCollective(
   world: World,
   collective: Collective,

@@ -40,8 +40,7 @@ export class Decoder {
   /** Goes up whenever a size changes. Until then, each tensor's last shape still holds. */
   private revision = 0;
 
-  /** Blocks that are owned may be adopted; those that are borrowed are copied. Those that are viewed are read only on
-   * demand, and sized values then keep their sizes, as in `takeValue`. */
+  /** Blocks that are owned may be adopted; those that are borrowed are copied, and those that are viewed, on demand. */
   constructor(
     private readonly machine: Machine,
     private readonly terms: "owned" | "borrowed" | "viewed",
@@ -102,7 +101,7 @@ export class Decoder {
             this.setSize(name, size);
             return size;
           });
-          if (this.terms !== "viewed") return inner(slots, wrap);
+          if (!layout.showsSizes) return inner(slots, wrap);
           const kept = sizes.map((size) => wrap(Storage.of("i64", BigInt64Array.of(BigInt(size))), scalarShape));
           return [...kept, inner(slots, wrap)];
         };

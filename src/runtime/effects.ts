@@ -117,7 +117,7 @@ export class Effects {
   /** `sizes` are the values of `sizesOfEffect`. The operands are only borrowed. A failure is a `RuntimeError`. */
   perform(effect: Effect, sizes: readonly number[], operands: readonly Leaf[]): Leaf[] {
     const leaves = [...operands];
-    const values = effect.operands.map((layout) => takeValue(layout, leaves, effect.action.kind === "collective"));
+    const values = effect.operands.map((layout) => takeValue(layout, leaves));
     return this.performOn(effect, sizes, values).map(inMemory);
   }
 

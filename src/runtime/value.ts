@@ -71,18 +71,16 @@ export const scalar = (dtype: DType, value: number): HostTensor => ({
   data: elementsFrom(dtype, [value]),
 });
 
-/** Takes as many leaves from the front as the layout has. With `keepsSizes`, a sized value is `[...sizes, inner]`. */
-export function takeValue(layout: Layout, leaves: Leaf[], keepsSizes = false): Value {
+/** Takes as many leaves from the front as the layout has. */
+export function takeValue(layout: Layout, leaves: Leaf[]): Value {
   switch (layout.kind) {
     case "tensor":
     case "text":
       return leaves.splice(0, 1)[0];
     case "record":
-      return Object.fromEntries(
-        layout.fields.map((field) => [field.name, takeValue(field.layout, leaves, keepsSizes)]),
-      );
+      return Object.fromEntries(layout.fields.map((field) => [field.name, takeValue(field.layout, leaves)]));
     case "tuple":
-      return layout.items.map((item) => takeValue(item, leaves, keepsSizes));
+      return layout.items.map((item) => takeValue(item, leaves));
     case "array": {
       const columns = leaves.splice(0, leafTypes(layout.element).length);
       invariant(columns.every(isSequence), "the leaves of an array are sequences");
@@ -90,14 +88,13 @@ export function takeValue(layout: Layout, leaves: Leaf[], keepsSizes = false): V
         takeValue(
           layout.element,
           columns.map((column) => column[row]),
-          keepsSizes,
         ),
       );
     }
     case "sized": {
       const sizes = leaves.splice(0, layout.sizes.length);
-      const inner = takeValue(layout.inner, leaves, keepsSizes);
-      return keepsSizes ? [...sizes, inner] : inner;
+      const inner = takeValue(layout.inner, leaves);
+      return layout.showsSizes ? [...sizes, inner] : inner;
     }
   }
 }

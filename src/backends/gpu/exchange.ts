@@ -86,6 +86,8 @@ function pour(holds: Holds, { dtype, shape, pour: pieces }: PouredTensor): Buffe
 
 type TensorLayout = Extract<Layout, { kind: "tensor" }>;
 
+const sizeLayout: TensorLayout = { kind: "tensor", dtype: "i64", shape: [] };
+
 /** Makes a value of the language from what registers hold. */
 class Assembly<Tensor> {
   constructor(
@@ -124,9 +126,12 @@ class Assembly<Tensor> {
           this.value(layout.element, inTurn(columns.map((items) => items[row]))),
         );
       }
-      case "sized":
-        for (const name of layout.sizes) this.sizes.set(name, Number(asScalar(scalar())));
-        return this.value(layout.inner, take, true);
+      case "sized": {
+        const sizes = layout.sizes.map(scalar);
+        for (const [k, name] of layout.sizes.entries()) this.sizes.set(name, Number(asScalar(sizes[k])));
+        const inner = this.value(layout.inner, take, true);
+        return layout.showsSizes ? [...sizes.map((size) => this.make(size, sizeLayout, [], this.size)), inner] : inner;
+      }
     }
   }
 }

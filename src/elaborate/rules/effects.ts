@@ -1,5 +1,6 @@
 // Rules for what a program asks of its host, and for the checks that it writes out.
 import type { Action, Collective, Piece } from "../../abi/effect.ts";
+import { showingSizes } from "../../abi/layout.ts";
 import { settingsOfOperand } from "../../check/library/load.ts";
 import { containing, partsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
@@ -53,7 +54,9 @@ export const collective =
   (collective: Collective): Rule =>
   (use, b) => {
     const tree = collective === "barrier" ? unit : use.datum("tree");
-    return use.frame.unit.isShared ? perform(use, b, { kind: "collective", collective }, [tree]) : tree.leaves;
+    if (!use.frame.unit.isShared) return tree.leaves;
+    const effect = effectOf(b, { kind: "collective", collective }, [tree], use.type);
+    return b.effect({ ...effect, operands: effect.operands.map(showingSizes) }, tree.leaves);
   };
 
 export const askingWorld =
