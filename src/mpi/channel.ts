@@ -9,6 +9,8 @@ import type { CallName, Constant, Handle, Library } from "./library.ts";
 const mostBytes = 2 ** 26;
 const threadFunneled = 1;
 const mostTextBytes = 8192;
+const closingPauseMilliseconds = 100;
+const longestClosingSeconds = 60;
 
 /**
  * In milliseconds. A wait spins this long, and then sleeps for a small share of the time that has passed. To yield the
@@ -95,8 +97,16 @@ export class Channel {
     return Array.from({ length: this.count }, (_, k) => all.toString("utf8", k * room, (k + 1) * room).trimEnd());
   }
 
+  /**
+   * Over UCX, each process that closes needs an answer from the others, and older MPICHs stop answering once they have
+   * theirs. So none may be polling still when the first starts. Should closing hang even so, an alarm ends the process.
+   */
   close(): void {
+    this.sum(new Float64Array(1));
+    sleep(closingPauseMilliseconds);
+    this.library.setAlarm(longestClosingSeconds);
     this.library.call("Finalize");
+    this.library.setAlarm(0);
   }
 
   /** Has the launcher end every process. */

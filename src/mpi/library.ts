@@ -73,6 +73,8 @@ export interface Library extends Pick<Interface, "inPlace" | "statusIgnore"> {
   constant(name: Constant): Handle;
   /** Memory that MPI uses after a call has returned must be passed by its address. */
   addressOf(view: ArrayBufferView): bigint;
+  /** Kills this process after so long, even inside a call. Zero takes that back. */
+  setAlarm(seconds: number): void;
 }
 
 const lateRequire = createRequire(import.meta.url);
@@ -122,6 +124,7 @@ function open(file: string): Library | undefined {
       return typeof value === "number" ? value : koffi.address(handle.symbol(value));
     }),
     addressOf: ({ buffer, byteOffset }) => koffi.address(buffer) + BigInt(byteOffset),
+    setAlarm: koffi.load(null).func("unsigned alarm(unsigned)"),
   };
 }
 

@@ -48,7 +48,7 @@ train() {
     mpich) launch="mpirun.mpich -launcher rsh -launcher-exec $self -iface wire -genv UCX_TLS tcp,self -hosts 10.77.0.1,10.77.0.2" ;;
     openmpi) launch="mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent $self --mca pml ob1 --mca btl tcp,self --bind-to none -H 10.77.0.1,10.77.0.2" ;;
   esac
-  timeout 300 "$self" 10.77.0.1 "$launch -n 2 $(command -v node) $here/../../dist/cli/quoin.cjs train $here/weather.kyn --param epochs=$epochs $*" >log 2>&1
+  timeout 100 "$self" 10.77.0.1 "$launch -n 2 $(command -v node) $here/../../dist/cli/quoin.cjs train $here/weather.kyn --param epochs=$epochs $*" >log 2>&1
 }
 
 for mpi; do
