@@ -5,6 +5,7 @@ import { nodeHost } from "../driver/node-host.ts";
 import { runProgram } from "../driver/run.ts";
 import { version } from "../driver/version.generated.ts";
 import { RuntimeError } from "../runtime/error.ts";
+import { currentWorld } from "../runtime/world.ts";
 import { exitStatus } from "./report.ts";
 
 /** The size comes as an argument, so that the product is computed by the back end and not by the compiler. */
@@ -32,5 +33,7 @@ export async function doctorCommand({ threads }: { threads?: number }): Promise<
   line("cache", cacheFolder());
   for (const backend of backendChoices) if (backend !== "auto") line(backend, await diagnose(backend, threads));
   line("auto", `chooses ${(await nodeHost.openBackend({ backend: "auto", threads })).name}`);
+  const world = currentWorld();
+  if (world) line("mpi", world.description);
   return exitStatus.success;
 }

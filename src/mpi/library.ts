@@ -124,7 +124,7 @@ function open(file: string): Library | undefined {
       return typeof value === "number" ? value : koffi.address(handle.symbol(value));
     }),
     addressOf: ({ buffer, byteOffset }) => koffi.address(buffer) + BigInt(byteOffset),
-    setAlarm: koffi.load(null).func("unsigned alarm(unsigned)"),
+    setAlarm: koffi.load(null).func("uint alarm(uint)"),
   };
 }
 
@@ -171,7 +171,7 @@ export function libraryFor(launcher: Launcher, variables: Variables): Library {
         const library = open(file);
         if (library?.family === family) return library;
       } catch (fault) {
-        reasons.push(`note: ${reasonOf(fault)}`);
+        reasons.push(`note: ${file}: ${reasonOf(fault)}`);
       }
     }
   }

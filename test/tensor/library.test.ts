@@ -14,7 +14,7 @@ const inJavaScript = {
   files: "exists has_tensor",
   "arrays of tensors": "List at push len lengths pad_rows",
   "arithmetic on shapes": "Min Max product rank require expect",
-  "one process and its devices": "process_count process_index all_sum all_mean from_first barrier shard map_to_device",
+  devices: "map_to_device",
   "compiled programs": "to_csr to_coo csr coo",
 };
 
@@ -36,8 +36,9 @@ test("each library function is a method or an export", () => {
 
 test("each is among the calls below", () => {
   const isCalled = (name: string) => calls.some(({ language }) => new RegExp(`\\b${name}\\(`).test(language));
-  // These three give no tensor to compare, and have tests of their own.
-  expect(wanted.filter((name) => !isCalled(name)).sort()).toEqual(["each", "load", "save"]);
+  // These give no tensor to compare, or need several processes, and have tests of their own.
+  const apart = "all_mean all_sum barrier each from_first load process_count process_index save shard".split(" ");
+  expect(wanted.filter((name) => !isCalled(name)).sort()).toEqual(apart);
 });
 
 test("`each` visits the elements in row-major order", () => {
