@@ -39,7 +39,8 @@ const layers = {
   nn: ["index.ts", "browser.ts"],
   ide: ["model"],
   lsp: ["ide"],
-  cli: ["tensor", "lsp"],
+  repl: ["ide"],
+  cli: ["tensor", "lsp", "repl"],
 };
 
 /** The package's entries, the native and CUDA back ends, builds, the command line, and files that say so in their name. */

@@ -210,8 +210,12 @@ export function checkAcross(scope: Scope, checked: ReadonlyMap<FunctionDefinitio
   analyze(scope, withInstances(bodies));
 }
 
-/** The program is sound only if the session has found no error. */
-export function checkFiles(session: Session, files: readonly ParsedFile[]): CheckedProgram {
+/** The program is sound only if the session has found no error. The prompt defines the first file's statements its own way. */
+export function checkFiles(
+  session: Session,
+  files: readonly ParsedFile[],
+  defineFirst = defineTopLevel,
+): CheckedProgram {
   declareLibrary(session);
   session.effort = effortFor(files);
   const namespaces = new Map<ParsedFile, Namespace>();
@@ -223,7 +227,9 @@ export function checkFiles(session: Session, files: readonly ParsedFile[]): Chec
   const work = files.flatMap((file, position) => declareItems(scopes[position], file.module.items));
   for (const [position, file] of files.entries()) linkImports(scopes[position], file, namespaces);
   for (const resolve of work) resolve();
-  const [topLevel] = files.map((file, position) => defineTopLevel(scopes[position], file.module));
+  const [topLevel] = files.map((file, position) =>
+    (position === 0 ? defineFirst : defineTopLevel)(scopes[position], file.module),
+  );
   const bodies = new Map(
     [...session.bodies].flatMap(([definition, body]) => (definition.inLibrary ? [] : [[definition, body()] as const])),
   );

@@ -80,7 +80,7 @@ function checkReturn(scope: Scope, { value: written, span }: ast.Return): Checke
 }
 
 /** Checks a statement that is not an expression's, and adds what it becomes. */
-function checkStatement(scope: Scope, syntax: ast.Statement, steps: Statement[]): void {
+export function checkStatement(scope: Scope, syntax: ast.Statement, steps: Statement[]): void {
   const { span } = syntax;
   checkAttributes(scope, syntax);
   switch (syntax.kind) {

@@ -195,6 +195,16 @@ quoin
   .option("--param <name=value>", "a setting of a table, such as decimal=, or skip=[2]; may be repeated", addParameter)
   .action(exiting(async (path, options) => (await import("./inspect.ts")).inspectCommand(path, options)));
 
+checking("repl")
+  .description("enter statements and definitions one at a time, and see their values and types")
+  .addOption(backend())
+  .addOption(threads())
+  .action(exiting(async (options) => (await import("./repl/index.ts")).replCommand(options)));
+
+quoin
+  .command("repl-worker", { hidden: true })
+  .action(exiting(async () => (await import("./repl/worker.ts")).workerCommand()));
+
 quoin
   .command("fmt")
   .description("format programs and model files in place")

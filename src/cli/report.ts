@@ -34,13 +34,18 @@ export function reportWarning(message: string, notes: readonly string[]): void {
   say(renderReport({ severity: "warning", message, notes }, style()));
 }
 
-/** Gives the exit status. */
-export function reportFault(fault: unknown): number {
+/** Gives the exit status. `texts` holds sources that are not files, by their names. */
+export function reportFault(fault: unknown, texts?: ReadonlyMap<string, string>): number {
   if (fault instanceof OutputClosed) return exitStatus.success;
   if (fault instanceof CompileError) reportDiagnostics(fault.found);
   else if (fault instanceof RuntimeError) {
     const { message, code, place, notes } = fault;
-    reportError(message, { code, place, notes, source: place && nodeHost.readSource(place.file)?.text });
+    reportError(message, {
+      code,
+      place,
+      notes,
+      source: place && (texts?.get(place.file) ?? nodeHost.readSource(place.file)?.text),
+    });
   } else if (fault instanceof ShapeError || fault instanceof UsageError) reportError(fault.message);
   else {
     const notes = [`note: this is a bug in Quoin ${version}, not in your program; please report it, with the program`];

@@ -1,5 +1,4 @@
 // The formatter: its layouts, and what it must keep in every program. QUOIN_FORMAT_ROUNDS=50 fuzzes for longer.
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -60,9 +59,14 @@ const layouts = readdirSync("test/format/layouts")
   .filter((name) => name.includes(".in."))
   .map((name) => read(`test/format/layouts/${name}`));
 
-const tracked = execFileSync("git", ["ls-files"], { encoding: "utf8" }).split("\n");
-const sources = tracked.filter((path) => /\.(qn|vr|esq|kyn)$/.test(path)).map(read);
-const codeBlocks = tracked
+const filesIn = (folder: string): string[] =>
+  readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !/^(\.|node_modules$|dist$)/.test(name))
+    .flatMap((entry) => (entry.isDirectory() ? filesIn(`${folder}/${entry.name}`) : `${folder}/${entry.name}`));
+
+const paths = filesIn(".");
+const sources = paths.filter((path) => /\.(qn|vr|esq|kyn)$/.test(path)).map(read);
+const codeBlocks = paths
   .filter((path) => path.endsWith(".md"))
   .flatMap((path) => [...read(path).text.matchAll(/^```(\w*)\n(.*?)^```/gms)])
   .filter(([, language]) => ["", "quoin", "qn", "kyn"].includes(language))

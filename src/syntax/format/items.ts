@@ -21,9 +21,24 @@ export function printModule(reader: ProgramReader, { items }: ast.Module): Layou
   const semicolons = dropSemicolons(reader);
   const body = items.map((item, position) => {
     const isCrowded = !reader.startsLine && (hasBody(item) || hasBody(items[position - 1]));
-    return [isCrowded ? blankLine : reader.lineGap(), printItem(reader, item), printSemicolon(reader)];
+    return [
+      isCrowded ? blankLine : reader.lineGap(),
+      printItem(reader, item),
+      printSemicolon(reader),
+      printAfterthoughts(reader, item),
+    ];
   });
   return [semicolons, body, reader.comments()];
+}
+
+/** A body that has no closing brace goes on through the comments that are indented under it. */
+function printAfterthoughts(reader: ProgramReader, item: ast.Item): Layout {
+  if (item.kind !== "fn" || !item.body || item.body.kind === "block") return "";
+  const margin = item.span.start - reader.text.lastIndexOf("\n", item.span.start) - 1;
+  const outside = reader.waiting.findIndex(
+    ({ text, breaks, column }) => breaks > 1 || (breaks === 1 && (column <= margin || text.startsWith("///"))),
+  );
+  return indent(reader.comments(outside < 0 ? undefined : outside));
 }
 
 function printItem(reader: ProgramReader, item: ast.Item): Layout {

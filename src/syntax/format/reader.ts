@@ -122,7 +122,8 @@ export class Reader {
     this.previousEnd = offset;
     this.next = this.scan(offset, this.previous);
     let [breaks, lineStart] = [0, 0];
-    for (const { 0: piece, index } of this.text.slice(offset, this.next.start).matchAll(/\r\n?|\n|[#/][^\r\n]*/g)) {
+    const gap = this.text.slice(offset, this.next.start);
+    for (const { 0: piece, index } of gap === "" || gap === " " ? [] : gap.matchAll(/\r\n?|\n|[#/][^\r\n]*/g)) {
       if (/^[\r\n]/.test(piece)) [breaks, lineStart] = [breaks + 1, index + piece.length];
       else {
         this.seen.push(piece.trimEnd());

@@ -4,6 +4,8 @@ import { columnsOf, indent, isSequence, type Layout, newline, widthOf } from "./
 const pageWidth = 120;
 const indentWidth = 4;
 const commentGap = 2;
+/** The comments of lines whose lengths differ by more are not aligned. */
+const farApart = 24;
 
 interface Task {
   readonly layout: Layout;
@@ -128,7 +130,9 @@ export function render(layout: Layout): string[] {
   const runs: Line[][] = [];
   for (const line of linesOf(layout)) {
     const run = runs.at(-1);
-    if (line.comment && run?.[0].comment) run.push(line);
+    const above = run?.at(-1);
+    const isNear = above?.comment && Math.abs(above.code.length - line.code.length) <= farApart;
+    if (run && line.comment && isNear) run.push(line);
     else runs.push([line]);
   }
   return runs.flatMap((run) => (run[0].comment ? alignComments(run) : run[0].code));
