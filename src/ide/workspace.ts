@@ -16,7 +16,7 @@ const refused = (reason: string): Renaming => ({ kind: "refused", reason });
 
 /** Questions are answered one at a time, in the order that they are asked. */
 export class Workspace {
-  /** The folders that are searched for the users of a name. A file outside them has its own folder searched. */
+  /** The folders that are searched for the users of a name, beside that of the file which is asked about. */
   roots: readonly string[] = [];
   private readonly sources: Sources;
   private readonly programs: Language;
@@ -151,12 +151,11 @@ export class Workspace {
   private neighboursOf(file: SourceFile): SourceFile[] {
     const { sources } = this;
     const { files } = this.languageOf(file.path);
-    const isRooted = this.roots.some((root) => sources.identityOf(file.path).startsWith(sources.identityOf(root)));
-    const folders = [...this.roots, ...(isRooted ? [] : [sources.host.beside(file, ".")])];
+    const folders = new Set([...this.roots, sources.host.beside(file, ".")].map((path) => sources.identityOf(path)));
     const paths = sources.open.map(({ path }) => path);
     for (const folder of folders) {
       for (const { name, isFolder } of sources.host.listFolder?.(folder) ?? []) {
-        if (isFolder && folders.length < mostFolders) folders.push(sources.host.resolve(folder, name));
+        if (isFolder && folders.size < mostFolders) folders.add(sources.host.resolve(folder, name));
         else if (!isFolder) paths.push(sources.host.resolve(folder, name));
       }
     }

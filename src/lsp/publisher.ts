@@ -29,7 +29,7 @@ export class Publisher {
       this.shown.delete(uri);
       for (const found of this.findings.values()) found.delete(uri);
     }
-    this.waiting = new Set([...(uri ? [uri] : []), ...this.documents.keys()]);
+    this.waiting = new Set([...(uri ? [uri] : []), ...this.waiting, ...this.documents.keys()]);
     if (!this.isRunning) void this.run();
   }
 

@@ -48,6 +48,8 @@ export class Cursor {
   setting: Setting = "statement";
   /** Where the function or top-level statement that is being read starts. */
   itemStart = 0;
+  /** A block that is never closed ends where that becomes plain, and keeps what it seems to hold. */
+  isLenient = false;
   /** Each list of generic arguments is read once, by its offset: its two readings would otherwise double at each level. */
   readonly genericLists = new Map<number, Failure | { list: readonly GenericArgument[]; next: Token }>();
   readonly stages = new Map<Expression, Expression>();

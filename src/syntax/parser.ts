@@ -237,6 +237,16 @@ function parseBody(cursor: Cursor): ast.Expression {
   return ended ? body : cursor.expected("an operator or the end of the line");
 }
 
+/** What a body that is never closed seems to hold. It is no ground for an error, but an editor can show its types. */
+export function guessBody({ head: { span } }: ast.FunctionDeclaration): ast.Expression | undefined {
+  const cursor = new Cursor(span.file);
+  cursor.token = cursor.lexer.read(span.end);
+  cursor.itemStart = span.start;
+  cursor.isLenient = true;
+  const body = cursor.guard(parseBody);
+  return body instanceof Failure ? undefined : body;
+}
+
 function parseReceiver(cursor: Cursor): ast.Receiver | undefined {
   const { token } = cursor;
   const borrowed = cursor.accept("&");

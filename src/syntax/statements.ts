@@ -44,7 +44,10 @@ export function parseBlock(cursor: Cursor): ast.Block {
       }
       return parseStatement(cursor, attributes);
     });
-    if (statement instanceof Failure && statement.unclosed) throw statement;
+    if (statement instanceof Failure && statement.unclosed) {
+      if (cursor.isLenient) break;
+      throw statement;
+    }
     statements.push(statement instanceof Failure ? recover(cursor, first, statement, "block") : statement);
   }
   cursor.setting = setting;

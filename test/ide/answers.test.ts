@@ -36,6 +36,12 @@ describe("hints", () => {
     expect(await editor(hinted.replace(/‹.*?›/g, "")).hinted()).toBe(hinted);
   });
 
+  test("stay in a body that is never closed, which has that error alone", async () => {
+    const hinted = "fn f(x: f32[3]) {\n    if true {\n        let y‹: f32[3]› = -x;\n        no;\n    }\nfn g() {}";
+    const asked = editor(hinted.replace(/‹.*?›/g, ""));
+    expect([await asked.hinted(), await asked.codes()]).toEqual([hinted, ["E1001"]]);
+  });
+
   test("show each layer before a model's first fault", async () => {
     const hinted =
       "params:\n  w = 8\nmodel Net:\n  input auto‹f32[B, Features]›\n  dense $w relu‹f32[B, 8]›\n  dropout 0.1‹f32[B, 8]›\n  dense\n  dense 2\n";

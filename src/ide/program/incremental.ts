@@ -32,6 +32,7 @@ import type { Facts } from "../../dims/facts.ts";
 import type { FileAccess } from "../../driver/check.ts";
 import type { ShapeConfig } from "../../shapes/fault.ts";
 import type * as ast from "../../syntax/ast.ts";
+import { guessBody } from "../../syntax/parser.ts";
 import { bodyPieces, outlinePieces, type Pieces, Relocation, statementPieces, writtenBodiesIn } from "./pieces.ts";
 import { PartRecord, type Probe } from "./record.ts";
 
@@ -249,13 +250,25 @@ export class IncrementalCheck {
         const [written, now, { body }] = [functions[position], bodyPieces(syntax), syntax];
         if (!written || !body || isKept(written.body, now)) continue;
         written.restore();
-        const part = this.checkPart(now, probe, () => defineWrittenBody(written.signature, body));
+        const part = this.checkPart(now, probe, () => {
+          if (body.kind === "invalid") this.observeGuess(written, syntax);
+          defineWrittenBody(written.signature, body);
+        });
         written.body = { ...part, restore: snapshotOf(written.signature) };
       }
     }
     const now = statementPieces(module.items.filter(isStatement));
     if (!isKept(state.statements, now))
       state.statements = this.checkPart(now, probe, () => defineTopLevel(state.scope, module));
+  }
+
+  /** Only the observer hears of what a body with no end seems to hold. */
+  private observeGuess({ signature, restore }: WrittenFunction, syntax: ast.FunctionDeclaration): void {
+    const { session } = this;
+    const [guess, unheard] = [guessBody(syntax), new Ledger(session.observer)];
+    if (guess) session.writingTo(unheard, () => defineWrittenBody(signature, guess));
+    unheard.bodies.get(signature)?.();
+    restore();
   }
 
   private checkPart(now: Pieces, probe: Probe | undefined, define: () => void): Part {

@@ -1,7 +1,8 @@
 // Finishes the half-written code at the cursor, so that the checker can say what is known there.
 import type { SourceFile, Span } from "../../base/source.ts";
 import type { TokenKind } from "../../syntax/lexer.ts";
-import { type Node, nodesAt, parsed, tokensOf } from "./syntax.ts";
+import { parse } from "../../syntax/parser.ts";
+import { type Node, nodesIn, tokensOf } from "./syntax.ts";
 
 const closers: Partial<Record<TokenKind, string>> = { "(": ")", "[": "]", "{": "}", "<": ">" };
 
@@ -59,9 +60,10 @@ export function repaired(
   for (const ending of endings(before, text.slice(end, to))) {
     for (const filler of best?.errors === 0 ? [] : fillers) {
       const attempt = { path, text: before + filler + ending };
-      const errors = parsed(attempt).diagnostics.length;
+      const { module, diagnostics } = parse(attempt);
+      const errors = diagnostics.length;
       if (best && errors >= best.errors) continue;
-      const nodes = nodesAt(attempt, before.length);
+      const nodes = nodesIn(module, before.length);
       if (!nodes.some(({ kind }) => kind === "broken") && isSound(nodes, before.length))
         best = { text: attempt.text, errors };
     }

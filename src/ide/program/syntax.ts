@@ -46,8 +46,9 @@ function descend(value: unknown, offset: number): Node[] {
 }
 
 /** The nodes that hold an offset, innermost first. */
-export const nodesAt = (file: SourceFile, offset: number): Node[] =>
-  descend(parsed(file).module.items, offset).reverse();
+export const nodesIn = ({ items }: ast.Module, offset: number): Node[] => descend(items, offset).reverse();
+
+export const nodesAt = (file: SourceFile, offset: number): Node[] => nodesIn(parsed(file).module, offset);
 
 export type Application = ast.Call | ast.MethodCall;
 
