@@ -3,11 +3,10 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import type { Span } from "../base/source.ts";
 import { CompileError } from "../driver/errors.ts";
 import type { Host } from "../driver/host.ts";
+import { textOf } from "../ide/view.ts";
 import type * as ast from "../syntax/ast.ts";
 import { checkSession, type Surroundings } from "./checking.ts";
 import type { Change, Definition, Memory } from "./memory.ts";
-
-export const textOf = ({ file, start, end }: Span): string => file.text.slice(start, end);
 
 /** With its attributes. */
 export const extentOf = (item: ast.Item): Span => ({

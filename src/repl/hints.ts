@@ -2,7 +2,8 @@
 import { showType } from "../check/show.ts";
 import type { Host } from "../driver/host.ts";
 import { Workspace } from "../ide/index.ts";
-import { extentOf, textOf } from "./definitions.ts";
+import { textOf } from "../ide/view.ts";
+import { extentOf } from "./definitions.ts";
 import type { Memory, Named } from "./memory.ts";
 
 const path = "<prompt>.qn";

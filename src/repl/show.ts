@@ -2,9 +2,9 @@
 import { showType } from "../check/show.ts";
 import type { Type } from "../check/types.ts";
 import { layoutOf } from "../elaborate/layout.ts";
+import { textOf } from "../ide/view.ts";
 import { showValue } from "../runtime/format.ts";
 import type { Value } from "../runtime/value.ts";
-import { textOf } from "./definitions.ts";
 import type { Named } from "./memory.ts";
 
 const lineWidth = 80;
