@@ -46,7 +46,7 @@ const values: Record<Tested, readonly Item[]> = {
 
 describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
   beforeAll(async () => {
-    device = new WebGpuDevice(await openDefault(), "the defaults");
+    device = new WebGpuDevice(await openDefault(), "the defaults", gpuSource.pace);
   });
 
   test("every operator is its arithmetic, on every type", async () => {

@@ -29,7 +29,7 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("on WebGPU"), () => {
 
   beforeAll(async () => {
     const device = await (await findAdapter(gpuSource)).requestDevice();
-    backend = gpuBackend(webGpu(new WebGpuDevice(device, "the defaults")));
+    backend = gpuBackend(webGpu(new WebGpuDevice(device, "the defaults", gpuSource.pace)));
   });
 
   test.for(programs.filter(({ name }) => isWhole || name.startsWith("training")))(

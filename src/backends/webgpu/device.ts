@@ -4,7 +4,7 @@ import type { Device, ScalarArgument } from "../gpu/device.ts";
 import { arrange, type BindingLimits } from "./arrange.ts";
 import { givenBytes, headerWords, startWord } from "./bindings.ts";
 import { type Pipeline, Pipelines } from "./pipelines.ts";
-import { Queue, usage, type WebGpuBuffer } from "./queue.ts";
+import { type Pace, Queue, usage, type WebGpuBuffer } from "./queue.ts";
 import { type Shader, tooLargeSize, type ValueType } from "./shader.ts";
 
 /** A turn of a loop with fewer commands than this waits for the next, to share a submission. */
@@ -42,6 +42,7 @@ export class WebGpuDevice implements Device<readonly Shader[], Shader, WebGpuBuf
   constructor(
     private readonly device: GPUDevice,
     /** Names the adapter. */ readonly description: string,
+    pace?: Pace,
   ) {
     const { limits } = device;
     // No tensor has more elements than bytes, so that within this limit every index fits 32 bits.
@@ -53,7 +54,7 @@ export class WebGpuDevice implements Device<readonly Shader[], Shader, WebGpuBuf
       grid: limits.maxComputeWorkgroupsPerDimension,
       alignment: limits.minUniformBufferOffsetAlignment,
     };
-    this.queue = new Queue(device);
+    this.queue = new Queue(device, pace);
     this.pipelines = new Pipelines(device);
   }
 

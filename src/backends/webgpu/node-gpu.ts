@@ -52,14 +52,34 @@ function ensureAdapter(address: string): void {
   noAdapter([...(said ? [`note: ${said}`] : []), ...adapterNotes]);
 }
 
+const sleeper = new Int32Array(new SharedArrayBuffer(4));
+let waits = 0;
+let next: NodeJS.Immediate | undefined;
+
+/**
+ * While anything is awaited, Dawn polls the device at every turn of the event loop, which takes a whole core. So each
+ * turn sleeps, for a small part of the time that has passed and a millisecond at most.
+ */
+function pace(waiting: Promise<unknown>): void {
+  const start = performance.now();
+  const turn = () => {
+    Atomics.wait(sleeper, 0, 0, Math.min(1, (performance.now() - start) / 16));
+    next = setImmediate(turn);
+  };
+  if (waits++ === 0) next = setImmediate(turn);
+  waiting.then(() => --waits === 0 && clearImmediate(next));
+}
+
 /** `importModule` is an `import()` that no bundler follows, in a module that finds packages as one at `address` does. */
 export const nodeGpu = (importModule: (name: string) => Promise<unknown>, address = import.meta.url): GpuSource => ({
   async gpu() {
     // The name says what the module is.
     const dawn = (await importModule("webgpu").catch(refuse)) as Dawn;
     if (!instance && process.platform === "linux") ensureAdapter(address);
-    instance ??= dawn.create([]);
+    // Our kernels write their workgroup memory before they read it, and clearing it first can double their time.
+    instance ??= dawn.create(["enable-dawn-features=disable_workgroup_init"]);
     return instance;
   },
   adapterNotes,
+  pace,
 });

@@ -1,6 +1,7 @@
 // Finds an adapter, and opens a device with the most that it allows.
 import { RuntimeError } from "../../runtime/error.ts";
 import { WebGpuDevice } from "./device.ts";
+import type { Pace } from "./queue.ts";
 
 /** Where WebGPU comes from. */
 export interface GpuSource {
@@ -8,6 +9,7 @@ export interface GpuSource {
   gpu(): Promise<GPU>;
   /** What to do if it has no adapter. */
   readonly adapterNotes: readonly string[];
+  readonly pace?: Pace;
 }
 
 export const browserGpu: GpuSource = {
@@ -41,17 +43,18 @@ function describe({ info }: GPUAdapter): string {
   return `WebGPU on ${name || "an unnamed device"}${info.isFallbackAdapter ? ", in software" : ""}`;
 }
 
-export async function openDevice(adapter: GPUAdapter): Promise<WebGpuDevice> {
+async function openDevice(source: GpuSource): Promise<WebGpuDevice> {
+  const adapter = await findAdapter(source);
   const requiredLimits = Object.fromEntries(raisedLimits.map((name) => [name, adapter.limits[name]]));
   const device = await adapter.requestDevice({ requiredLimits }).catch((fault: Error) => {
     throw new RuntimeError(`the WebGPU device could not be opened: ${fault.message.trim().split("\n")[0]}`);
   });
-  return new WebGpuDevice(device, describe(adapter));
+  return new WebGpuDevice(device, describe(adapter), source.pace);
 }
 
 /** Gives one device for all who ask, so that they can share tensors, and a new one once that has failed. */
 export function deviceKeeper(source: GpuSource): () => Promise<WebGpuDevice> {
-  const open = async () => openDevice(await findAdapter(source));
+  const open = () => openDevice(source);
   let kept: Promise<WebGpuDevice> | undefined;
   return () => {
     kept = kept?.then((device) => (device.hasFailed ? open() : device), open) ?? open();

@@ -13,6 +13,9 @@ export interface WebGpuBuffer {
   lastUse: number;
 }
 
+/** Is told of each wait for the device, by a promise that never rejects. */
+export type Pace = (waiting: Promise<unknown>) => void;
+
 /** Enough to spread the cost of a submission, and few enough that the device starts while the host still records. */
 const mostCommands = 256;
 const operandBytes = 2 ** 17;
@@ -35,7 +38,10 @@ export class Queue {
   private readonly freed: GPUBuffer[] = [];
   private checked: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly device: GPUDevice) {
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly pace?: Pace,
+  ) {
     this.watch();
     this.operandBuffer = device.createBuffer({ size: operandBytes, usage: usage.uniform | usage.copyTo });
     device.lost.then(({ message }) => this.lose(message));
@@ -138,8 +144,9 @@ export class Queue {
     this.watch();
     // An earlier wait may have taken the error that spoilt this one's work.
     this.checked = Promise.allSettled([this.checked, errors.then((found) => this.note(found))]).then(() => {});
-    const outcomes = await Promise.allSettled([waiting, errors, this.checked]);
-    for (const outcome of outcomes) if (outcome.status === "rejected") this.lose(String(outcome.reason?.message));
+    const outcomes = Promise.allSettled([waiting, errors, this.checked]);
+    this.pace?.(outcomes);
+    for (const outcome of await outcomes) if (outcome.status === "rejected") this.lose(String(outcome.reason?.message));
     if (this.failure) this.device.destroy();
     this.ensureSound();
   }
