@@ -21,7 +21,7 @@ function install() {
 async function build() {
   await import("./embed-library.mjs");
   const { status } = spawnSync(process.execPath, [compiler], { stdio: "inherit" });
-  for (const folder of ["backends/native/c", "build/c/runtime"]) {
+  for (const folder of ["backends/native/c", "build/c/runtime", "build/cuda/runtime"]) {
     cpSync(`src/${folder}`, `dist/${folder}`, { recursive: true });
   }
   await import("./bundle.mjs");

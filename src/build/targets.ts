@@ -10,7 +10,7 @@ import type { BuildSettings, BuiltFiles } from "./entries.ts";
 export const stages = ["ir", "plan", "kernels"] as const;
 export type Stage = (typeof stages)[number];
 
-export const targetNames = ["js", "c", "wgsl", "dts"] as const;
+export const targetNames = ["js", "c", "cuda", "wgsl", "dts"] as const;
 export type TargetName = (typeof targetNames)[number];
 
 /** A processor, or a GPU with the printer of its kernels. */
@@ -34,6 +34,10 @@ export const targets: Record<TargetName, BuildTarget> = {
   wgsl: {
     build: async (...job) => (await import("./wgsl.ts")).buildWgsl(...job),
     processor: async () => (await import("./wgsl.ts")).wgslProcessor,
+  },
+  cuda: {
+    build: async (...job) => (await import("./cuda/index.ts")).buildCuda(...job),
+    processor: async () => (await import("./cuda/index.ts")).cudaProcessor,
   },
   dts: {
     build: async (...job) => (await import("./declarations.ts")).buildDeclarations(...job),

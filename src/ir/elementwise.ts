@@ -60,3 +60,5 @@ export const elementwise = {
 } as const satisfies Record<string, ElementwiseSignature>;
 
 export type Elementwise = keyof typeof elementwise;
+
+export const isElementwise = (name: string): name is Elementwise => Object.hasOwn(elementwise, name);

@@ -2,7 +2,7 @@
 import type { ScalarLine } from "../../abi/device-program.ts";
 import { arrayTypes, type Elements, isFloat } from "../../base/dtype.ts";
 import { invariant, unreachable } from "../../base/invariant.ts";
-import { type Elementwise, elementwise } from "../../ir/elementwise.ts";
+import { isElementwise } from "../../ir/elementwise.ts";
 import {
   type Cells,
   convertElement,
@@ -12,8 +12,6 @@ import {
 } from "../../ir/interpreter/elements.ts";
 import { type Frame, sizeOf } from "./frame.ts";
 import type { Scalar } from "./references.ts";
-
-const isElementwise = (name: string): name is Elementwise => Object.hasOwn(elementwise, name);
 
 /** Each line has a cell of its own type, which rounds and wraps what is put in it. */
 export function computation(lines: readonly ScalarLine[]): (frame: Frame) => Scalar {

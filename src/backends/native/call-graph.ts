@@ -13,14 +13,14 @@ interface Summary {
 const nodesIn = (expression: Expression): number =>
   subexpressions(expression).reduce((count, part) => count + nodesIn(part), expression.kind === "local" ? 0 : 1);
 
-export class CallGraph {
+export class CallGraph<Module extends Omit<LoopModule, "manifest"> = LoopModule> {
   readonly entry: LoopFunction;
   private readonly byName: ReadonlyMap<string, LoopFunction>;
   private readonly beingSummarised = new Set<LoopFunction>();
   private readonly recursive = new Set<LoopFunction>();
   private readonly summaries = new Map<LoopFunction, Summary>();
 
-  constructor(readonly module: LoopModule) {
+  constructor(readonly module: Module) {
     this.byName = new Map(module.functions.map((fn) => [fn.name, fn]));
     this.entry = this.named(module.entry);
     this.summary(this.entry);

@@ -26,7 +26,7 @@ export class FilePrinter extends StatementPrinter {
   private readonly forked = new Set<LoopFunction>();
 
   constructor(
-    private readonly graph: CallGraph,
+    private readonly graph: CallGraph<Omit<LoopModule, "manifest">>,
     target: Target,
     private readonly own: ReadonlySet<LoopFunction>,
     private readonly isExported: (fn: LoopFunction) => boolean,

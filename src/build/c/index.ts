@@ -20,17 +20,36 @@ import {
 } from "../entries.ts";
 import { Unfit } from "../fixing.ts";
 import { identifierOf } from "../names.ts";
-import { Interface, isNothing } from "./interface.ts";
+import { Interface, isNothing, type Sessions, threadedSessions } from "./interface.ts";
 import { choice, type Processor, processors, withFeatures } from "./processors.ts";
 import { runtimeSources } from "./runtime.ts";
 import { initialiser, Tables } from "./tables.ts";
 import { Weights } from "./weights.ts";
 
-interface Prepared extends Lowered {
+/** A function as the C runtime calls it. */
+export interface CompiledEntry {
+  readonly entry: string;
+  readonly effects: readonly Effect[];
+  readonly frameSlots: number;
+}
+
+/** Where the functions of a build run. */
+export interface Platform<Generated> {
+  readonly sessions: Sessions;
+  generate(program: Program): Generated;
+  runtime(prefix: string): ReturnType<typeof runtimeSources>;
+  /** `tableOf` defines a table of all the functions, and `table` is the expression for the one to use. */
+  code(
+    functions: readonly Generated[],
+    prefix: string,
+    tableOf: (symbol: string, entries: readonly CompiledEntry[]) => string,
+  ): { sections: readonly string[]; table: string; files?: readonly (readonly [name: string, text: string])[] };
+}
+
+interface Prepared<Generated> extends Lowered {
   readonly name: string;
   readonly comment: readonly string[];
-  /** One for each of `processors`. */
-  readonly modules: readonly LoopModule[];
+  readonly generated: Generated;
   readonly onFiles: ReadonlyMap<Effect, readonly string[]>;
 }
 
@@ -54,65 +73,86 @@ function effectsOnFiles(name: string, { entry, functions }: Program): Map<Effect
   return found;
 }
 
-function prepare(chosen: Chosen, settings: BuildSettings): Prepared {
+function prepare<Generated>(
+  platform: Platform<Generated>,
+  chosen: Chosen,
+  settings: BuildSettings,
+): Prepared<Generated> {
   const { name, definition } = chosen;
   const fixing = fixingOf(chosen, settings);
   const lowered = lowerEntry(chosen, fixing, settings);
   const onFiles = effectsOnFiles(name, lowered.ir);
-  const modules = processors.map(({ target }) => generate(lowered.ir, target));
-  return { ...lowered, name, comment: describeFunction(name, definition, fixing.fixed), modules, onFiles };
+  const generated = platform.generate(lowered.ir);
+  return { ...lowered, name, comment: describeFunction(name, definition, fixing.fixed), generated, onFiles };
 }
 
-const tableOf = ({ name }: Processor): string => `kernels_for_${name}`;
+export const section = (title: string): string => `// ${"=".repeat(8)} ${title}`;
 
-const section = (title: string): string => `// ${"=".repeat(8)} ${title}`;
+const tableFor = ({ name }: Processor): string => `kernels_for_${name}`;
 
-function kernelsFor(
-  number: number,
-  functions: readonly Prepared[],
-  effectOf: (effect: Effect, of: Prepared) => string,
-  tables: Tables,
-): string {
-  const processor = processors[number];
-  const modules = functions.map(({ modules }) => modules[number]);
-  const { text, entries } = printEmbedded(modules, processor.target, `on_${processor.name}_`);
-  const rows = modules.map(({ manifest }, position) => {
-    const list = manifest.effects.map((effect) => `\n  ${effectOf(effect, functions[position])},`).join("");
-    const effects = list
-      ? tables.define("effects", (symbol) => `static const Effect ${symbol}[] = {${list}\n};`)
-      : undefined;
-    return `  ${initialiser({ entry: entries[position], effects, frame_slots: manifest.frameSlots })},`;
-  });
-  return [
-    section(`Kernels: ${processor.name}`),
-    `#if ${processor.isCompiled}`,
-    withFeatures(processor, text),
-    `\nstatic const Kernels ${tableOf(processor)}[] = {\n${rows.join("\n")}\n};`,
-    "#endif",
-  ].join("\n");
-}
+/** Each function has a module for each of `processors`. */
+const cpus: Platform<readonly LoopModule[]> = {
+  sessions: threadedSessions,
+  generate: (program) => processors.map(({ target }) => generate(program, target)),
+  runtime: () => runtimeSources(),
+  code(functions, _, tableOf) {
+    const sections = processors.map((processor, number) => {
+      const modules = functions.map((each) => each[number]);
+      const { text, entries } = printEmbedded(modules, processor.target, `on_${processor.name}_`);
+      const compiled = modules.map(({ manifest }, position) => ({ ...manifest, entry: entries[position] }));
+      const head = [section(`Kernels: ${processor.name}`), `#if ${processor.isCompiled}`];
+      return [...head, withFeatures(processor, text), `\n${tableOf(tableFor(processor), compiled)}`, "#endif"].join(
+        "\n",
+      );
+    });
+    const choosing = `static const Kernels *kernels_for_this_processor(void) {\n${choice(tableFor)}\n}`;
+    return { sections: [...sections, choosing], table: "kernels_for_this_processor()" };
+  },
+};
 
-export async function buildC(host: Host, file: SourceFile, settings: BuildSettings): Promise<BuiltFiles> {
-  const functions = await prepareEntries(host, file, settings, (chosen) => prepare(chosen, settings));
+export const buildC = (host: Host, file: SourceFile, settings: BuildSettings): Promise<BuiltFiles> =>
+  buildFor(cpus, host, file, settings);
+
+export async function buildFor<Generated>(
+  platform: Platform<Generated>,
+  host: Host,
+  file: SourceFile,
+  settings: BuildSettings,
+): Promise<BuiltFiles> {
+  const functions = await prepareEntries(host, file, settings, (chosen) => prepare(platform, chosen, settings));
   ensurePresent(
     host,
     functions.flatMap(({ onFiles }) => [...onFiles.keys()]),
   );
   const prefix = settings.name ?? identifierOf(stemOf(file)).replace(/^_/, "n_");
-  const sources = runtimeSources();
+  const sources = platform.runtime(prefix);
   const internal = new Set(`${sources.settings} ${sources.runtime}`.match(/\b[a-zA-Z]\w*_\w+/g));
-  const face = new Interface(prefix, new RegExp(`^(?:${[...internal].join("|")}|kernels_for_\\w+)$`));
+  const face = new Interface(
+    prefix,
+    new RegExp(`^(?:${[...internal].join("|")}|kernels_for_\\w+|gpu_kernels|(?:host_scalar|program)\\d\\w*)$`),
+    platform.sessions,
+  );
   const symbols = functions.map(({ name }) => face.name(name));
   const exported = functions.map(({ name, signature, comment }, at) => face.add(name, symbols[at], signature, comment));
 
   const tables = new Tables(face.structs);
   const weights = new Weights(host, face.structs, tables);
-  const kernels = processors.map((_, number) =>
-    kernelsFor(number, functions, (effect, { onFiles }) => weights.effect(effect, onFiles.get(effect)), tables),
-  );
+  const generated = functions.map((each) => each.generated);
+  const code = platform.code(generated, prefix, (table, entries) => {
+    const rows = entries.map(({ entry, effects, frameSlots }, position) => {
+      const list = effects
+        .map((effect) => `\n  ${weights.effect(effect, functions[position].onFiles.get(effect))},`)
+        .join("");
+      const listed = list
+        ? tables.define("effects", (symbol) => `static const Effect ${symbol}[] = {${list}\n};`)
+        : undefined;
+      return `  ${initialiser({ entry, effects: listed, frame_slots: frameSlots })},`;
+    });
+    return `static const Kernels ${table}[] = {\n${rows.join("\n")}\n};`;
+  });
   const definitions = functions.map(({ name, signature, ir }, position) => {
     const table = tables.function(name, signature, ir.signature.sizes.length, !isNothing(signature.result));
-    return exported[position].define(table, `kernels_for_this_processor() + ${position}`);
+    return exported[position].define(table, `${code.table} + ${position}`);
   });
   const source = [
     banner(file),
@@ -125,14 +165,14 @@ export async function buildC(host: Host, file: SourceFile, settings: BuildSettin
     ...weights.data,
     ...face.structs.drain(),
     tables.definitions.join("\n"),
-    ...kernels,
+    ...code.sections,
     section("Interface"),
-    `static const Kernels *kernels_for_this_processor(void) {\n${choice(tableOf)}\n}`,
     face.sessionDefinitions(),
     ...definitions,
   ];
   return new Map([
     [`${prefix}.h`, face.header(banner(file))],
     [`${prefix}.c`, `${source.join("\n\n")}\n`],
+    ...(code.files ?? []),
   ]);
 }

@@ -23,6 +23,29 @@ const statuses = {
   BUSY: "Another thread is using the session. This leaves no message.",
 };
 
+/** What sets the sessions of one platform apart. */
+export interface Sessions {
+  howToBuild(prefix: string): string;
+  /** The `int` that opens one, and the comment on that. */
+  readonly parameter: string;
+  readonly opening: string;
+  /** The runtime's functions. */
+  readonly open: string;
+  readonly close: string;
+  /** One more of those, which takes a session first and gives a status. */
+  readonly extra?: Readonly<Record<"name" | "comment" | "parameters" | "operands", string>>;
+}
+
+export const threadedSessions: Sessions = {
+  howToBuild: (prefix) =>
+    `Compile the .c file with GCC or Clang, as C, and link it: cc -O2 main.c ${prefix}.c -pthread`,
+  parameter: "threads",
+  opening: `/// Calls use up to \`threads\` threads, the caller's included; 0 is one for each core. Gives NULL if \`threads\` is negative
+/// or memory has run out. Worker threads start when they are first needed, and last as long as the process.`,
+  open: "open_session",
+  close: "close_session",
+};
+
 export interface Exported {
   /** Writes the definitions, given the symbol of the function's table and the expression for its kernels. */
   define(table: string, kernels: string): string;
@@ -33,11 +56,13 @@ export class Interface {
   private readonly names: Names;
   private readonly own: Record<"session" | "status" | "open" | "close" | "error", string>;
   private readonly declarations: string[] = [];
+  private readonly extraDefinitions: string[] = [];
 
   /** `internal` matches the names that the rest of the C file uses. */
   constructor(
     private readonly prefix: string,
     internal: RegExp,
+    private readonly sessions: Sessions,
   ) {
     this.names = new Names(internal);
     this.structs = new Structs(prefix, this.names);
@@ -45,6 +70,11 @@ export class Interface {
       this.name(name),
     );
     this.own = { session, status, open, close, error };
+    if (!sessions.extra) return;
+    const { name, comment, parameters, operands } = sessions.extra;
+    const head = `${status} ${this.name(name)}(${session} *session, ${parameters})`;
+    this.declarations.push(`${comment}\n${head};`);
+    this.extraDefinitions.push(`${head} { return (${status})${name}((Session *)session, ${operands}); }`);
   }
 
   /** Names that are taken first are those that nothing else can displace. */
@@ -98,7 +128,7 @@ export class Interface {
     );
     return `${banner}
 //
-// Compile the .c file with GCC or Clang, as C, and link it: cc -O2 main.c ${this.prefix}.c -pthread
+// ${this.sessions.howToBuild(this.prefix)}
 //
 // A tensor is its elements, contiguous and row-major, and its shape. \`f16\` and \`bf16\` are their bits, and \`index<N>\` is
 // an int64_t. An array is its items and their number. A string is UTF-8. Every size and index is checked at each call.
@@ -122,9 +152,8 @@ ${constants.join("\n")}
 /// Holds the memory that calls reuse. It serves one call at a time; threads that call at once need one each.
 typedef struct ${session} ${session};
 
-/// Calls use up to \`threads\` threads, the caller's included; 0 is one for each core. Gives NULL if \`threads\` is negative
-/// or memory has run out. Worker threads start when they are first needed, and last as long as the process.
-${session} *${open}(int threads);
+${this.sessions.opening}
+${session} *${open}(int ${this.sessions.parameter});
 void ${close}(${session} *session);
 
 /// Why the session's last call failed, or "". It is valid until the next call.
@@ -142,10 +171,12 @@ ${this.declarations.join("\n\n")}
 
   sessionDefinitions(): string {
     const { session, open, close, error } = this.own;
+    const { parameter } = this.sessions;
     return [
-      `${session} *${open}(int threads) { return (${session} *)open_session(threads); }`,
-      `void ${close}(${session} *session) { close_session((Session *)session); }`,
+      `${session} *${open}(int ${parameter}) { return (${session} *)${this.sessions.open}(${parameter}); }`,
+      `void ${close}(${session} *session) { ${this.sessions.close}((Session *)session); }`,
       `const char *${error}(const ${session} *session) { return session_error((const Session *)session); }`,
+      ...this.extraDefinitions,
     ].join("\n");
   }
 }

@@ -13,7 +13,8 @@ const joined = (texts: readonly string[]): string =>
 const madePrivate = (header: string): string =>
   header.replace(/^(?!typedef|static|enum)(?=\w[\w *]*\(.*\);$)/gm, "static ");
 
-export function runtimeSources() {
+/** `more` may use all the rest. */
+export function runtimeSources(more: readonly string[] = []) {
   return {
     /** Before any other header. */
     settings: joined([own("portable.h")]),
@@ -23,7 +24,9 @@ export function runtimeSources() {
       madePrivate(native("heap.h")),
       madePrivate(native("pool.h")),
       ...["stack.h", "heap.c", "pool.c"].map(native),
-      ...["tables.h", "elements.c", "text.c", "arguments.c", "results.c", "session.c", "generated.h"].map(own),
+      ...["tables.h", "elements.c", "text.c", "arguments.c", "results.c", "session.c"].map(own),
+      ...more,
+      own("generated.h"),
     ]),
   };
 }

@@ -3,6 +3,7 @@ import { type Action, type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import type { Layout } from "../../abi/layout.ts";
 import type { Requirement, Signature } from "../../abi/signature.ts";
 import { quoted } from "../../backends/native/strings.ts";
+import type { DType } from "../../base/dtype.ts";
 import type { Place } from "../../base/source.ts";
 import { type Atom, asVariable, type Dim, type DimName, linearIn, variable, variablesOf } from "../../dims/dim.ts";
 import { isNatural } from "../../dims/proposition.ts";
@@ -21,7 +22,21 @@ export const initialiser = (members: Readonly<Record<string, string | number | u
 export const arrayOf = (type: string, items: readonly string[]): string | undefined =>
   items.length > 0 ? `(${type}[]){${items.join(", ")}}` : undefined;
 
-const placeText = ({ file, line, column }: Place): string => quoted(`${file}:${line}:${column}`);
+export const placeText = ({ file, line, column }: Place): string => quoted(`${file}:${line}:${column}`);
+
+export const elementName = (dtype: DType): string => `OF_${dtype.toUpperCase()}`;
+
+/** In doubles. */
+export function formulaOf({ terms }: Dim, sizeOf: (name: DimName) => string): string {
+  const factor = (atom: Atom) =>
+    atom.kind === "variable"
+      ? sizeOf(atom.key)
+      : `dim_${atom.kind}(${formulaOf(atom.left, sizeOf)}, ${formulaOf(atom.right, sizeOf)})`;
+  const products = terms.map(({ coefficient, factors }) =>
+    [...(coefficient === 1 && factors.length > 0 ? [] : [`${coefficient}.0`]), ...factors.map(factor)].join(" * "),
+  );
+  return products.join(" + ") || "0";
+}
 
 const outcomes: Record<Requirement["relation"], string> = {
   "==": "=",
@@ -96,20 +111,9 @@ export class Tables {
     return `(const int[]){${[...names.map((name) => this.size(name)), -1].join(", ")}}`;
   }
 
-  private formula({ terms }: Dim): string {
-    const factor = (atom: Atom) =>
-      atom.kind === "variable"
-        ? `sizes[${this.size(atom.key)}]`
-        : `dim_${atom.kind}(${this.formula(atom.left)}, ${this.formula(atom.right)})`;
-    const products = terms.map(({ coefficient, factors }) =>
-      [...(coefficient === 1 && factors.length > 0 ? [] : [`${coefficient}.0`]), ...factors.map(factor)].join(" * "),
-    );
-    return products.join(" + ") || "0";
-  }
-
   private dim(dim: Dim): string {
     const names = [...variablesOf(dim)];
-    const formula = this.formula(dim);
+    const formula = formulaOf(dim, (name) => `sizes[${this.size(name)}]`);
     const value = this.define(
       "formula",
       (symbol) => `static double ${symbol}(const double *sizes) { return ${formula}; }`,
@@ -128,7 +132,7 @@ export class Tables {
     switch (layout.kind) {
       case "tensor":
         return {
-          element: `OF_${layout.dtype.toUpperCase()}`,
+          element: elementName(layout.dtype),
           count: layout.shape.length,
           shape: arrayOf(
             "const Dim *const",
