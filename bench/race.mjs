@@ -21,11 +21,12 @@ const { values: options, positionals } = parseArgs({
     floor: { type: "string", default: "0" },
   },
 });
+const isGpu = options.backend === "cuda";
 const folder = mkdtempSync(join(tmpdir(), "quoin-race-"));
 
 function peers(...name) {
   const { OPENBLAS_CORETYPE, OPENBLAS_L2_SIZE, ...env } = process.env;
-  const settings = { env: { ...env, PYTHONPATH: options.from, PYTHONDONTWRITEBYTECODE: "1" }, encoding: "utf8" };
+  const settings = { env: { PEER_DEVICE: isGpu ? "cuda" : "cpu", ...env, PYTHONPATH: options.from, PYTHONDONTWRITEBYTECODE: "1" }, encoding: "utf8" };
   const args = [join(here, "peers.py"), folder, options.peers, ...name];
   return JSON.parse(
     execFileSync(process.env.PEER_PYTHON ?? "python3", args, settings)
@@ -56,13 +57,16 @@ function medianMs(start) {
   for (let i = 0; i < 3; i++) {
     began = performance.now();
     warm();
+    wait();
   }
   const count = Math.max(1, Math.min(STEPS_PER_RUN, Math.floor(100 / (performance.now() - began))));
   const samples = [];
   for (const deadline = performance.now() + 1000; samples.length < 5 || performance.now() < deadline; ) {
     const call = start();
+    wait();
     began = performance.now();
     for (let i = 0; i < count; i++) call();
+    wait();
     samples.push((performance.now() - began) / count);
   }
   return samples.sort((a, b) => a - b)[samples.length >> 1];
@@ -71,15 +75,20 @@ function medianMs(start) {
 async function race(quoin, name) {
   const { file, entry, parameters, ms } = peers(name);
   const source = [options.from, here].map((place) => join(place, `${file}.qn`)).find(existsSync);
-  const f = (await quoin.compileFile(source, { backend: options.backend })).functions[entry];
+  const program = await quoin.compileFile(source, { backend: options.backend });
+  const f = program.functions[entry];
   const inputs = await quoin.load(join(folder, "in.safetensors"));
-  const args = parameters.map((parameter) => inputs[parameter]);
+  const given = parameters.map((parameter) => inputs[parameter]);
+  const args = isGpu ? program.place(given) : given;
   const off = error(f(...args), (await quoin.load(join(folder, "out.safetensors"))).results.out);
   if (!(off <= TOLERANCE)) throw new Error(`the result is off by ${off.toPrecision(2)}`);
   if (Object.keys(ms).length === 0) return { line: `right to ${off.toPrecision(1)}` };
   const start = () => {
-    let [p, state] = args;
-    return entry === "step" ? () => ([p, state] = f(p, state, args[2], args[3])) : () => f(...args);
+    if (entry !== "step") return () => f(...args);
+    // On a GPU the weights are donated, as JAX's are.
+    const hand = isGpu ? quoin.donate : (value) => value;
+    let [p, state] = isGpu ? program.place(given.slice(0, 2)) : args;
+    return () => ([p, state] = f(hand(p), hand(state), args[2], args[3]));
   };
   let own = medianMs(start);
   for (let round = 1; round < Number(options.rounds); round++) {
@@ -92,6 +101,7 @@ async function race(quoin, name) {
 }
 
 const quoin = await importQuoin();
+const wait = isGpu ? await (await import("./gpu/fence.mjs")).fence(quoin) : () => {};
 const ratios = [];
 let wrong = 0;
 for (const name of positionals.length > 0 ? positionals : peers()) {
