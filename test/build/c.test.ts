@@ -4,44 +4,11 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { hasCompiler } from "../support/native.ts";
 import { needing, onPath } from "../support/outside.ts";
-import { modelFolder, quoin, run } from "./building.ts";
+import { expectedOfMain as expected, modelFolder, quoin, run } from "./building.ts";
 
 const folder = modelFolder();
 const quiet = { status: 0, stdout: "", stderr: "" };
 const strict = ["-Wall", "-Wextra", "-pedantic"];
-
-const expected = `6 -7 -4 -4 23 42
-bad: argument \`layer.weight\` of \`dense\` is f32[3, 2], but it must be f32[Out, In], where In = 3 (from \`x\`)
-bad: argument \`layer\` of \`dense\` is NULL
-${203 * 203} right
-1 -8
-stäck has 2 layers, stäck 4
-bad: argument \`stack.layers[1].bias\` of \`deep\` is f32[3], but it must be f32[D], where D = 2 (from \`stack\`)
--2.5 -4.5 -6.5
-33 60
-11 18
-failed: source/model.qn:23:22: cannot load \`../outside.npy\`: it is f32[2], but it must be f32[N], where N = 3
-4 -5
-1 3
-failed: source/model.qn:30:5: assertion failed: only 1 "value"??!
-bad: argument \`x\` of \`positive\` has elements, but its data is NULL
-bad: argument \`x\` of \`positive\` is f32[-1], but it must be of sizes from 0 to 2^53, with no more elements than that
--2 -2 3
-bad: argument \`at\` of \`pick\` holds 2 at position 2, but an index<N> lies in 0..2
-bad: argument \`x\` of \`first_half\` is f32[3], but it must be f32[2 * N]: no size N gives 3
-1 1 1
-bad: \`counting\` requires \`n >= 0\`, which does not hold, where n = -1 (from \`n\`)
-failed: source/model.qn:36:46: out of memory: cannot allocate ${2 ** 52} bytes
-1 -1 3 7
-bad: \`along\` requires \`axis == 1\`, which does not hold, where axis = 0 (from \`axis\`)
-2 0 2.5
-7 1
-failed: source/model.qn:45:29: calls are nested more than 10000 deep
-[0.1, 1e+21, 1e-7, 123456.75, -0, inf] -3 2 0.3333333333333333 0.1
-0.12 2 7.0| [0, 1, 2, ..., 1997, 1998, 1999] (true, "a\\"b") [[], []]
-Dense { weight: [[1.5]], bias: [2] } h\ufffdi [195, 169]
-0.5 8
-`;
 
 beforeAll(() => {
   expect(quoin(folder, "build source/model.qn --target c -o .").status).toBe(0);
