@@ -24,7 +24,7 @@ export interface BuildSettings extends CompileSettings {
   readonly entries?: readonly string[];
   /** Values for generics, as `--param` gives them. */
   readonly parameters?: TextParameters;
-  /** What the files of `c` and `dts` are called, and what the C symbols start with. By default, the source's name. */
+  /** What the files of `c`, `cuda` and `dts` are called, and what the C symbols start with. By default, the source's name. */
   readonly name?: string;
   /** Told of each function that was not asked for by name and cannot be built. */
   readonly onLeftOut?: (entry: string, reason: string) => void;
