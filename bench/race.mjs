@@ -26,7 +26,10 @@ const folder = mkdtempSync(join(tmpdir(), "quoin-race-"));
 
 function peers(...name) {
   const { OPENBLAS_CORETYPE, OPENBLAS_L2_SIZE, ...env } = process.env;
-  const settings = { env: { PEER_DEVICE: isGpu ? "cuda" : "cpu", ...env, PYTHONPATH: options.from, PYTHONDONTWRITEBYTECODE: "1" }, encoding: "utf8" };
+  const settings = {
+    env: { PEER_DEVICE: isGpu ? "cuda" : "cpu", ...env, PYTHONPATH: options.from, PYTHONDONTWRITEBYTECODE: "1" },
+    encoding: "utf8",
+  };
   const args = [join(here, "peers.py"), folder, options.peers, ...name];
   return JSON.parse(
     execFileSync(process.env.PEER_PYTHON ?? "python3", args, settings)

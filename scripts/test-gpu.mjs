@@ -11,7 +11,8 @@ const node = (words, options) => spawnSync(process.execPath, words, options);
 const report = node(["dist/cli/quoin.cjs", "doctor"], { encoding: "utf8" }).stdout;
 const rowOf = (name) => new RegExp(`^${name} +(.*(\\n .*)*)`, "m").exec(report)?.[1] ?? "";
 const hasCuda = rowOf("cuda").startsWith("works");
-const hasWebGpu = rowOf("webgpu").startsWith("works") && !/swiftshader|llvmpipe|lavapipe|software/i.test(rowOf("webgpu"));
+const hasWebGpu =
+  rowOf("webgpu").startsWith("works") && !/swiftshader|llvmpipe|lavapipe|software/i.test(rowOf("webgpu"));
 console.log(report);
 
 // An NVIDIA GPU that cannot be used must not pass for a machine that has none.
@@ -24,7 +25,9 @@ if (!hasCuda && !(hasWebGpu && /no CUDA driver was found|finds no GPU/.test(rowO
 const env = { ...process.env, QUOIN_WHOLE: "1", ...(hasCuda && { QUOIN_TEST_GPU: "1" }) };
 const steps = [
   ["the tests", ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", ...filters]],
-  ...(hasCuda && filters.length === 0 ? [["the benchmark (bench/README.md says what it needs)", ["bench/gpu.mjs"]]] : []),
+  ...(hasCuda && filters.length === 0
+    ? [["the benchmark (bench/README.md says what it needs)", ["bench/gpu.mjs"]]]
+    : []),
 ];
 const failed = steps.filter(([, words]) => node(words, { env, stdio: "inherit" }).status !== 0).map(([name]) => name);
 const gpus = [...(hasCuda ? ["CUDA"] : []), ...(hasWebGpu ? ["WebGPU"] : [])].join(" and ");

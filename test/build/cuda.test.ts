@@ -35,7 +35,10 @@ describe.skipIf(!hasCuda || !nvcc)(needingCuda("a CUDA build", hasCuda && nvcc),
   /** On the emulator, which has a runtime of its own. */
   async function linkAndRun(inputs: readonly string[]) {
     const emulator = isRealGpu ? undefined : await emulatorVariables();
-    if (emulator) expect(run(folder, "c++", "-xc", inputs[0], "-xnone", ...inputs.slice(1), `${emulator.CUDA_HOME}/lib/libcuda.so.1`)).toEqual(quiet);
+    if (emulator)
+      expect(
+        run(folder, "c++", "-xc", inputs[0], "-xnone", ...inputs.slice(1), `${emulator.CUDA_HOME}/lib/libcuda.so.1`),
+      ).toEqual(quiet);
     else compile(...inputs);
     const env = { ...process.env, ...emulator };
     const { status, stdout, stderr } = spawnSync("./a.out", { cwd: folder, env, encoding: "utf8" });
@@ -46,7 +49,10 @@ describe.skipIf(!hasCuda || !nvcc)(needingCuda("a CUDA build", hasCuda && nvcc),
     expect(quoin(folder, "build source/model.qn --target cuda -o .").status).toBe(0);
     const second = "--entry any_rank --param S=[_,1] --param T=f64 --name second";
     expect(quoin(folder, `build source/model.qn --target cuda -o . ${second}`).status).toBe(0);
-    writeFileSync(join(folder, "main.c"), readFileSync("test/build/fixtures/main.c", "utf8").replace("_open(2)", "_open(0)"));
+    writeFileSync(
+      join(folder, "main.c"),
+      readFileSync("test/build/fixtures/main.c", "utf8").replace("_open(2)", "_open(0)"),
+    );
     writeFileSync(join(folder, "keeping.c"), keeping);
     const architecture = isRealGpu ? ["-arch=native"] : ["-gencode=arch=compute_90,code=compute_90", "--no-compress"];
     for (const name of ["model", "second"]) {
@@ -58,7 +64,10 @@ describe.skipIf(!hasCuda || !nvcc)(needingCuda("a CUDA build", hasCuda && nvcc),
   const objects = ["model.o", "model.cu.o"];
 
   test("does what the C build does", async () => {
-    expect(await linkAndRun(["main.c", ...objects, "second.o", "second.cu.o"])).toEqual({ ...quiet, stdout: expectedOfMain });
+    expect(await linkAndRun(["main.c", ...objects, "second.o", "second.cu.o"])).toEqual({
+      ...quiet,
+      stdout: expectedOfMain,
+    });
   });
 
   test("copies what is kept on the GPU once, until it is told otherwise", async () => {

@@ -17,7 +17,15 @@ import { faultsOf } from "../oracles/judge.ts";
 import { readSuite } from "../oracles/suite.ts";
 import { names, readCase } from "../programs/cases.ts";
 import { quoin, saying } from "../support/command.ts";
-import { driverCalls, emulatorVariables, hasCuda, hasEmulator, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
+import {
+  driverCalls,
+  emulatorVariables,
+  hasCuda,
+  hasEmulator,
+  isRealGpu,
+  needingCuda,
+  useCuda,
+} from "../support/cuda.ts";
 import { isWhole, pythonWith } from "../support/outside.ts";
 import { runSource } from "../support/programs.ts";
 import { sizeSets } from "../support/random-pool.ts";
@@ -53,22 +61,28 @@ describe.skipIf(!hasCuda)(needingCuda("on CUDA"), () => {
   const compiled = new Set<string>();
   const sources = [...programs.map(({ valid }) => valid), ...workloads];
 
-  test.for(sliced(sources, ({ path }) => path === "bench/mlp.qn"))("every kernel of $path compiles for sm_90", async (file) => {
-    const kernels = await kernelsOf(file);
-    if (workloads.includes(file)) expect(kernels).not.toEqual([]);
-    const fresh = kernels.filter(({ definition }) => !compiled.has(definition) && compiled.add(definition));
-    if (fresh.length === 0) return;
-    const nvrtc = openNvrtc({ version: 13_000, capability: 90 });
-    const binary = Buffer.from(nvrtc.compile(fileOf(fresh, sizeTypes(fresh.some(({ isWide }) => isWide)))));
-    expect([nvrtc.architecture, binary.toString("latin1", 1, 4)]).toEqual(["sm_90", "ELF"]);
-    expect(fresh.filter(({ name }, position) => !binary.includes(`.text.${name}_${position}\0`))).toEqual([]);
-  });
+  test.for(sliced(sources, ({ path }) => path === "bench/mlp.qn"))(
+    "every kernel of $path compiles for sm_90",
+    async (file) => {
+      const kernels = await kernelsOf(file);
+      if (workloads.includes(file)) expect(kernels).not.toEqual([]);
+      const fresh = kernels.filter(({ definition }) => !compiled.has(definition) && compiled.add(definition));
+      if (fresh.length === 0) return;
+      const nvrtc = openNvrtc({ version: 13_000, capability: 90 });
+      const binary = Buffer.from(nvrtc.compile(fileOf(fresh, sizeTypes(fresh.some(({ isWide }) => isWide)))));
+      expect([nvrtc.architecture, binary.toString("latin1", 1, 4)]).toEqual(["sm_90", "ELF"]);
+      expect(fresh.filter(({ name }, position) => !binary.includes(`.text.${name}_${position}\0`))).toEqual([]);
+    },
+  );
 
   const running = programs.filter(({ runs }) => runs);
 
-  test.for(sliced(running, ({ name }) => /^training.(a-short|causal|an-array)/.test(name)))("$name runs", async ({ valid, judge }) => {
-    judge(await runSource(valid, { backend: "cuda" }));
-  });
+  test.for(sliced(running, ({ name }) => /^training.(a-short|causal|an-array)/.test(name)))(
+    "$name runs",
+    async ({ valid, judge }) => {
+      judge(await runSource(valid, { backend: "cuda" }));
+    },
+  );
 
   test.each(recipes(3_000_000, 3))("program $seed agrees with the interpreter", async (recipe) => {
     const sizes = recipe.seed % 3 === 0 ? sizeSets : sizeSets.slice(0, -1);

@@ -21,3 +21,6 @@ export function pythonWith(...modules: string[]): string | undefined {
 /** A title for a test that `skipIf` may skip, which then gives the reason. */
 export const needing = (found: unknown, what: string, title: string): string =>
   found ? title : `${title} (skipped: needs ${what})`;
+
+/** Whether to run everything, where the default is a slice. */
+export const isWhole = !!process.env.QUOIN_WHOLE;

@@ -20,5 +20,4 @@ export const hasWebGpu = await findAdapter(gpuSource).then(
 
 export const needingWebGpu = (title: string): string => needing(hasWebGpu, "a Vulkan driver", title);
 
-/** Whether to run everything, where the default is a slice. */
-export const isWhole = !!process.env.QUOIN_WHOLE;
+export { isWhole } from "./outside.ts";
