@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { cudaHeaders, emulatorVariables, hasCuda, isRealGpu, needingCuda, nvcc } from "../support/cuda.ts";
+import { emulatorVariables, hasCuda, isRealGpu, needingCuda, nvcc } from "../support/cuda.ts";
 import { expectedOfMain, modelFolder, quoin, run } from "./building.ts";
 
 const folder = modelFolder();
@@ -28,9 +28,7 @@ int main(void) {
 `;
 
 describe.skipIf(!hasCuda || !nvcc)(needingCuda("a CUDA build", hasCuda && nvcc), () => {
-  // conda keeps the headers and the runtime apart from nvcc.
-  const places = cudaHeaders ? [`-I${cudaHeaders}`, `-L${cudaHeaders}/../lib`] : [];
-  const compile = (...words: string[]) => expect(run(folder, nvcc ?? "nvcc", ...places, ...words)).toEqual(quiet);
+  const compile = (...words: string[]) => expect(run(folder, nvcc ?? "nvcc", ...words)).toEqual(quiet);
 
   /** On the emulator, which has a runtime of its own. */
   async function linkAndRun(inputs: readonly string[]) {

@@ -125,7 +125,7 @@ export class Tables {
       linear: quoted(names.map((name) => (linearIn(dim, name) ? "y" : "n")).join("")),
       is_plain: asVariable(dim) === undefined ? undefined : "true",
     });
-    return `&${this.define("dim", (symbol) => `static const Dim ${symbol} = ${members};`)}`;
+    return `&${this.define("dimension", (symbol) => `static const Dim ${symbol} = ${members};`)}`;
   }
 
   private details(layout: Layout, type: string): Record<string, string | number | undefined> {
