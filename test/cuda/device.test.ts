@@ -9,7 +9,7 @@ import { present } from "../../src/base/invariant.ts";
 import { cudaTarget } from "../../src/codegen/gpu/target.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import { bytesOf } from "../../src/data/source.ts";
-import { cudaHeaders, driverCalls, hasCuda, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
+import { cudaHeaders, driverCalls, findingCuda, hasCuda, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
 import { handWritten, operatorTrials, threads, type Writing } from "../support/gpu-kernels.ts";
 import { arrayOf } from "../support/loop-cases.ts";
 import { awkward } from "../support/operator-cases.ts";
@@ -34,6 +34,13 @@ const cache = {
   read: (key: readonly string[]) => binaries.get(`${key}`),
   write: (key: readonly string[], bytes: Uint8Array) => void binaries.set(`${key}`, bytes),
 };
+
+const open = (own = cache): CudaDevice =>
+  findingCuda(() => {
+    const opened = openDevice(own);
+    opened.describeLibrary();
+    return opened;
+  });
 
 const kernelOf = (...writing: Writing): KernelSource =>
   JSON.parse(JSON.stringify(printKernel(handWritten(cudaTarget, ...writing))));
@@ -71,7 +78,7 @@ const addTo = kernelOf(["f32"], ["f32", "size"], (code, { index, pointers: [x], 
 describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
   beforeAll(async () => {
     await useCuda();
-    device = openDevice(cache);
+    device = open();
   });
 
   test("every operator is its arithmetic, on every type", () => {
@@ -177,7 +184,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
       write: (...entry: Parameters<typeof cache.write>) => void compiled.push(`${cache.write(...entry)}`),
     };
     for (const _ of range(2)) {
-      const fresh = openDevice(counting);
+      const fresh = open(counting);
       const x = upload(Float32Array.of(1, 2, 3), fresh);
       fresh.launch({ ...addTo, residentBlocks: 2 }, 1, [x], [0.5, 2]);
       expect([...download(x, new Float32Array(3), fresh)]).toEqual([1.5, 2.5, 3]);
@@ -196,7 +203,9 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
     expect(run(addTo, 1, [Float32Array.of(4)], [1, 1])).toEqual([[5]]);
   });
 
-  test.skipIf(isRealGpu)("the emulator finds what is undefined on a GPU", () => {
+  test.skipIf(isRealGpu)("the emulator finds what is undefined on a GPU", ({ onTestFinished }) => {
+    // Opening a device ends the fault, which would be every later test's.
+    onTestFinished(() => void open());
     const shared = "__shared__ f32 row[64]; row[threadIdx.x] = threadIdx.x;";
     const faulty = {
       "out of bounds of 256": "x[threadIdx.x + 1] = 1;",
@@ -212,7 +221,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
       definition: `(f32 *x) { ${body} }`,
     }));
     for (const [at, message] of Object.keys(faulty).entries()) {
-      const fresh = openDevice(cache);
+      const fresh = open();
       fresh.launch(sources[at], 2, [present(fresh.allocate(256), "room")], []);
       expect(() => fresh.finish()).toThrow(message);
       expect(() => fresh.allocate(256)).toThrow(message);

@@ -1,4 +1,5 @@
 // Whole programs on CUDA: a slice, or with QUOIN_WHOLE=1 all the test programs and workloads, and many random ones.
+import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { openNvrtc } from "../../src/backends/cuda/nvrtc.ts";
@@ -16,10 +17,11 @@ import { compile, donate, type Tensor, tensor } from "../../src/index.ts";
 import { faultsOf } from "../oracles/judge.ts";
 import { readSuite } from "../oracles/suite.ts";
 import { names, readCase } from "../programs/cases.ts";
-import { quoin, saying } from "../support/command.ts";
+import { binary, quoin, saying } from "../support/command.ts";
 import {
   driverCalls,
   emulatorVariables,
+  findingCuda,
   hasCuda,
   hasEmulator,
   isRealGpu,
@@ -61,19 +63,18 @@ describe.skipIf(!hasCuda)(needingCuda("on CUDA"), () => {
   const compiled = new Set<string>();
   const sources = [...programs.map(({ valid }) => valid), ...workloads];
 
-  test.for(sliced(sources, ({ path }) => path === "bench/mlp.qn"))(
-    "every kernel of $path compiles for sm_90",
-    async (file) => {
-      const kernels = await kernelsOf(file);
-      if (workloads.includes(file)) expect(kernels).not.toEqual([]);
-      const fresh = kernels.filter(({ definition }) => !compiled.has(definition) && compiled.add(definition));
-      if (fresh.length === 0) return;
-      const nvrtc = openNvrtc({ version: 13_000, capability: 90 });
-      const binary = Buffer.from(nvrtc.compile(fileOf(fresh, sizeTypes(fresh.some(({ isWide }) => isWide)))));
-      expect([nvrtc.architecture, binary.toString("latin1", 1, 4)]).toEqual(["sm_90", "ELF"]);
-      expect(fresh.filter(({ name }, position) => !binary.includes(`.text.${name}_${position}\0`))).toEqual([]);
-    },
-  );
+  test.for(
+    sliced(sources, ({ path }) => path.endsWith("one-process.qn") || path.endsWith("a-vocabulary-and-its-windows.qn")),
+  )("every kernel of $path compiles for sm_90", async (file) => {
+    const kernels = await kernelsOf(file);
+    if (workloads.includes(file)) expect(kernels).not.toEqual([]);
+    const fresh = kernels.filter(({ definition }) => !compiled.has(definition) && compiled.add(definition));
+    if (fresh.length === 0) return;
+    const nvrtc = findingCuda(() => openNvrtc({ version: 13_000, capability: 90 }));
+    const binary = Buffer.from(nvrtc.compile(fileOf(fresh, sizeTypes(fresh.some(({ isWide }) => isWide)))));
+    expect([nvrtc.architecture, binary.toString("latin1", 1, 4)]).toEqual(["sm_90", "ELF"]);
+    expect(fresh.filter(({ name }, position) => !binary.includes(`.text.${name}_${position}\0`))).toEqual([]);
+  });
 
   const running = programs.filter(({ runs }) => runs);
 
@@ -138,8 +139,8 @@ describe.skipIf(!hasCuda)(needingCuda("on CUDA"), () => {
 
 describe.skipIf(!hasEmulator)(needingCuda("the command", hasEmulator), () => {
   const program = "test/programs/training/running-statistics.qn";
-  const under = async (variables: Record<string, string>, line = `run ${program} --backend cuda`) =>
-    quoin(".", line, { ...(await emulatorVariables()), ...variables });
+  const under = async (variables: Record<string, string>) =>
+    quoin(".", `run ${program} --backend cuda`, { ...(await emulatorVariables()), ...variables });
 
   test.for([
     [{ EMULATED_DEVICES: "0" }, "the CUDA driver finds no GPU"],
@@ -161,7 +162,8 @@ describe.skipIf(!hasEmulator)(needingCuda("the command", hasEmulator), () => {
   });
 
   test("doctor names the parts, and a GPU that is newer than NVRTC gets PTX", async () => {
-    expect((await under({ EMULATED_CAPABILITY: "95" }, "doctor")).stdout).toMatch(
+    const env = { ...process.env, ...(await emulatorVariables()), EMULATED_CAPABILITY: "95", CC: "absent" };
+    expect(spawnSync(process.execPath, [binary, "doctor"], { env, encoding: "utf8" }).stdout).toMatch(
       /^cuda +works: Emulated GPU, 4 GiB, a driver for CUDA 13.0, NVRTC 1.* for compute_90\n +cuBLAS 1. does large products$/m,
     );
   });

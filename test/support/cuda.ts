@@ -6,14 +6,14 @@ import * as fs from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { koffi } from "../../src/backends/cuda/bindings.ts";
+import { cuda } from "../../src/driver/node-gpus.ts";
 import { hasCompiler } from "./native.ts";
 import { needing, onPath } from "./outside.ts";
 
 export const isRealGpu = Boolean(process.env.QUOIN_TEST_GPU);
 
-// `useEmulator` changes CUDA_HOME, also for the next file that this process runs.
-process.env.REAL_CUDA_HOME ??= process.env.CUDA_HOME ?? "/usr/local/cuda";
-const home = process.env.REAL_CUDA_HOME;
+// CUDA_HOME may name the emulator itself, to try `npm run test:gpu` on it.
+const home = process.env.REAL_CUDA_HOME ?? process.env.CUDA_HOME ?? "/usr/local/cuda";
 
 const inToolkit = (...paths: string[]): string | undefined =>
   ["", "targets/x86_64-linux", "targets/sbsa-linux"]
@@ -39,36 +39,20 @@ const run = promisify(execFile);
 
 /** Only the interpreter gains from being optimised. */
 const optimised = ["execute.cpp", "instructions.cpp", "memory.cpp", "cublas.c"];
+const flags = ["-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-semantic-interposition", `-I${cudaHeaders}`];
 
 async function build(folder: string): Promise<void> {
   const lib = join(folder, "lib");
   fs.mkdirSync(lib);
+  const names = fs.readdirSync(sources).filter((name) => !name.endsWith(".h"));
   const objects = await Promise.all(
-    fs
-      .readdirSync(sources)
-      .filter((name) => !name.endsWith(".h"))
-      .map(async (name) => {
-        const [compiler, standard] = name.endsWith(".c") ? ["cc", "gnu11"] : ["c++", "gnu++17"];
-        const flags = [
-          `-std=${standard}`,
-          optimised.includes(name) ? "-O2" : "-O0",
-          "-fPIC",
-          "-ffp-contract=off",
-          "-fno-strict-aliasing",
-        ];
-        const object = join(folder, `${name}.o`);
-        await run(compiler, [
-          ...flags,
-          "-fno-semantic-interposition",
-          `-I${cudaHeaders}`,
-          `-DREAL_NVRTC="${realNvrtc}"`,
-          "-c",
-          join(sources, name),
-          "-o",
-          object,
-        ]);
-        return object;
-      }),
+    names.map(async (name) => {
+      const [compiler, standard] = name.endsWith(".c") ? ["cc", "gnu11"] : ["c++", "gnu++17"];
+      const own = [`-std=${standard}`, optimised.includes(name) ? "-O2" : "-O0", `-DREAL_NVRTC="${realNvrtc}"`];
+      const object = join(folder, `${name}.o`);
+      await run(compiler, [...flags, ...own, "-c", join(sources, name), "-o", object]);
+      return object;
+    }),
   );
   await run("c++", [
     "-shared",
@@ -84,7 +68,7 @@ async function build(folder: string): Promise<void> {
 
 /** Builds the emulator unless it is there. Gives a folder that is laid out as a toolkit. */
 export async function emulatorHome(): Promise<string> {
-  const hash = createHash("sha256").update(`${realNvrtc} ${build}`);
+  const hash = createHash("sha256").update(`${realNvrtc} ${flags} ${optimised}`);
   for (const name of fs.readdirSync(sources)) hash.update(fs.readFileSync(join(sources, name)));
   const folder = resolve("node_modules/.cache", `cuda-emulator-${hash.digest("hex").slice(0, 16)}`);
   if (fs.existsSync(folder)) return folder;
@@ -109,16 +93,29 @@ export async function emulatorVariables(): Promise<Record<string, string>> {
   return { CUDA_HOME: folder, LD_LIBRARY_PATH: [...new Set(path)].join(delimiter) };
 }
 
-let counter: ((name: string) => number) | undefined;
+let loaded: { readonly folder: string; calls(name: string): number } | undefined;
 
-/** Makes `cuda` work in this process and in those that it starts. With a real GPU there is nothing to do. */
+/** Runs `open` where the product finds the emulator's NVRTC and cuBLAS, or with a real GPU as it is. */
+export function findingCuda<Opened>(open: () => Opened): Opened {
+  if (!loaded) return open();
+  const { env } = process;
+  process.env = { ...env, CUDA_HOME: loaded.folder };
+  try {
+    return open();
+  } finally {
+    process.env = env;
+  }
+}
+
+/** Makes `cuda` work in this process, for good. One that it starts needs `emulatorVariables`, unless the GPU is real. */
 export async function useCuda(): Promise<void> {
-  if (isRealGpu || !hasEmulator || counter) return;
-  const variables = await emulatorVariables();
-  Object.assign(process.env, variables);
+  if (isRealGpu || !hasEmulator || loaded) return;
+  const folder = await emulatorHome();
   // The loader has read its path already, but it knows a library that is loaded by its name.
-  counter = koffi().load(join(variables.CUDA_HOME, "lib/libcuda.so.1")).func("long emulatorCalls(const char *)");
+  const calls = koffi().load(join(folder, "lib/libcuda.so.1")).func("long emulatorCalls(const char *)");
+  loaded = { folder, calls };
+  findingCuda(() => cuda().device.describeLibrary());
 }
 
 /** How often the emulator's driver has been asked for this, by its exported name. */
-export const driverCalls = (name: string): number => counter?.(name) ?? Number.NaN;
+export const driverCalls = (name: string): number => loaded?.calls(name) ?? Number.NaN;
