@@ -33,6 +33,8 @@ export interface View {
 /** One file over time, with whatever is kept from one question to the next. */
 export interface Subject {
   view(host: EditorHost, file: SourceFile): Promise<View>;
+  /** For a line that does not parse, of which a view knows nothing. */
+  hoverOnBroken?(host: EditorHost, file: SourceFile, offset: number): Promise<Hover | undefined>;
   completions(host: EditorHost, file: SourceFile, offset: number): Promise<Completions>;
   signatureHelp(host: EditorHost, file: SourceFile, offset: number): Promise<SignatureHelp | undefined>;
 }

@@ -54,7 +54,10 @@ export class Workspace {
   }
 
   hover(path: string, offset: number): Promise<Hover | undefined> {
-    return this.viewing(path, (view) => view.hover(offset));
+    return this.viewing(path, (view) => {
+      const [file] = view.files;
+      return view.hover(offset) ?? this.subjectOf(file).hoverOnBroken?.(this.sources.host, file, offset);
+    });
   }
 
   /** It may lie in a file of the library, which is on no disk. */

@@ -51,6 +51,7 @@ describe("hints", () => {
 
 test.each([
   ["let y = dense(x, p); print(‸y);", "let y: f32[B, 2]", undefined],
+  ["let y = dense(‸x, p.", "x: f32[B, 4]", undefined],
   ["print(x‸);", "x: f32[B, 4]", undefined],
   ["print(p.wei‸ght);", "weight: f32[2, 4]", "One row for each output."],
   [
@@ -89,6 +90,8 @@ describe.each([
     ["let y: ‸", ["f32", "Dense", "Key"], ["x", "relu"]],
     ["let y: Dense<‸", ["B"], ["let"]],
     ["print(map(x, |item| it‸", ["item"], []],
+    ["let y = dense<B=1, ‸", ["In=", "Out=", "B"], ["B="]],
+    ["let mut l: List<f32> = List(); l.‸", ["push", "len"], ["relu"]],
     ["@‸", ["allow"], ["x"]],
   ])("%s", async (line, offered, withheld) => {
     const labels = await inBody(line, rest).labels();

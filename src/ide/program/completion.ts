@@ -14,6 +14,7 @@ import { showType } from "../../check/show.ts";
 import { sizeUse } from "../../check/sizes.ts";
 import { fieldsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
+import { showName } from "../../dims/show.ts";
 import { showAxes } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { keywords } from "../../syntax/lexer.ts";
@@ -21,7 +22,7 @@ import type { Completion, NameKind } from "../answers.ts";
 import { describe, onOneLine } from "./describe.ts";
 import type { Probe } from "./record.ts";
 import { calleeIn } from "./signature.ts";
-import { type Application, isApplication, nodesAt } from "./syntax.ts";
+import { type Application, calleeOf, isApplication, nodesAt } from "./syntax.ts";
 import type { ProgramView } from "./view.ts";
 
 const words = (kind: NameKind, labels: Iterable<string>): Completion[] =>
@@ -88,7 +89,7 @@ class Completer {
   private takes(entry: Entry, name: string, type: Type): boolean {
     if (entry.kind === "callable" && !entry.origin) {
       const subjects = ruleSubjects[type.kind] ?? ["print"];
-      return subjects.includes(name) || (type.kind !== "list" && subjects.includes(libraryRules[name]?.parameters[0]));
+      return subjects.includes(name) || subjects.includes(libraryRules[name]?.parameters[0]);
     }
     if (entry.kind !== "function") return functionUse.suits(entry) && entry.kind !== "stage";
     const signature = entry.signature();
@@ -148,6 +149,20 @@ class Completer {
     );
   }
 
+  private genericLabels(call: Application): Completion[] {
+    const referent = this.view.namedAt(calleeOf(call).end)?.referent;
+    const signature =
+      referent?.kind === "function"
+        ? referent.signature()
+        : referent?.kind === "method"
+          ? referent.signature
+          : undefined;
+    return (signature?.declared ?? [])
+      .map(({ name }) => showName(name))
+      .filter((name) => !call.generics.some((given) => given.name?.text === name))
+      .map((name) => ({ label: `${name}=`, kind: "dimension" }));
+  }
+
   private inScope(use: Use): Completion[] {
     const suits = (entry: Entry) => use.suits(entry) || entry.kind === "module";
     if (use === sizeUse) {
@@ -158,14 +173,21 @@ class Completer {
         ...this.items(this.names, (entry) => !isSize(entry) && valueUse.suits(entry)),
       ];
     }
-    if (use.builtIn) return [...this.items(this.names, suits), ...words("type", use.builtIn)];
+    if (use.builtIn) {
+      const isOfLibrary = (entry: Entry, name: string) => this.scope.session.library.own.get(name) === entry;
+      const [own, others] = [false, true].map((wanted) =>
+        this.items(this.names, (entry, name) => suits(entry) && isOfLibrary(entry, name) === wanted),
+      );
+      return [...own, ...words("type", use.builtIn), ...others];
+    }
     // A type starts a record's literal, and a call of one of its functions.
     return [...this.items(this.names, (entry) => entry.kind !== "protocol"), ...keywordCompletions];
   }
 
   completions(): Completion[] {
     const { probe } = this;
-    const [word, parent, outer] = nodesAt(this.file, probe.name.span.start);
+    const nodes = nodesAt(this.file, probe.name.span.start);
+    const [word, parent, outer] = nodes;
     if (parent?.kind === "field" && parent.name === word) return this.members(parent.target);
     if (parent?.kind === "methodCall" && parent.name === word) return this.members(parent.receiver);
     if (parent?.kind === "call" && parent.callee === word && parent.piped)
@@ -178,7 +200,9 @@ class Completer {
     }
     const isArgument =
       isApplication(outer) && outer.arguments.some((each) => each === parent && each.span.start === word.span.start);
-    const labels = isArgument ? this.labels(outer) : [];
+    const call = nodes.find(isApplication);
+    const startsGeneric = call?.generics.some(({ span }) => span.start === word.span.start);
+    const labels = isArgument ? this.labels(outer) : call && startsGeneric ? this.genericLabels(call) : [];
     if (word.kind !== "name" && parent?.kind !== "named")
       return labels.map((label) => ({ ...label, insert: label.label.slice(0, -1) }));
     const isGenericArgument = outer && "type" in outer && "value" in outer && outer.kind === undefined;

@@ -9,7 +9,7 @@ import { asShown, type CheckSettings, FileAccess } from "../../driver/check.ts";
 import { tooDeep } from "../../driver/errors.ts";
 import { formatProgram } from "../../syntax/format/index.ts";
 import { Lexer } from "../../syntax/lexer.ts";
-import type { Completions, SignatureHelp } from "../answers.ts";
+import type { Completions, Hover, SignatureHelp } from "../answers.ts";
 import type { EditorHost } from "../sources.ts";
 import type { Language, Subject } from "../view.ts";
 import { lineStartAt, newMarker, pathCompletions, wordAt } from "../words.ts";
@@ -101,6 +101,15 @@ class Program implements Subject {
     });
     const view = await this.view(host, mended, probe);
     return { span, items: view.files[0] === mended ? completionsAt(view, probe) : [] };
+  }
+
+  async hoverOnBroken(host: EditorHost, file: SourceFile, offset: number): Promise<Hover | undefined> {
+    const { start, end } = wordAt(file, offset);
+    const isBroken = nodesAt(file, offset).some(({ kind }) => kind === "broken" || kind === "invalid");
+    const mended =
+      isBroken && start < end && repaired({ file, start: end, end }, [""], ([node], at) => node?.span.end === at);
+    const hover = mended && (await this.view(host, mended)).hover(offset);
+    return hover ? { ...hover, span: { file, start, end } } : undefined;
   }
 
   async signatureHelp(host: EditorHost, file: SourceFile, offset: number): Promise<SignatureHelp | undefined> {

@@ -20,8 +20,8 @@ function unclosedIn(text: string): string[] {
 
 const mostBrackets = 8;
 
-/** What a statement, the head of a loop or a call with generics may lack. */
-const tails = ["", ";", " {}", "();"];
+/** What a statement, a call with generics or the head of a loop may lack. */
+const tails = ["", ";", "();", " {}"];
 
 /** What may follow the cursor, the least change first. */
 function* endings(before: string, after: string): Generator<string> {
