@@ -60,6 +60,11 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("on WebGPU"), () => {
     expect(printed).toBe(`[66, 132, 198, 264, 330] ${names.map((_, k) => above(k)).join(" ")}\n`);
   });
 
+  test("`normal` gives the interpreter's numbers, to the last digit", async () => {
+    const text = "print(normal(key(7), [900]));";
+    expect(await run(text)).toEqual(await runSource({ path: "test.qn", text }, { backend: "interp" }));
+  });
+
   test("a tensor of f64 is refused where it is computed, and one that is too large where it is made", async () => {
     expect((await run("let x = arange(4) as f64;\nprint(x / 3.0);")).stopped).toMatch(/test\.qn:2:.*/s);
     expect((await run("print(cumsum(ones([40000000]), axis=0)[7]);")).stopped).toContain("134217728 bytes at most");
