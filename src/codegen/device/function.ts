@@ -189,6 +189,14 @@ export class DeviceFunctionWriter implements DeviceSite<GpuKernel> {
     this.branch(isLess, whenLess, otherwise);
   }
 
+  named(size: Dim): Dim {
+    if (dims.asConstant(size) !== undefined) return size;
+    const source = this.compute([{ kind: "size", dtype: "i64", size }]);
+    const name = `size#device${source}`;
+    this.emit({ kind: "bindSize", name, source });
+    return dims.variable(name);
+  }
+
   repeat(count: Dim, write: (turn: Dim) => void): void {
     const index = `turn#device${this.fresh()}`;
     const body = { steps: this.collect(() => write(dims.variable(index))), results: [] };

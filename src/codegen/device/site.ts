@@ -15,6 +15,8 @@ export interface DeviceSite<Kernel> {
   launch(kernel: Kernel, groups: Dim, buffers: readonly Register[], scalars: readonly ScalarOperand[]): void;
   /** Writes both branches, or only the one that is taken if `left - right` is a constant. */
   choose(left: Dim, right: Dim, whenLess: () => void, otherwise: () => void): void;
+  /** A size that is worked out here, once, for what follows in the same variant. A constant stays one. */
+  named(size: Dim): Dim;
   /** A loop on the host, over `0..count`. */
   repeat(count: Dim, body: (turn: Dim) => void): void;
   /** Offers a product to the device's library. `after` follows if it was taken, and `otherwise` if not. */

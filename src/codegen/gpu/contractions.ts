@@ -1,10 +1,8 @@
-// Products and convolutions as kernels with one sum of products, and with the epilogue as what they store. A convolution
-// is a product one of whose operands is read through index arithmetic, so no unfolded copy of an image is ever made.
+// Contractions as kernels with one sum of products, and with the epilogue as what they store; and products of matrices.
 import type { Matrices } from "../../abi/device-program.ts";
 import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
-import { convolutionRoles, type OpOf } from "../../ir/ops.ts";
-import { convolutionShape, dtypeOf, shapeOf } from "../../ir/types.ts";
+import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import { offsetOf, stridesOf } from "../kernel/axes.ts";
 import { collapseLoops } from "../kernel/collapse.ts";
 import type { View } from "../kernel/describe.ts";
@@ -13,7 +11,6 @@ import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import { rewrite } from "../kernel/rewrite.ts";
 import type { Work } from "../plan/host-ir.ts";
 import { Domain } from "./domain.ts";
-import { boundOf, clamp } from "./extents.ts";
 import { scheduleKernel } from "./kernels.ts";
 import type { Launcher } from "./launcher.ts";
 import { type Offer, scheduleProduct } from "./products.ts";
@@ -30,7 +27,7 @@ interface Point {
   readonly value: Formula;
 }
 
-function kernelOf(domain: Domain, { instruction, epilogue, into }: Contraction, point: Point): Kernel {
+export function kernelOf(domain: Domain, { instruction, epilogue, into }: Contraction, point: Point): Kernel {
   const { walks, index, columnAxes, value } = point;
   const [result] = instruction.results;
   const shape = shapeOf(result);
@@ -97,102 +94,4 @@ export function scheduleDot(launcher: Launcher, work: Contraction): void {
     kernelOf(domain, work, { walks: index, index, columnAxes: 1, value }),
     offerOf(launcher, work),
   );
-}
-
-/** An element of a dense tensor, or 0 where its last two positions lie outside or one of `conditions` fails. */
-function padded(
-  domain: Domain,
-  { source }: View,
-  shape: readonly Dim[],
-  index: readonly Dim[],
-  conditions: readonly Formula[],
-): Formula {
-  const offset = offsetOf(index, shape);
-  if (conditions.length === 0) return domain.convert(domain.place(source, offset));
-  // The load is made in any case, so it is kept inside the tensor.
-  const element = domain.convert(domain.place(source, clamp(offset, 0, dims.subtract(dims.product(shape), 1))));
-  return domain.map(
-    "select",
-    conditions.reduce((a, b) => domain.map("and", a, b)),
-    element,
-    domain.literal(0),
-  );
-}
-
-export function scheduleConvolution(
-  launcher: Launcher,
-  work: Contraction,
-  { solveFor, sizes }: OpOf<"convolve">,
-): void {
-  const { stride, padding, dilation } = sizes;
-  const domain = new Domain(dtypeOf(work.instruction.results[0]));
-  const [image, group, inChannel, outChannel] = domain.axes([
-    sizes.batch,
-    sizes.groups,
-    sizes.inChannels,
-    sizes.outChannels,
-  ]);
-  const taps = domain.axes(sizes.kernel);
-  const pixel = domain.axes(solveFor === "input" ? sizes.input : sizes.output);
-  const isBelow = (a: Dim, b: Dim) => domain.compare("less", domain.index(a), domain.index(b));
-  const isInside = (at: Dim, size: Dim) => [isBelow(dims.of(-1), at), isBelow(at, size)];
-  const reach = (axis: number) => dims.subtract(dims.multiply(taps[axis], dilation[axis]), padding[axis]);
-  // Where the tap meets the other image, and the conditions under which it does.
-  const met = pixel.map((at, axis) => {
-    if (solveFor !== "input") {
-      const position = dims.add(dims.multiply(at, stride[axis]), reach(axis));
-      const end = dims.add(
-        dims.multiply(dims.subtract(sizes.output[axis], 1), stride[axis]),
-        dims.multiply(dims.subtract(sizes.kernel[axis], 1), dilation[axis]),
-      );
-      const staysInside = dims.equal(padding[axis], 0) && boundOf(dims.subtract(end, sizes.input[axis])) < 0;
-      return { position, conditions: staysInside ? [] : isInside(position, sizes.input[axis]) };
-    }
-    const spread = dims.subtract(at, reach(axis));
-    const position = dims.divide(spread, stride[axis]);
-    const isHit = dims.equal(stride[axis], 1) ? [] : [isBelow(dims.modulo(spread, stride[axis]), dims.one)];
-    return { position, conditions: [...isInside(position, sizes.output[axis]), ...isHit] };
-  });
-  const other = met.map(({ position }) => position);
-  const channels = [
-    dims.add(dims.multiply(group, sizes.inChannels), inChannel),
-    dims.add(dims.multiply(group, sizes.outChannels), outChannel),
-  ];
-  const indices = {
-    input: [image, channels[0], ...(solveFor === "input" ? pixel : other)],
-    weight: [channels[1], inChannel, ...taps],
-    output: [image, channels[1], ...(solveFor === "input" ? other : pixel)],
-  };
-  const guarded = solveFor === "input" ? "output" : "input";
-  const given = convolutionRoles.filter((role) => role !== solveFor);
-  const elements = given.map((role, k) =>
-    padded(
-      domain,
-      work.views[k],
-      convolutionShape(sizes, role),
-      indices[role],
-      role === guarded ? met.flatMap(({ conditions }) => conditions) : [],
-    ),
-  );
-  // The guarded operand goes on the right, so that the columns of a tile are neighbours in the result.
-  const factors = given[0] === guarded ? elements.toReversed() : elements;
-  const [walks, steps] = {
-    input: [
-      [image, group, inChannel, ...pixel],
-      [outChannel, ...taps],
-    ],
-    weight: [
-      [group, outChannel, inChannel, ...taps],
-      [image, ...pixel],
-    ],
-    output: [
-      [image, group, outChannel, ...pixel],
-      [inChannel, ...taps],
-    ],
-  }[solveFor];
-  const storing = (value: Formula) => kernelOf(domain, work, { walks, index: indices[solveFor], columnAxes: 2, value });
-  const product = () =>
-    scheduleProduct(launcher, storing(domain.reduce("sum", steps, domain.map("multiply", ...factors))));
-  // An image of no pixels may still be padded.
-  launcher.ifLess(0, dims.product(sizes[guarded]), product, () => scheduleKernel(launcher, storing(domain.literal(0))));
 }

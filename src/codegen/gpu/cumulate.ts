@@ -147,9 +147,9 @@ export function cumulate(launcher: Launcher, lines: Lines, result: Value): void 
       dims.divide(busy, dims.max(1, dims.multiply(outer, inner))),
       dims.divide(length, Math.max(tile * Number(isByBlocks), shortLine)),
     );
-    const parts = dims.max(dims.min(wanted, mostTurns), divideUp(length, step * mostTurns));
+    const parts = launcher.site.named(dims.max(dims.min(wanted, mostTurns), divideUp(length, step * mostTurns)));
     const inSpans = () => {
-      const span = dims.multiply(divideUp(length, dims.multiply(parts, step)), step);
+      const span = launcher.site.named(dims.multiply(divideUp(length, dims.multiply(parts, step)), step));
       const [totals, carries] = [0, 1].map(() =>
         launcher.temporary(totalTypeOf(source), dims.product([outer, parts, inner])),
       );

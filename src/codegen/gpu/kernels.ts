@@ -73,7 +73,7 @@ function scheduleInParts(launcher: Launcher, rows: Rows): void {
   const outer = kernel.loops.slice(0, depth);
   const { first, partials, span, totals, extents } = cut(launcher, kernel, pass, {
     loops: isAcross ? [partLoop, ...outer] : [...outer, partLoop],
-    parts: partsFor(launcher, rows, pointsOf(kernel, pass[0].over)),
+    parts: launcher.site.named(partsFor(launcher, rows, pointsOf(kernel, pass[0].over))),
     unit: launcher.target.lanes,
   });
   const members = largestTeam(launcher.target, rows);

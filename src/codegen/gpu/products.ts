@@ -7,7 +7,7 @@ import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
 import { factorsOf } from "../schedule/reduce.ts";
 import type { Reduce } from "../schedule/vectors.ts";
-import { boundOf, divideUp, fixedPowerOfTwoFor, pointsOf, remaining, unflatten } from "./extents.ts";
+import { boundOf, clamp, divideUp, fixedPowerOfTwoFor, pointsOf, remaining, unflatten } from "./extents.ts";
 import { scheduleKernel, scheduleTotals } from "./kernels.ts";
 import type { Launcher } from "./launcher.ts";
 import { partLoop } from "./rows.ts";
@@ -22,8 +22,11 @@ export const thinSide = 4;
 /** Below so many multiplications for each busy thread, what counts is to be done soon: small tiles, and one launch. */
 const smallShare = 256;
 
+/** If the other operand has fewer elements than this, tiles waste too little on a thin one to need a variant for it. */
+const smallOperand = 2 ** 16;
+
 /** A part of a sum has at least so many steps, and at most so many. */
-const shortestPart = 256;
+const shortestPart = 128;
 const longestPart = 16_384;
 
 class Product {
@@ -105,8 +108,25 @@ class Product {
 /** Writes the variant for a large product, given the one in tiles. */
 export type Offer = (byTiles: () => void) => void;
 
-export function scheduleProduct(launcher: Launcher, kernel: Kernel, offer: Offer = (byTiles) => byTiles()): void {
+function scheduleLarge(launcher: Launcher, product: Product): void {
   const { target } = launcher;
+  const { rows, columns, depth } = product.sizes;
+  const isDouble = product.total.dtype === "f64";
+  const medium = isDouble && target.sharedBytes < 32 * 1024 ? 32 : 64;
+  const fewTiles = target.busyBlocks / 4;
+  const [inMedium, inLarge] = [medium, 2 * medium].map((side) => () => product.launch(launcher, side));
+  const hasLarge = target.hasManyRegisters && !isDouble && Math.max(boundOf(rows), boundOf(columns)) > medium;
+  const whole = () => (hasLarge ? launcher.ifLess(product.tiles(2 * medium), fewTiles, inMedium, inLarge) : inMedium());
+  if (boundOf(depth) < 2 * shortestPart) {
+    whole();
+    return;
+  }
+  const wanted = dims.divide(2 * fewTiles, dims.max(1, product.tiles(medium)));
+  const parts = launcher.site.named(clamp(wanted, divideUp(depth, longestPart), dims.divide(depth, shortestPart)));
+  launcher.ifLess(parts, 2, whole, () => product.launchInParts(launcher, medium, parts));
+}
+
+export function scheduleProduct(launcher: Launcher, kernel: Kernel, offer: Offer = (byTiles) => byTiles()): void {
   const total = reachable(rootsOf(kernel.stores)).find((each) => each.kind === "reduce");
   const factors = total && factorsOf(total);
   const asRows = () => scheduleKernel(launcher, kernel);
@@ -116,44 +136,15 @@ export function scheduleProduct(launcher: Launcher, kernel: Kernel, offer: Offer
   }
   const product = new Product(kernel, total, factors);
   const { rows, columns, batch, depth } = product.sizes;
-  const isDouble = total.dtype === "f64";
-  const medium = isDouble && target.sharedBytes < 32 * 1024 ? 32 : 64;
-  const fewTiles = target.busyBlocks / 4;
-  const wanted = dims.min(
-    dims.divide(2 * fewTiles, dims.max(1, product.tiles(medium))),
-    dims.divide(depth, shortestPart),
-  );
-  const parts = dims.max(wanted, divideUp(depth, longestPart));
-  const whole = () => {
-    const inMedium = () => product.launch(launcher, medium);
-    const hasLarge = target.hasManyRegisters && !isDouble && Math.max(boundOf(rows), boundOf(columns)) > medium;
-    if (hasLarge)
-      launcher.ifLess(product.tiles(2 * medium), fewTiles, inMedium, () => product.launch(launcher, 2 * medium));
-    else inMedium();
-  };
-  const large = () => {
-    if (boundOf(depth) < 2 * shortestPart) whole();
-    else launcher.ifLess(parts, 2, whole, () => product.launchInParts(launcher, medium, parts));
-  };
   const smallWork = smallShare * launcher.busyThreads;
   // A long sum is never small work, however few its results: it gains by being cut.
   const work = dims.multiply(depth, dims.max(dims.product([batch, rows, columns]), smallWork / (4 * shortestPart)));
-  const tiled = () =>
-    launcher.ifLess(
-      work,
-      smallWork,
-      () => product.launch(launcher, 32),
-      () => offer(large),
-    );
-  const sides = [rows, columns, depth];
-  if (sides.some((side) => boundOf(side) <= thinSide)) asRows();
-  else {
-    const open = sides.filter((side) => dims.asConstant(side) === undefined);
-    launcher.ifLess(
-      thinSide,
-      open.reduce((a, b) => dims.min(a, b), open[0] ?? rows),
-      tiled,
-      asRows,
-    );
-  }
+  const [small, large] = [() => product.launch(launcher, 32), () => offer(() => scheduleLarge(launcher, product))];
+  const tiled = () => launcher.ifLess(work, smallWork, small, large);
+  const mayBeThin = (side: Dim, other: Dim) =>
+    boundOf(side) === Infinity && boundOf(dims.product([batch, other, depth])) >= smallOperand ? [side] : [];
+  const open = [...mayBeThin(rows, columns), ...mayBeThin(columns, rows)];
+  if ([rows, columns, depth].some((side) => boundOf(side) <= thinSide)) asRows();
+  else if (open.length === 0) tiled();
+  else launcher.ifLess(thinSide, dims.min(open[0], open[open.length - 1]), tiled, asRows);
 }

@@ -179,7 +179,9 @@ export function scheduleRows(launcher: Launcher, rows: Rows): void {
   const launch = (lanes: number, most: number, keepsRow: boolean) => {
     // Within a warp, more members cost almost nothing and make for wider accesses.
     const each = (size: number) => (isAcross ? 2 * elementsEach : size < target.warpSize ? target.lanes : elementsEach);
-    const members = dims.of(rows.members ?? powerOfTwoFor(length, most, (size) => size * each(size)));
+    const members = launcher.site.named(
+      dims.of(rows.members ?? powerOfTwoFor(length, most, (size) => size * each(size))),
+    );
     const total = dims.multiply(pointsOf(kernel, kernel.loops.slice(0, depth)), members);
     const threads = Math.max(usualThreads, dims.asConstant(members) ?? 0);
     launcher.launch(isAcross ? "columns" : "rows", gridOf(total, threads), (thread) =>

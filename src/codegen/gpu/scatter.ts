@@ -106,7 +106,7 @@ class Scatter {
     const { launcher, parts, width } = this;
     const [{ place }] = this.kernel.stores;
     const dtype = dtypeOf(place.source);
-    const chunk = dims.max(leastChunk, dims.divide(parts, mostChunks));
+    const chunk = launcher.site.named(dims.max(leastChunk, dims.divide(parts, mostChunks)));
     const chunks = dims.divide(parts, chunk);
     const sums = launcher.temporary(dtype, dims.multiply(chunks, width));
     const sumAt = (thread: Thread, number: Expression, element: Expression) =>

@@ -130,7 +130,7 @@ function sortByMerging(launcher: Launcher, sorting: Sorting, tile: number): void
   const pieces = { ...sorting, emit: (thread: Thread, element: Ranked) => put(thread, 0, element) };
   sortPieces(launcher, pieces, tile, dims.of(tile), divideUp(length, tile));
 
-  const rounds = dims.add(...doublings(tile, longestLine).map((width) => exceeds(length, width)));
+  const rounds = launcher.site.named(dims.add(...doublings(tile, longestLine).map((width) => exceeds(length, width))));
   launcher.site.repeat(rounds, (round) =>
     launcher.launchEach("merge", total, (thread, number) => {
       const { code } = thread;
@@ -174,7 +174,7 @@ export function sortLines(launcher: Launcher, sorting: Sorting): void {
   const longest = 2048 * (byteSize(keyType) + 4) <= launcher.target.sharedBytes ? 2048 : 1024;
   const inOneTile = () => {
     const tile = fixedPowerOfTwoFor(length, 2 * usualThreads, longest);
-    sortPieces(launcher, sorting, tile, powerOfTwoFor(length, tile), dims.one);
+    sortPieces(launcher, sorting, tile, launcher.site.named(powerOfTwoFor(length, tile)), dims.one);
   };
   launcher.ifLess(longest, length, () => sortByMerging(launcher, sorting, longest), inOneTile);
 }

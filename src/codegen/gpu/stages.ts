@@ -62,7 +62,7 @@ export function cut(
   { loops, parts, unit }: { readonly loops: readonly DimName[]; readonly parts: Dim; readonly unit: number },
 ): Cut {
   const length = pointsOf(kernel, reductions[0].over);
-  const span = dims.multiply(divideUp(length, dims.multiply(parts, unit)), unit);
+  const span = launcher.site.named(dims.multiply(divideUp(length, dims.multiply(parts, unit)), unit));
   const extents = new Map([...kernel.extents, [partLoop, parts]]);
   const partials = reductions.map((each) => ({ ...each, loops: new Set([...each.loops, partLoop]) }));
   const { kernel: first, places } = keeping(launcher, { extents }, loops, partials);

@@ -11,7 +11,7 @@ import { scalarOf } from "../schedule/elements.ts";
 import { laneNumbers } from "../schedule/memory.ts";
 import type { Scope } from "../schedule/scope.ts";
 import { constantSlopeOf } from "../schedule/vectors.ts";
-import { pointsOf, unflatten } from "./extents.ts";
+import { boundOf, pointsOf, unflatten } from "./extents.ts";
 import { certainLanes, positionsOf, Run, sweepOf } from "./runs.ts";
 import type { Thread } from "./thread.ts";
 
@@ -88,10 +88,11 @@ class Loader {
       reachable([formula]).some(
         (each) => each.kind === "load" && along.slice(-1).some((loop) => constantSlopeOf(each, loop) === 1),
       );
-    // Neighbouring threads should read neighbouring elements. An operand that is dense neither way is an image, whose
-    // pixels are along the axis with more points to its innermost loop.
-    const innermost = (along: readonly DimName[]) => dims.asConstant(pointsOf(kernel, along.slice(-1))) ?? Infinity;
-    this.isAlongDepth = isDense(depth.loops) || (!isDense(loops) && innermost(depth.loops) > innermost(loops));
+    // Neighbouring threads should read neighbouring elements. In an image, which is dense both ways or else hidden behind
+    // its padding, those are the pixels, and the innermost loop over pixels is longer than that over taps.
+    const innermost = (along: readonly DimName[]) => boundOf(pointsOf(kernel, along.slice(-1)));
+    const isDeep = isDense(depth.loops);
+    this.isAlongDepth = isDeep === isDense(loops) ? innermost(depth.loops) > innermost(loops) : isDeep;
     const each = (length * slabDepth) / tileThreads;
     const sweep = { formulas: [formula], loops: this.isAlongDepth ? depth.loops : loops };
     this.lanes = each < thread.target.lanes ? 1 : certainLanes(kernel, sweep, thread.target.lanes);
