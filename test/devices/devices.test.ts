@@ -179,7 +179,10 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("on WebGPU"), () => {
     await expect(x.read()).rejects.toThrow(RuntimeError);
   });
 
-  test("a tensor of f64 is refused at its place", async () => {
+  test("a tensor of f64 is refused at its place, but not one that the library uses on the way", async () => {
+    const drawing = "fn draw(seed: Int) -> (f32, f32[64]) { let z = normal(key(seed), [64]); (mean(z), z) }";
+    const { functions } = await compile<{ draw(seed: number): Tensor[] }>(drawing, { backend: "webgpu" });
+    expect(Math.abs(Number((await numbers((await functions.draw(1))[0]))[0]))).toBeLessThan(0.5);
     await expect((await open()).functions.wide(new Tensor([1, 2]))).rejects.toThrow(/`f64`.*<source>:8:/s);
   });
 

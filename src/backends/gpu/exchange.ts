@@ -12,7 +12,7 @@ import type { Tree, Wrap } from "../../runtime/executable.ts";
 import type { StoredTensor } from "../../runtime/storage.ts";
 import { isPoured, type Leaf, type PouredTensor } from "../../runtime/value.ts";
 import { asScalar, asSequence, type Frame, type Run, type Waiting } from "./frame.ts";
-import { Buffer, elementsOf, type Held, type Holds, Sequence } from "./references.ts";
+import { elementsOf, type Held, HeldBuffer, type Holds, Sequence } from "./references.ts";
 
 const isSequence = <Tensor>(leaf: Nested<Tensor>): leaf is readonly Nested<Tensor>[] => Array.isArray(leaf);
 
@@ -62,7 +62,7 @@ export const placeArgument =
       : holds.adopt(holds.memory.hold(storage), storage.length * byteSize(storage.dtype));
 
 /** Writes must start at multiples of 4 bytes, so what a piece has beyond the last of those waits for the next. */
-function pour(holds: Holds, { dtype, shape, pour: pieces }: PouredTensor): Buffer {
+function pour(holds: Holds, { dtype, shape, pour: pieces }: PouredTensor): HeldBuffer {
   const buffer = holds.allocate(elementCount(shape) * byteSize(dtype));
   let [offset, rest] = [0, new Uint8Array()];
   const write = (bytes: Uint8Array) => {
@@ -152,17 +152,23 @@ export function resultOf<Tensor>(
 ): Tree<Tensor> {
   const { memory } = frame.run.holds;
   const assembly = new Assembly(frame.sizes, (held, { dtype, bound }, shape, size) => {
-    if (!(held instanceof Buffer)) return wrap(memory.scalar(dtype, elementsOf(dtype, asScalar(held))), shape);
+    if (!(held instanceof HeldBuffer)) return wrap(memory.scalar(dtype, elementsOf(dtype, asScalar(held))), shape);
     held.block.holders++;
     return wrap(memory.adopt(held.block, dtype, elementCount(shape), bound && evaluate(bound, size)), shape);
   });
   return assembly.value(layout, heldAt(frame, ports));
 }
 
-export function* readBack(frame: Frame, { block }: Buffer, into: Elements): Waiting {
-  frame.run.launches = frame.run.backlog = 0;
-  const pending = into.length > 0 && frame.run.holds.memory.device.read(block.buffer, bytesOf(into));
-  if (pending) yield pending;
+/** Fills each array from its buffer, with one wait for them all. */
+export function* readBack(run: Run, wanted: readonly (readonly [HeldBuffer, Elements])[]): Waiting {
+  const pending: Promise<void>[] = [];
+  for (const [{ block }, into] of wanted) {
+    if (into.length === 0) continue;
+    run.launches = run.backlog = 0;
+    const reading = run.holds.memory.device.read(block.buffer, bytesOf(into));
+    if (reading) pending.push(reading);
+  }
+  if (pending.length > 0) yield Promise.all(pending);
 }
 
 export function* catchUp(run: Run): Waiting {
@@ -177,11 +183,11 @@ export function performer(effects: Effects, effect: Effect, operands: readonly P
     const { run } = frame;
     const { holds } = run;
     run.place = effect.place;
-    const unread: [Buffer, Elements][] = [];
+    const unread: [HeldBuffer, Elements][] = [];
     const assembly = new Assembly<HostTensor>(
       new Map(names.map((name) => [name, frame.size(name)])),
       (held, { dtype }, shape) => {
-        if (!(held instanceof Buffer)) return { dtype, shape, data: elementsOf(dtype, asScalar(held)) };
+        if (!(held instanceof HeldBuffer)) return { dtype, shape, data: elementsOf(dtype, asScalar(held)) };
         const data = new arrayTypes[dtype](elementCount(shape));
         unread.push([held, data]);
         return { dtype, shape, data };
@@ -189,7 +195,7 @@ export function performer(effects: Effects, effect: Effect, operands: readonly P
     );
     const take = heldAt(frame, operands);
     const values = effect.operands.map((layout) => assembly.value(layout, take));
-    for (const [buffer, data] of unread) yield* readBack(frame, buffer, data);
+    yield* readBack(run, unread);
     // A clock is read when the work before it has been done, and not when it has been queued.
     if (effect.action.kind === "clock") yield* catchUp(run);
     const leaves: readonly Leaf[] = effects.performOn(effect, names.map(frame.size), values);

@@ -13,7 +13,7 @@ import { admitter, catchUp, placeArgument, resultOf } from "./exchange.ts";
 import { Frame, type Run, type Waiting } from "./frame.ts";
 import type { DeviceMemory } from "./memory.ts";
 import { type Linkage, Routine } from "./operations.ts";
-import { Buffer, Holds } from "./references.ts";
+import { HeldBuffer, Holds } from "./references.ts";
 
 /** A program with its kernels printed for one kind of device. It survives JSON. */
 export interface DeviceArtifact<Code = unknown> {
@@ -35,13 +35,18 @@ function advance(cursor: { frame: Frame }): Waiting | undefined {
 /** Gives a fault that has no place that of the step at hand. */
 function located(fault: unknown, { place }: Run): unknown {
   if (fault instanceof DimOverflow)
-    return new RuntimeError("this tensor is too large: on a GPU, sizes must stay below 2^53", place);
+    return new RuntimeError(`this tensor has more than ${Number.MAX_SAFE_INTEGER} elements`, place, {
+      notes: ["note: on a GPU, sizes and the bounds of loops must stay below 2^53"],
+    });
   if (!(fault instanceof RuntimeError) || fault.place) return fault;
   if (fault instanceof OutputClosed || fault instanceof UnreadTensor) return fault;
   return new (fault instanceof OutOfMemory ? OutOfMemory : RuntimeError)(fault.message, place, fault);
 }
 
-async function awaited<Result>(work: Waiting<Result>, first: IteratorResult<Promise<void>, Result>): Promise<Result> {
+async function awaited<Result>(
+  work: Waiting<Result>,
+  first: IteratorResult<Promise<unknown>, Result>,
+): Promise<Result> {
   for (let step = first; ; ) {
     if (step.done) return step.value;
     step = await step.value.then(
@@ -63,7 +68,7 @@ export class DeviceExecutable implements EventualExecutable {
   ) {
     this.signature = program.signature;
     const { device } = memory;
-    const [routines, constants]: [Routine[], Buffer[]] = [[], []];
+    const [routines, constants]: [Routine[], HeldBuffer[]] = [[], []];
     const linkage: Linkage = {
       device,
       kernels: device.load(code),
@@ -131,8 +136,8 @@ export class DeviceExecutable implements EventualExecutable {
   }
 
   /** It lasts as long as the program, and so many refer to it that no call ever writes to it or frees it. */
-  private constant(bytes: Uint8Array): Buffer {
-    const buffer = new Buffer(this.memory.upload(bytes), bytes.length);
+  private constant(bytes: Uint8Array): HeldBuffer {
+    const buffer = new HeldBuffer(this.memory.upload(bytes), bytes.length);
     buffer.count = Number.POSITIVE_INFINITY;
     this.memory.lend(buffer.block, this);
     return buffer;

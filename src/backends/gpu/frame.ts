@@ -3,10 +3,10 @@ import type { Register } from "../../abi/device-program.ts";
 import { InternalError, present } from "../../base/invariant.ts";
 import type { Place } from "../../base/source.ts";
 import { asConstant, type Dim, type DimName, evaluate } from "../../dims/dim.ts";
-import { Buffer, type Held, type Holds, type Scalar, Sequence } from "./references.ts";
+import { type Held, HeldBuffer, type Holds, type Scalar, Sequence } from "./references.ts";
 
 /** Work that yields whenever the host must wait for the device. */
-export type Waiting<Result = void> = Generator<Promise<void>, Result, void>;
+export type Waiting<Result = void> = Generator<Promise<unknown>, Result, void>;
 
 /** Gives nothing, unless what comes next is a frame of its own or may have to wait. */
 export type Operation = (frame: Frame) => Frame | Waiting | undefined;
@@ -26,7 +26,7 @@ const misuse = (what: string): never => {
   throw new InternalError(`a register of a device program does not hold ${what}`);
 };
 
-export const asBuffer = (held: Held): Buffer => (held instanceof Buffer ? held : misuse("a buffer"));
+export const asBuffer = (held: Held): HeldBuffer => (held instanceof HeldBuffer ? held : misuse("a buffer"));
 
 export const asSequence = (held: Held): Sequence => (held instanceof Sequence ? held : misuse("a sequence"));
 
@@ -53,7 +53,7 @@ export class Frame {
 
   readonly size = (name: DimName): number => present(this.sizes.get(name), "a size");
 
-  buffer(register: Register): Buffer {
+  buffer(register: Register): HeldBuffer {
     return asBuffer(this.registers[register]);
   }
 

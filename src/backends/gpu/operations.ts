@@ -8,7 +8,7 @@ import { OutOfMemory, RuntimeError } from "../../runtime/error.ts";
 import type { Device, ScalarArgument } from "./device.ts";
 import { catchUp, performer, readBack } from "./exchange.ts";
 import { Frame, type Operation, sizeOf, type Waiting } from "./frame.ts";
-import { type Buffer, elementsOf, type Held, retain, Sequence } from "./references.ts";
+import { elementsOf, type Held, type HeldBuffer, retain, Sequence } from "./references.ts";
 import { computation } from "./scalars.ts";
 
 /** What a program's functions are linked with. */
@@ -17,7 +17,7 @@ export interface Linkage {
   readonly kernels: readonly unknown[];
   readonly effects: readonly Effect[];
   readonly performer: Effects;
-  constant(index: number): Buffer;
+  constant(index: number): HeldBuffer;
   routine(index: number): Routine;
 }
 
@@ -98,7 +98,7 @@ const preparations: { [K in Step["kind"]]: Preparation<K> } = {
   read: ({ result, source, dtype }, routine) =>
     routine.add(function* (frame): Waiting {
       const element = new arrayTypes[dtype](1);
-      yield* readBack(frame, frame.buffer(source), element);
+      yield* readBack(frame.run, [[frame.buffer(source), element]]);
       frame.registers[result] = element[0];
     }),
   upload: ({ result, source, dtype, place }, routine) =>

@@ -7,7 +7,7 @@ import type { Block } from "./pool.ts";
 export type Scalar = number | bigint;
 
 /** One call's hold on a block. */
-export class Buffer {
+export class HeldBuffer {
   count = 1;
 
   constructor(
@@ -28,7 +28,7 @@ export class Sequence {
 }
 
 /** Texts are left to the garbage collector. Nothing stands for an element that was taken out of its sequence. */
-export type Held = Scalar | string | Buffer | Sequence | undefined;
+export type Held = Scalar | string | HeldBuffer | Sequence | undefined;
 
 export function retain(held: Held, times = 1): void {
   if (typeof held === "object") held.count += times;
@@ -42,22 +42,22 @@ export function elementsOf(dtype: DType, value: Scalar): Elements {
 
 /** The buffers of one call. However it ends, none of them is lost. */
 export class Holds {
-  private readonly buffers = new Set<Buffer>();
+  private readonly buffers = new Set<HeldBuffer>();
 
   constructor(readonly memory: DeviceMemory) {}
 
   /** Takes over one hold on the block. */
-  adopt(block: Block, bytes: number): Buffer {
-    const buffer = new Buffer(block, bytes);
+  adopt(block: Block, bytes: number): HeldBuffer {
+    const buffer = new HeldBuffer(block, bytes);
     this.buffers.add(buffer);
     return buffer;
   }
 
-  allocate(bytes: number): Buffer {
+  allocate(bytes: number): HeldBuffer {
     return this.adopt(this.memory.allocate(bytes), bytes);
   }
 
-  upload(elements: Elements): Buffer {
+  upload(elements: Elements): HeldBuffer {
     return this.adopt(this.memory.upload(elements), elements.byteLength);
   }
 
@@ -68,7 +68,7 @@ export class Holds {
   }
 
   /** Trades a reference for the only one to an equal buffer. */
-  ownBuffer(buffer: Buffer): Buffer {
+  ownBuffer(buffer: HeldBuffer): HeldBuffer {
     if (buffer.isAlone) return buffer;
     const copy = this.allocate(buffer.bytes);
     if (buffer.bytes > 0) this.memory.device.copy(copy.block.buffer, buffer.block.buffer, buffer.bytes);

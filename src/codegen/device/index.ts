@@ -24,7 +24,7 @@ export interface DeviceSettings {
    * is what kernels compute; an `f64` or an integer is a setting or a counter, and the host keeps it.
    */
   readonly takesScalarsOnDevice?: boolean;
-  /** Makes a kernel that reads or writes a tensor of `f64` an error. */
+  /** Makes it an error to compute on tensors of `f64`. */
   readonly refusesDoubles?: boolean;
 }
 
@@ -34,9 +34,13 @@ export interface DeviceModule {
   readonly kernels: readonly GpuKernel[];
 }
 
-/** A shader has no `f64`. One value of it can be emulated at little cost, but tensors of them would crawl. */
-function refuseDoubles(work: Work): void {
-  if ([...definedBy(work), ...readBy(work)].every((value) => isScalar(value.type) || dtypeOf(value) !== "f64")) return;
+/**
+ * A shader has no `f64`, and its emulation crawls. That is borne for what only passes from one kernel to the next, as
+ * inside `normal`, but not for products, nor for tensors that the program takes, gives, shows or carries.
+ */
+function refuseDoubles(work: Work, { counted }: Plan): void {
+  const isKept = (value: Value) => counted.has(value) || (work.kind === "contraction" && !isScalar(value.type));
+  if (![...definedBy(work), ...readBy(work)].some((value) => isKept(value) && dtypeOf(value) === "f64")) return;
   throw new DiagnosticError({
     code: "E1102",
     severity: "error",
@@ -171,7 +175,7 @@ class Lowering {
 
   private schedule(work: Work): void {
     const { host } = this;
-    if (this.settings.refusesDoubles) refuseDoubles(work);
+    if (this.settings.refusesDoubles) refuseDoubles(work, this.plan);
     const write = () => host.withScratch(() => this.scheduler.schedule(host, work));
     const measure = this.isProfiled ? measureOf(work) : undefined;
     if (!measure) {
