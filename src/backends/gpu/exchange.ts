@@ -3,15 +3,15 @@ import type { Port, Side } from "../../abi/device-program.ts";
 import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import { type Layout, type LeafType, leafTypes } from "../../abi/layout.ts";
 import { arrayTypes, byteSize, type Elements, elementCount, type HostTensor } from "../../base/dtype.ts";
-import { invariant, present } from "../../base/invariant.ts";
+import { invariant } from "../../base/invariant.ts";
 import { bytesOf } from "../../data/source.ts";
-import { type DimName, evaluate } from "../../dims/dim.ts";
 import type { Effects } from "../../runtime/effects.ts";
 import { type Form, formsOf } from "../../runtime/encode.ts";
 import type { Tree, Wrap } from "../../runtime/executable.ts";
 import type { StoredTensor } from "../../runtime/storage.ts";
 import { isPoured, type Leaf, type PouredTensor } from "../../runtime/value.ts";
-import { asScalar, asSequence, type Frame, type Run, type Waiting } from "./frame.ts";
+import { assembler, inTurn, type Make } from "./assemble.ts";
+import { asScalar, type Frame, type Run, Scope, type Waiting } from "./frame.ts";
 import { elementsOf, type Held, HeldBuffer, type Holds, Sequence } from "./references.ts";
 
 const isSequence = <Tensor>(leaf: Nested<Tensor>): leaf is readonly Nested<Tensor>[] => Array.isArray(leaf);
@@ -58,7 +58,7 @@ export const placeArgument =
   (holds: Holds) =>
   ({ storage }: StoredTensor, side: Side): Held =>
     side === "host"
-      ? storage.read()[0]
+      ? (holds.memory.residentOf(storage)?.known ?? storage.read())[0]
       : holds.adopt(holds.memory.hold(storage), storage.length * byteSize(storage.dtype));
 
 /** Writes must start at multiples of 4 bytes, so what a piece has beyond the last of those waits for the next. */
@@ -84,80 +84,21 @@ function pour(holds: Holds, { dtype, shape, pour: pieces }: PouredTensor): HeldB
   return buffer;
 }
 
-type TensorLayout = Extract<Layout, { kind: "tensor" }>;
-
-const sizeLayout: TensorLayout = { kind: "tensor", dtype: "i64", shape: [] };
-
-/** Makes a value of the language from what registers hold. */
-class Assembly<Tensor> {
-  constructor(
-    private readonly sizes: Map<DimName, number>,
-    private readonly make: (
-      held: Held,
-      layout: TensorLayout,
-      shape: number[],
-      size: (name: DimName) => number,
-    ) => Tensor,
-  ) {}
-
-  private readonly size = (name: DimName): number => present(this.sizes.get(name), `size ${name}`);
-
-  /** Takes as many leaves as the layout has. */
-  value(layout: Layout, take: () => Held, isBoxed = false): Tree<Tensor> {
-    const scalar = () => (isBoxed ? asSequence(take()).items[0] : take());
-    switch (layout.kind) {
-      case "tensor": {
-        const shape = layout.shape.map((dim) => evaluate(dim, this.size));
-        return this.make(shape.length === 0 ? scalar() : take(), layout, shape, this.size);
-      }
-      case "text": {
-        const text = take();
-        invariant(typeof text === "string", "a text's register must hold a string");
-        return text;
-      }
-      case "record":
-        return Object.fromEntries(layout.fields.map((field) => [field.name, this.value(field.layout, take, isBoxed)]));
-      case "tuple":
-        return layout.items.map((item) => this.value(item, take, isBoxed));
-      case "array": {
-        const columns = leafTypes(layout.element).map(() => asSequence(take()).items);
-        const length = columns[0]?.length ?? (layout.length ? evaluate(layout.length, this.size) : 0);
-        return Array.from({ length }, (_, row) =>
-          this.value(layout.element, inTurn(columns.map((items) => items[row]))),
-        );
-      }
-      case "sized": {
-        const sizes = layout.sizes.map(scalar);
-        for (const [k, name] of layout.sizes.entries()) this.sizes.set(name, Number(asScalar(sizes[k])));
-        const inner = this.value(layout.inner, take, true);
-        return layout.showsSizes ? [...sizes.map((size) => this.make(size, sizeLayout, [], this.size)), inner] : inner;
-      }
-    }
-  }
-}
-
-function inTurn(leaves: readonly Held[]): () => Held {
-  let next = 0;
-  return () => leaves[next++];
+/** The entry's result. Its tensors stay on the device, each with a hold of its own. */
+export function resultReader(layout: Layout, ports: readonly Port[]) {
+  const assemble = assembler(layout);
+  return <Tensor>(frame: Frame, wrap: Wrap<Tensor>): Tree<Tensor> => {
+    const { memory } = frame.run.holds;
+    const make: Make<Tensor> = (held, dtype, shape, indexLimit) => {
+      if (!(held instanceof HeldBuffer)) return wrap(memory.scalar(dtype, elementsOf(dtype, asScalar(held))), shape);
+      held.block.holders++;
+      return wrap(memory.adopt(held.block, dtype, elementCount(shape), indexLimit), shape);
+    };
+    return assemble(heldAt(frame, ports), frame, make);
+  };
 }
 
 const heldAt = (frame: Frame, ports: readonly Port[]) => inTurn(ports.map(({ register }) => frame.registers[register]));
-
-/** The entry's result. Its tensors stay on the device, each with a hold of its own. */
-export function resultOf<Tensor>(
-  frame: Frame,
-  layout: Layout,
-  ports: readonly Port[],
-  wrap: Wrap<Tensor>,
-): Tree<Tensor> {
-  const { memory } = frame.run.holds;
-  const assembly = new Assembly(frame.sizes, (held, { dtype, bound }, shape, size) => {
-    if (!(held instanceof HeldBuffer)) return wrap(memory.scalar(dtype, elementsOf(dtype, asScalar(held))), shape);
-    held.block.holders++;
-    return wrap(memory.adopt(held.block, dtype, elementCount(shape), bound && evaluate(bound, size)), shape);
-  });
-  return assembly.value(layout, heldAt(frame, ports));
-}
 
 /** Fills each array from its buffer, with one wait for them all. */
 export function* readBack(run: Run, wanted: readonly (readonly [HeldBuffer, Elements])[]): Waiting {
@@ -179,26 +120,30 @@ export function* catchUp(run: Run): Waiting {
 
 export function performer(effects: Effects, effect: Effect, operands: readonly Port[], results: readonly Port[]) {
   const [names, admitResults] = [sizesOfEffect(effect), admitter([effect.result], results)];
+  const assemblers = effect.operands.map((layout) => assembler(layout));
   return function* (frame: Frame): Waiting {
     const { run } = frame;
     const { holds } = run;
     run.place = effect.place;
     const unread: [HeldBuffer, Elements][] = [];
-    const assembly = new Assembly<HostTensor>(
-      new Map(names.map((name) => [name, frame.size(name)])),
-      (held, { dtype }, shape) => {
-        if (!(held instanceof HeldBuffer)) return { dtype, shape, data: elementsOf(dtype, asScalar(held)) };
-        const data = new arrayTypes[dtype](elementCount(shape));
-        unread.push([held, data]);
-        return { dtype, shape, data };
-      },
-    );
-    const take = heldAt(frame, operands);
-    const values = effect.operands.map((layout) => assembly.value(layout, take));
+    const make: Make<HostTensor> = (held, dtype, shape) => {
+      if (!(held instanceof HeldBuffer)) return { dtype, shape, data: elementsOf(dtype, asScalar(held)) };
+      const data = new arrayTypes[dtype](elementCount(shape));
+      unread.push([held, data]);
+      return { dtype, shape, data };
+    };
+    // The operands may bind sizes of their own, which must not disturb the frame's.
+    const [take, scope] = [heldAt(frame, operands), new Scope()];
+    for (const name of names) scope.sizes.set(name, frame.size(name));
+    const values = assemblers.map((assemble) => assemble(take, scope, make));
     yield* readBack(run, unread);
     // A clock is read when the work before it has been done, and not when it has been queued.
     if (effect.action.kind === "clock") yield* catchUp(run);
-    const leaves: readonly Leaf[] = effects.performOn(effect, names.map(frame.size), values);
+    const leaves: readonly Leaf[] = effects.performOn(
+      effect,
+      names.map((name) => frame.size(name)),
+      values,
+    );
     admitResults<HostTensor>(frame, leaves, (tensor, side) => {
       if (side === "host") return tensor.data[0];
       return isPoured(tensor) ? pour(holds, tensor) : holds.upload(tensor.data);

@@ -9,9 +9,9 @@ import type { Effects } from "../../runtime/effects.ts";
 import { OutOfMemory, OutputClosed, RuntimeError, UnreadTensor } from "../../runtime/error.ts";
 import type { Eventual, EventualExecutable, StoredLeaf, Tree, Wrap } from "../../runtime/executable.ts";
 import type { StoredTensor } from "../../runtime/storage.ts";
-import { admitter, catchUp, placeArgument, resultOf } from "./exchange.ts";
+import { admitter, catchUp, placeArgument, resultReader } from "./exchange.ts";
 import { Frame, type Run, type Waiting } from "./frame.ts";
-import type { DeviceMemory } from "./memory.ts";
+import { type DeviceMemory, Tenant } from "./memory.ts";
 import { type Linkage, Routine } from "./operations.ts";
 import { HeldBuffer, Holds } from "./references.ts";
 
@@ -59,6 +59,8 @@ async function awaited<Result>(
 export class DeviceExecutable implements EventualExecutable {
   readonly signature: Signature;
   private readonly entry: Routine;
+  private readonly tenant = new Tenant();
+  private readonly result: ReturnType<typeof resultReader>;
   private readonly admit: ReturnType<typeof admitter>;
 
   constructor(
@@ -79,6 +81,7 @@ export class DeviceExecutable implements EventualExecutable {
     };
     this.entry = linkage.routine(0);
     const layouts = this.signature.parameters.map(({ layout }) => layout);
+    this.result = resultReader(this.signature.result, this.entry.source.results);
     this.admit = admitter(layouts, this.entry.source.parameters);
   }
 
@@ -127,7 +130,7 @@ export class DeviceExecutable implements EventualExecutable {
       for (let waiting = advance(cursor); waiting; waiting = advance(cursor)) yield* waiting;
       memory.device.submit();
       if (finishes) yield* catchUp(run);
-      return resultOf(frame, signature.result, source.results, wrap);
+      return this.result(frame, wrap);
     } catch (fault) {
       throw located(fault, run);
     } finally {
@@ -139,7 +142,7 @@ export class DeviceExecutable implements EventualExecutable {
   private constant(bytes: Uint8Array): HeldBuffer {
     const buffer = new HeldBuffer(this.memory.upload(bytes), bytes.length);
     buffer.count = Number.POSITIVE_INFINITY;
-    this.memory.lend(buffer.block, this);
+    this.memory.lend(buffer.block, this.tenant);
     return buffer;
   }
 }

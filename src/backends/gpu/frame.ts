@@ -2,7 +2,7 @@
 import type { Register } from "../../abi/device-program.ts";
 import { InternalError, present } from "../../base/invariant.ts";
 import type { Place } from "../../base/source.ts";
-import { asConstant, type Dim, type DimName, evaluate } from "../../dims/dim.ts";
+import { asConstant, type Dim, type DimName, evaluate, variablesOf } from "../../dims/dim.ts";
 import { type Held, HeldBuffer, type Holds, type Scalar, Sequence } from "./references.ts";
 
 /** Work that yields whenever the host must wait for the device. */
@@ -34,9 +34,16 @@ export const asSequence = (held: Held): Sequence => (held instanceof Sequence ? 
 export const asScalar = (held: Held = 0): Scalar =>
   typeof held === "number" || typeof held === "bigint" ? held : misuse("a scalar");
 
-export class Frame {
-  readonly registers: Held[];
+export class Scope {
   readonly sizes = new Map<DimName, number>();
+
+  size(name: DimName): number {
+    return present(this.sizes.get(name), "a size");
+  }
+}
+
+export class Frame extends Scope {
+  readonly registers: Held[];
   /** The position of the next operation. */
   next = 0;
 
@@ -48,10 +55,9 @@ export class Frame {
     readonly caller?: { readonly frame: Frame; readonly results: readonly Register[] },
     readonly depth = 0,
   ) {
+    super();
     this.registers = new Array<Held>(registers).fill(undefined);
   }
-
-  readonly size = (name: DimName): number => present(this.sizes.get(name), "a size");
 
   buffer(register: Register): HeldBuffer {
     return asBuffer(this.registers[register]);
@@ -66,9 +72,26 @@ export class Frame {
   }
 }
 
-export type Size = (frame: Frame) => number;
+export type Size = (scope: Scope) => number;
+
+/** Works something out again only when one of the sizes in `dims`, on which alone it depends, has changed. */
+export function remembering<T, S extends Scope>(dims: readonly Dim[], compute: (scope: S) => T): (scope: S) => T {
+  const names = [...new Set(dims.flatMap((dim) => [...variablesOf(dim)]))];
+  const seen = names.map(() => 0);
+  let last: T | undefined;
+  return (scope) => {
+    for (let k = 0; k < names.length; k++) {
+      const size = scope.size(names[k]);
+      if (size === seen[k]) continue;
+      seen[k] = size;
+      last = undefined;
+    }
+    last ??= compute(scope);
+    return last;
+  };
+}
 
 export function sizeOf(dim: Dim): Size {
   const fixed = asConstant(dim);
-  return fixed === undefined ? (frame) => evaluate(dim, frame.size) : () => fixed;
+  return fixed === undefined ? remembering([dim], (scope) => evaluate(dim, (name) => scope.size(name))) : () => fixed;
 }

@@ -8,6 +8,7 @@ import { OutOfMemory, UnreadTensor } from "../../runtime/error.ts";
 import { type AddressSpace, type GpuName, Storage } from "../../runtime/storage.ts";
 import type { Device } from "./device.ts";
 import { type Block, Pool } from "./pool.ts";
+import { type Member, Roster } from "./roster.ts";
 
 /** What a platform can do about garbage without returning to its event loop. */
 export interface Collector {
@@ -19,8 +20,17 @@ export interface Collector {
 /** A full collection takes tens of milliseconds, so one is asked for only when this much more may be garbage. */
 const leastGarbage = { bytes: 2 ** 28, blocks: 2 ** 14 };
 
-interface Lease {
-  readonly tenant: WeakRef<object>;
+/** A weak reference takes microseconds to make, so the results of a call share one until they add up to this much. */
+const sharedBytes = 2 ** 18;
+
+/** Blocks stay lent for as long as something refers to this. */
+export class Tenant {
+  readonly weak = new WeakRef(this);
+  bytes = 0;
+}
+
+interface Lease extends Member {
+  readonly tenant: WeakRef<Tenant>;
   readonly block: Block;
 }
 
@@ -32,6 +42,7 @@ export class Resident implements AddressSpace {
   known: Elements | undefined;
   /** Absent for a scalar that the host computed, until a kernel needs it. */
   lease: Lease | undefined;
+  tenant: Tenant | undefined;
   /** Untouched memory of the block's size, which shows a collector that cannot be asked how much it could free. */
   ballast: ArrayBuffer | undefined;
 
@@ -56,7 +67,7 @@ export class Resident implements AddressSpace {
 
   release(): void {
     if (this.lease) this.memory.end(this.lease);
-    this.lease = this.ballast = undefined;
+    this.lease = this.tenant = this.ballast = undefined;
   }
 }
 
@@ -64,9 +75,10 @@ const showBytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MiB`
 
 export class DeviceMemory {
   readonly pool: Pool;
-  private readonly leases = new Set<Lease>();
+  private readonly leases = new Roster<Lease>();
   private leasedBytes = 0;
   private pinned = 0;
+  private shared: Tenant | undefined;
   private sweepAt = leastGarbage;
 
   constructor(
@@ -102,16 +114,24 @@ export class DeviceMemory {
   }
 
   /** Keeps one hold on a block for as long as `tenant` is alive. */
-  lend(block: Block, tenant: object): Lease {
-    const lease = { tenant: new WeakRef(tenant), block };
-    this.leases.add(lease);
+  lend(block: Block, tenant: Tenant): Lease {
+    if (tenant.bytes === 0) this.pinned++;
+    tenant.bytes += block.capacity;
     this.leasedBytes += block.capacity;
-    this.pinned++;
-    return lease;
+    return this.leases.add({ tenant: tenant.weak, block, place: 0 });
+  }
+
+  /** A loss is often kept for long, and must keep nothing else. */
+  private settle(resident: Resident, block: Block, length: number): Lease {
+    const sharesTenant = length > 1 && block.capacity < sharedBytes;
+    if (sharesTenant && (!this.shared || this.shared.bytes >= sharedBytes)) this.shared = new Tenant();
+    resident.tenant = (sharesTenant && this.shared) || new Tenant();
+    resident.lease = this.lend(block, resident.tenant);
+    return resident.lease;
   }
 
   end(lease: Lease): void {
-    this.leases.delete(lease);
+    this.leases.remove(lease);
     this.leasedBytes -= lease.block.capacity;
     this.pool.drop(lease.block);
   }
@@ -119,7 +139,7 @@ export class DeviceMemory {
   /** Takes over one hold on the block. */
   adopt(block: Block, dtype: DType, length: number, indexLimit?: number): Storage {
     const resident = new Resident(this);
-    resident.lease = this.lend(block, resident);
+    this.settle(resident, block, length);
     resident.indexLimit = indexLimit;
     if (!this.collector && block.capacity >= 2 ** 16)
       resident.ballast = new ArrayBuffer(Math.min(block.capacity, 2 ** 26));
@@ -141,9 +161,9 @@ export class DeviceMemory {
   hold(storage: Storage): Block {
     const resident = this.residentOf(storage);
     if (!resident) return this.upload(storage.read());
-    resident.lease ??= this.lend(this.upload(storage.read()), resident);
-    resident.lease.block.holders++;
-    return resident.lease.block;
+    const { block } = resident.lease ?? this.settle(resident, this.upload(storage.read()), 1);
+    block.holders++;
+    return block;
   }
 
   /** No block is written while it has two holders, so a storage that is here already shares its block with its copy. */
@@ -157,7 +177,8 @@ export class DeviceMemory {
 
   /** By the start of a call, its caller has usually let go of the last one's result. */
   beforeCall(): void {
-    if (this.leasedBytes >= this.sweepAt.bytes || this.leases.size >= this.sweepAt.blocks) this.sweep();
+    this.shared = undefined;
+    if (this.leasedBytes >= this.sweepAt.bytes || this.leases.members.length >= this.sweepAt.blocks) this.sweep();
     else if (this.pinned >= leastGarbage.blocks) this.unpin();
   }
 
@@ -169,13 +190,13 @@ export class DeviceMemory {
   private sweep(): void {
     this.unpin();
     this.collector?.collect();
-    const ended = [...this.leases].filter(({ tenant }) => tenant.deref() === undefined);
+    const ended = this.leases.members.filter(({ tenant }) => tenant.deref() === undefined);
     for (const lease of ended.sort((a, b) => b.block.age - a.block.age)) this.end(lease);
     // With no collection to pay for, looking is cheap, and is done far more often.
     const share = this.collector ? 1 : 1 / 8;
     this.sweepAt = {
       bytes: this.leasedBytes + share * Math.max(leastGarbage.bytes, this.leasedBytes / 2),
-      blocks: this.leases.size + share * Math.max(leastGarbage.blocks, this.leases.size),
+      blocks: this.leases.members.length + share * Math.max(leastGarbage.blocks, this.leases.members.length),
     };
   }
 }

@@ -16,7 +16,7 @@ export interface Block {
 
 /** Sizes within an eighth of one another share a capacity, so that a size that creeps upward still finds buffers. */
 function capacityFor(bytes: number): number {
-  const step = Math.max(leastBytes, 2 ** (Math.floor(Math.log2(Math.max(bytes, 1))) - 3));
+  const step = bytes < 8 * leastBytes ? leastBytes : bytes < 2 ** 31 ? 1 << (28 - Math.clz32(bytes)) : 2 ** 28;
   return Math.max(leastBytes, Math.ceil(bytes / step) * step);
 }
 

@@ -2,13 +2,15 @@
 import { arrayTypes, type DType, type Elements } from "../../base/dtype.ts";
 import type { DeviceMemory } from "./memory.ts";
 import type { Block } from "./pool.ts";
+import { type Member, Roster } from "./roster.ts";
 
 /** A host scalar, as the typed array of its element type holds it. */
 export type Scalar = number | bigint;
 
 /** One call's hold on a block. */
-export class HeldBuffer {
+export class HeldBuffer implements Member {
   count = 1;
+  place = 0;
 
   constructor(
     readonly block: Block,
@@ -42,15 +44,13 @@ export function elementsOf(dtype: DType, value: Scalar): Elements {
 
 /** The buffers of one call. However it ends, none of them is lost. */
 export class Holds {
-  private readonly buffers = new Set<HeldBuffer>();
+  private readonly buffers = new Roster<HeldBuffer>();
 
   constructor(readonly memory: DeviceMemory) {}
 
   /** Takes over one hold on the block. */
   adopt(block: Block, bytes: number): HeldBuffer {
-    const buffer = new HeldBuffer(block, bytes);
-    this.buffers.add(buffer);
-    return buffer;
+    return this.buffers.add(new HeldBuffer(block, bytes));
   }
 
   allocate(bytes: number): HeldBuffer {
@@ -64,7 +64,10 @@ export class Holds {
   release(held: Held): void {
     if (typeof held !== "object" || --held.count > 0) return;
     if (held instanceof Sequence) for (const item of held.items) this.release(item);
-    else if (this.buffers.delete(held)) this.memory.pool.drop(held.block);
+    else {
+      this.buffers.remove(held);
+      this.memory.pool.drop(held.block);
+    }
   }
 
   /** Trades a reference for the only one to an equal buffer. */
@@ -85,7 +88,6 @@ export class Holds {
   }
 
   end(): void {
-    for (const { block } of this.buffers) this.memory.pool.drop(block);
-    this.buffers.clear();
+    for (const { block } of this.buffers.members.splice(0)) this.memory.pool.drop(block);
   }
 }

@@ -10,7 +10,7 @@ import {
   readElement,
   writeElement,
 } from "../../ir/interpreter/elements.ts";
-import { type Frame, sizeOf } from "./frame.ts";
+import { type Frame, remembering, sizeOf } from "./frame.ts";
 import type { Scalar } from "./references.ts";
 
 /** Each line has a cell of its own type, which rounds and wraps what is put in it. */
@@ -46,8 +46,10 @@ export function computation(lines: readonly ScalarLine[]): (frame: Frame) => Sca
     }
   });
   const result = cells[cells.length - 1];
-  return (frame) => {
+  const compute = (frame: Frame) => {
     for (const step of steps) step(frame);
     return result[0];
   };
+  const sizes = lines.flatMap((line) => (line.kind === "size" ? line.size : []));
+  return lines.some(({ kind }) => kind === "register") ? compute : remembering(sizes, compute);
 }
