@@ -132,7 +132,7 @@ describe("the executor", () => {
   test("a call that fails gives back all that it held", async () => {
     const source = `fn f(x: f32[99], n: Int) -> f32[99] {
       let mut y = x;
-      for i in 0..3 { y = cumsum(y) + sum(y); assert(i < n, "too far"); }
+      for i in 0..3 { y = cumsum(y, 0) + sum(y); assert(i < n, "too far"); }
       y
     }`;
     const { functions, pool } = await recorded<Functions>(source);
