@@ -176,9 +176,12 @@ export function scheduleRows(launcher: Launcher, rows: Rows): void {
   const { kernel, depth, isAcross } = rows;
   const [sweeps, length] = [sweepsOf(rows), lengthOf(rows)];
   const largest = largestTeam(target, rows);
+  const isFixed = boundOf(length) < Number.POSITIVE_INFINITY;
   const launch = (lanes: number, most: number, keepsRow: boolean) => {
-    // Within a warp, more members cost almost nothing and make for wider accesses.
-    const each = (size: number) => (isAcross ? 2 * elementsEach : size < target.warpSize ? target.lanes : elementsEach);
+    // Within a warp, more members cost almost nothing and make for wider accesses. But each evaluates as many elements
+    // of a kept row as it has room for, if it cannot know how many are real.
+    const spreads = (size: number) => size < target.warpSize && (isFixed || !keepsRow);
+    const each = (size: number) => (isAcross ? 2 * elementsEach : spreads(size) ? target.lanes : elementsEach);
     const members = launcher.site.named(
       dims.of(rows.members ?? powerOfTwoFor(length, most, (size) => size * each(size))),
     );
@@ -188,12 +191,12 @@ export function scheduleRows(launcher: Launcher, rows: Rows): void {
       new Member(thread, rows, { members, lanes, keepsRow }).write(),
     );
   };
-  const isFixed = boundOf(length) < Number.POSITIVE_INFINITY;
   const gainsByKeeping =
     target.hasManyRegisters &&
     !rows.members &&
     new Set(sweeps.map(({ loops }) => `${loops}`)).size === 1 &&
-    (depth < kernel.loops.length || rows.reductions.some((each) => reachable(each.operands).some(isReduction))) &&
+    (depth < kernel.loops.length ||
+      rows.reductions.some((each) => reachable(each.operands).some(({ kind }) => kind === "reduce"))) &&
     totalCost(reachable(rootsOf(kernel.stores))) <= costliestKept;
   const write = (lanes: number) => {
     const looped = () => launch(lanes, largest, false);
@@ -206,5 +209,3 @@ export function scheduleRows(launcher: Launcher, rows: Rows): void {
   if (isAcross) launch(1, largest, false);
   else withLanes(launcher, kernel, sweeps, write);
 }
-
-const isReduction = ({ kind }: { readonly kind: string }): boolean => kind === "reduce";
