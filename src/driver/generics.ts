@@ -159,7 +159,7 @@ export class Generics {
 
   private axisIn(parameter: string, value: unknown): number {
     const found = coerceScalar(value, "i64");
-    const axis = found?.shape.length === 0 ? Number(found.storage.data()[0]) : Number.NaN;
+    const axis = found?.shape.length === 0 ? Number(found.storage.read()[0]) : Number.NaN;
     if (!Number.isSafeInteger(axis)) throw this.misfit(parameter, value, "it must be an axis: a whole number");
     return axis;
   }

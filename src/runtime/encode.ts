@@ -94,7 +94,7 @@ export class Encoder {
 
   private tensor(storage: Storage): number {
     const { machine } = this;
-    if (machine.lend) return machine.lend(storage) || outOfMemory(headerBytes);
+    if (machine.lend && storage.device === "cpu") return machine.lend(storage) || outOfMemory(headerBytes);
     const address = machine.locate(storage);
     return address === undefined ? this.copy(storage.read(), "lent") : this.pointAt(address, storage, "lent");
   }

@@ -1,9 +1,12 @@
 // What the GPU back ends share: where values live, what is read back, and when memory is reused.
 import { join } from "node:path";
 import { describe, expect, expectTypeOf, test } from "vitest";
+import { generateForDevice } from "../../src/codegen/device/index.ts";
+import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
 import { compile, donate, load, RuntimeError, ShapeError, save, Tensor, tensor } from "../../src/index.ts";
 import { quoin } from "../support/command.ts";
 import { folderWith } from "../support/folder.ts";
+import { backends, loweredEntry, requireBackend } from "../support/programs.ts";
 import { hasWebGpu, needingWebGpu } from "../support/webgpu.ts";
 import { recorded } from "./recorder.ts";
 
@@ -104,6 +107,13 @@ describe("the executor", () => {
     expect(() => x.toVector()).toThrow("donated");
   });
 
+  test.for(backends)("a call on %s copies a tensor from the device, and leaves it there", async (backend, context) => {
+    requireBackend(backend, context);
+    const x = (await recorded("")).place(tensor(Array.from({ length: 50_000 }, (_, k) => k % 2)));
+    const { functions } = await compile<Functions>("fn total<N>(x: f32[N]) -> f32 = sum(x)", { backend });
+    expect([functions.total(x).item(), x.device]).toEqual([25_000, "cuda"]);
+  });
+
   test("a loop with no await in it runs in flat memory", async () => {
     const { device, functions, place } = await recorded<Functions>(`
       fn large(x: f32[1]) -> f32[1048576] = broadcast_to(x, [1048576]) + 1.0
@@ -180,9 +190,10 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("on WebGPU"), () => {
   });
 
   test("a tensor of f64 is refused at its place, but not one that the library uses on the way", async () => {
-    const drawing = "fn draw(seed: Int) -> (f32, f32[64]) { let z = normal(key(seed), [64]); (mean(z), z) }";
-    const { functions } = await compile<{ draw(seed: number): Tensor[] }>(drawing, { backend: "webgpu" });
-    expect(Math.abs(Number((await numbers((await functions.draw(1))[0]))[0]))).toBeLessThan(0.5);
+    const drawing =
+      "fn draw(seed: Int) -> (f32, f32[99, 99]) { let z = normal(key(seed), [99, 99]); (mean(z), z * z) }";
+    const drawn = await loweredEntry(drawing, "draw");
+    expect(() => generateForDevice(drawn, webGpuTarget, { refusesDoubles: true })).not.toThrow();
     await expect((await open()).functions.wide(new Tensor([1, 2]))).rejects.toThrow(/`f64`.*<source>:8:/s);
   });
 
