@@ -177,32 +177,24 @@ export class Tile {
     });
     for (const { loader } of operands) loader?.fetch(depth.from);
     const firstLine = isDoubled ? code.variable(0, "half") : e.size(0);
-    code.for(
-      depth.from,
-      depth.to,
-      slabDepth,
-      (start) => {
-        for (const { loader, array, pitch } of operands) loader?.leave(array, e.multiply(firstLine, pitch));
-        thread.barrier();
-        // The next slab is on its way while this one is multiplied.
-        for (const { loader } of operands) loader?.fetch(e.add(start, slabDepth));
-        code.unrolled(
-          slabDepth,
-          (step) => {
-            const [factors, others] = operands.map(({ side, pitch, array, loader }) => {
-              const line = e.add(loader ? firstLine : e.subtract(start, depth.from), step);
-              return side.starts.flatMap((at) => thread.loadRun(array, e.multiplyAdd(line, pitch, at), side.run));
-            });
-            for (const [i, sums] of this.sums.entries())
-              for (const [j, sum] of sums.entries()) code.set(sum, e.multiplyAdd(factors[i], others[j], sum));
-          },
-          "step",
-        );
-        if (firstLine.kind === "local") code.set(firstLine, e.xor(firstLine, slabDepth));
-        else thread.barrier();
-      },
-      "start",
-    );
+    const addLine = (start: Expression, step: Expression) => {
+      const [factors, others] = operands.map(({ side, pitch, array, loader }) => {
+        const line = e.add(loader ? firstLine : e.subtract(start, depth.from), step);
+        return side.starts.flatMap((at) => thread.loadRun(array, e.multiplyAdd(line, pitch, at), side.run));
+      });
+      for (const [i, sums] of this.sums.entries())
+        for (const [j, sum] of sums.entries()) code.set(sum, e.multiplyAdd(factors[i], others[j], sum));
+    };
+    const addSlab = (start: Expression) => {
+      for (const { loader, array, pitch } of operands) loader?.leave(array, e.multiply(firstLine, pitch));
+      thread.barrier();
+      // The next slab is on its way while this one is multiplied.
+      for (const { loader } of operands) loader?.fetch(e.add(start, slabDepth));
+      code.unrolled(slabDepth, (step) => addLine(start, step), "step");
+      if (firstLine.kind === "local") code.set(firstLine, e.xor(firstLine, slabDepth));
+      else thread.barrier();
+    };
+    code.for(depth.from, depth.to, slabDepth, addSlab, "start");
   }
 
   /**
