@@ -31,19 +31,12 @@ const quoin = new Command("quoin")
   .showHelpAfterError("(`quoin help` lists the commands and `quoin help COMMAND` their options)")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? exitStatus.success : exitStatus.usage));
 
-async function joinAnyJob(): Promise<void> {
-  const launcher = findLauncher(process.env);
-  if (launcher) (await import("../mpi/index.ts")).joinJob(launcher, reportFault);
-}
-
 const failWith = (fault: unknown): number => currentWorld()?.fail(() => reportFault(fault)) ?? reportFault(fault);
 
 /** The action's result is the exit status. */
 function exiting<Values extends unknown[]>(action: (...values: Values) => Promise<number>) {
   return async (...values: Values) => {
-    process.exitCode = await joinAnyJob()
-      .then(() => action(...values))
-      .catch(failWith);
+    process.exitCode = await action(...values).catch(failWith);
   };
 }
 
@@ -225,4 +218,11 @@ quoin
   .addOption(threads())
   .action(exiting(async (options) => (await import("./doctor.ts")).doctorCommand(options)));
 
-void quoin.parseAsync();
+/** A job is joined first, so that whatever goes wrong afterwards ends all of it. */
+async function start(): Promise<void> {
+  const launcher = findLauncher(process.env);
+  if (launcher) (await import("../mpi/index.ts")).joinJob(launcher, reportFault);
+  await quoin.parseAsync();
+}
+
+void start();

@@ -1,9 +1,9 @@
 // Joins the job that a launcher has started, if one has, and sees that it ends when this process does.
-import { fstatSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 import { RuntimeError } from "../runtime/error.ts";
 import { enterWorld } from "../runtime/world.ts";
 import { Channel } from "./channel.ts";
-import { Job } from "./job.ts";
+import { awaitOutput, Job } from "./job.ts";
 import type { Launcher } from "./launcher.ts";
 import { libraryFor } from "./library.ts";
 
@@ -35,8 +35,25 @@ function channelFor(launcher: Launcher): Channel {
   throw new RuntimeError(message, undefined, { notes: [help] });
 }
 
+/** MPICH's launcher takes no notice of a process that exits before it has joined, and leaves the others waiting for it. */
+function abandon({ descriptor, listensOnPort }: Launcher, status: number): never {
+  awaitOutput();
+  if (descriptor !== undefined && isSocket(descriptor)) writeSync(descriptor, `cmd=abort exitcode=${status}\n`);
+  else if (listensOnPort) process.kill(process.pid, "SIGKILL");
+  process.exit(status);
+}
+
+function jobOf(launcher: Launcher, report: Reporter): Job {
+  try {
+    return new Job(channelFor(launcher));
+  } catch (fault) {
+    return abandon(launcher, report(fault));
+  }
+}
+
+/** Ends the process if it cannot. */
 export function joinJob(launcher: Launcher, report: Reporter): void {
-  const job = new Job(channelFor(launcher));
+  const job = jobOf(launcher, report);
   // A child process inherits the launcher's variables, but has no place in the job.
   process.env.QUOIN_MPI = "off";
   enterWorld(job);

@@ -12,9 +12,10 @@ import { disagreement, type Party } from "./disagreement.ts";
 
 /** How long a process that has failed waits for the others to stop, before it has the launcher kill them. */
 const patienceMilliseconds = 3000;
-/** A launcher that is told to kill a job drops the output that it has yet to pass on. */
-const flushMilliseconds = 200;
 const turnMilliseconds = 5;
+
+/** A launcher that is told to kill a job drops the output that it has yet to pass on. */
+export const awaitOutput = (): void => sleep(200);
 
 const digestOf = (value: unknown): Buffer => createHash("sha1").update(JSON.stringify(value)).digest();
 
@@ -105,7 +106,7 @@ export class Job implements World {
     if (this.state === "open" && this.haveAllStopped()) this.endFailed(report);
     this.state = "over";
     const status = this.speak(report, 1) || 1;
-    sleep(flushMilliseconds);
+    awaitOutput();
     this.channel.abort(status);
     process.exit(status);
   }

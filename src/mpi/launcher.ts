@@ -11,6 +11,7 @@ export interface Launcher {
   readonly count: number | undefined;
   /** Where it listens, if that is an inherited descriptor. */
   readonly descriptor?: number;
+  readonly listensOnPort?: boolean;
 }
 
 export type Variables = Readonly<Record<string, string | undefined>>;
@@ -25,7 +26,7 @@ function launcherIn(variables: Variables): Launcher | undefined {
     return { name: "Open MPI's launcher", families: ["Open MPI"], count: numberOf(OMPI_COMM_WORLD_SIZE) };
   }
   if (PMI_SIZE || PMI_PORT) {
-    const pmi = { count: numberOf(PMI_SIZE), descriptor: numberOf(PMI_FD) };
+    const pmi = { count: numberOf(PMI_SIZE), descriptor: numberOf(PMI_FD), listensOnPort: !!PMI_PORT };
     return tasks === undefined || MPI_LOCALNRANKS
       ? { name: "MPICH's launcher", families: ["MPICH"], ...pmi }
       : { name: "srun with PMI", families: ["MPICH", "Open MPI"], ...pmi };

@@ -94,6 +94,13 @@ describe.skipIf(!hasBoth)(needing(hasBoth, "Debian's mpich and openmpi-bin", "un
     expect([status === 0, stdout.includes("alone")]).toEqual([false, false]);
   });
 
+  test("a process that cannot join does not leave the others waiting", async () => {
+    const command = ["sh", "-c", '[ "$PMI_RANK" = 0 ] || export QUOIN_MPI=./absent.so; exec "$@"', "sh"];
+    const { status, stderr } = await launch("mpich", 2, [...command, ...quoin("--version")], ".");
+    expect(stderr).toContain('QUOIN_MPI names "./absent.so", which cannot be loaded');
+    expect(status).not.toBe(0);
+  });
+
   test("the GPT has the same losses on 1, 2 and 4 processes, with a batch of 3", async () => {
     const folder = folderWith({ "text.txt": readFileSync("LICENSE", "utf8").repeat(3) });
     const settings = ["path=text.txt", "steps=12", "batch=3", "layers=1", "length=0"].flatMap((set) => [
