@@ -260,7 +260,8 @@ function launchOwners(
     pointsOf(scores.kernel, loopsIn(scores.batch)),
     divideUp(width, sides.features),
   ];
-  launcher.launch(name, { threads: tileThreads, blocks: dims.product(counts) }, (thread) =>
+  const residentBlocks = sides.features > longest ? 1 : 2;
+  launcher.launch(name, { threads: tileThreads, blocks: dims.product(counts), residentBlocks }, (thread) =>
     write(new Owner(thread, scores, own, sides, counts)),
   );
 }
