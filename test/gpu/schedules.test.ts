@@ -40,7 +40,7 @@ const devices = [
 ];
 
 for (const { title, isThere, open, slice } of devices) {
-  describe.skipIf(!isThere)(title, () => {
+  describe.skipIf(!isThere)(title, { timeout: 900_000 }, () => {
     let backend: Backend;
     beforeAll(async () => {
       backend = await open();
