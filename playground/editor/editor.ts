@@ -18,9 +18,10 @@ import { element, withCode } from "../page/dom.ts";
 import { detailsOf, listProblems, type ProblemActions, showVerdict, summarise } from "../page/problems.ts";
 import type { Problem } from "../worker/editing.ts";
 import { assistance } from "./assistance.ts";
-import { difference } from "./difference.ts";
+import { difference, samePlace } from "./difference.ts";
 import { colours, indentation, quoinLanguage } from "./language.ts";
-import { setHints, shapes } from "./shapes.ts";
+import { remarks, setRemarks } from "./remarks.ts";
+import { wrapping } from "./wrapping.ts";
 
 const typingDelay = 120;
 
@@ -29,7 +30,7 @@ const basics: Extension = [
   highlightActiveLine(),
   highlightActiveLineGutter(),
   highlightSpecialChars(),
-  EditorView.lineWrapping,
+  wrapping,
   EditorView.contentAttributes.of({ "aria-label": "Program" }),
   history(),
   search({ top: true }),
@@ -66,7 +67,7 @@ export class Editor {
     this.extensions = [
       keymap.of([{ key: "Mod-.", run: () => this.fixNearest(), preventDefault: true }]),
       basics,
-      shapes,
+      remarks,
       assistance(this.compiler),
       EditorView.updateListener.of(({ docChanged }) => {
         if (!docChanged) return;
@@ -97,8 +98,22 @@ export class Editor {
     if (text !== this.text) this.change(difference(this.text, text));
   }
 
-  private change(changes: ChangeSpec): void {
-    this.view.dispatch({ changes, annotations: isolateHistory.of("full") });
+  /** Gives the reason if it cannot be done. */
+  async format(): Promise<string | undefined> {
+    const { text } = this;
+    const result = await this.compiler.ask("format", text, undefined);
+    if (result.kind === "stopped" || text !== this.text) return undefined;
+    if (result.kind === "fault") return `The compiler failed: ${result.message}`;
+    if (result.answer === undefined) return "This program has a syntax error, so it cannot be formatted yet.";
+    const formatted = result.answer;
+    if (formatted === text) return undefined;
+    const anchor = samePlace(text, this.view.state.selection.main.head, formatted);
+    this.change(difference(text, formatted), { anchor });
+    return undefined;
+  }
+
+  private change(changes: ChangeSpec, selection?: { anchor: number }): void {
+    this.view.dispatch({ changes, selection, annotations: isolateHistory.of("full") });
   }
 
   private get isChecked(): boolean {
@@ -141,7 +156,7 @@ export class Editor {
     const { problems, hints } = result.kind === "answer" ? result.answer : { problems: [], hints: [] };
     this.checked = { text, problems };
     const underlines = problems.map((problem) => this.underlineOf(problem));
-    view.dispatch(setDiagnostics(view.state, underlines), { effects: setHints.of(hints) });
+    view.dispatch(setDiagnostics(view.state, underlines), { effects: setRemarks.of({ problems, hints }) });
     listProblems(problems, this.actions);
     if (result.kind === "fault") showVerdict("error", `The compiler failed: ${result.message}`);
     else summarise(problems);

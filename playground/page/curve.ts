@@ -109,7 +109,7 @@ export class Curve {
           values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : showLoss(tick))),
         },
       ],
-      series: [{}, ...colours.map((stroke) => ({ stroke, width: 2, points: { show: false } }))],
+      series: [{}, ...colours.map((stroke) => ({ stroke, width: 1.75, pxAlign: 0, points: { show: false } }))],
     };
   }
 }

@@ -40,18 +40,22 @@ function run(): void {
 }
 
 const runOrStop = () => (runner.isRunning ? runner.stop() : run());
+const format = async () => notify(await editor.format());
 
 part("run").addEventListener("click", runOrStop);
+part("format").addEventListener("click", format);
 part("share").addEventListener("click", async () => share(await navigation.link()));
+
+// These work wherever the focus is. The browser's own use for Ctrl-S is of no help here.
+const shortcuts: Readonly<Record<string, () => void>> = { Enter: runOrStop, s: format };
 
 addEventListener(
   "keydown",
   (event) => {
-    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-    // The editor would insert a line.
+    if (!(event.ctrlKey || event.metaKey) || event.altKey || !Object.hasOwn(shortcuts, event.key)) return;
     event.preventDefault();
     event.stopPropagation();
-    if (!event.repeat) runOrStop();
+    if (!event.repeat) shortcuts[event.key]();
   },
   { capture: true },
 );

@@ -12,7 +12,7 @@ export interface ProblemActions {
 
 function noteOf(note: string): HTMLElement {
   const [, kind, text] = /^(?:(\w+): )?(.*)$/s.exec(note) ?? [];
-  return element("p", "note", kind ? element("span", "note-kind", `${kind} `) : "", ...withCode(text));
+  return element("p", "note", kind ? element("span", "note-kind", `${kind}: `) : "", ...withCode(text));
 }
 
 export const detailsOf = ({ label, notes }: Problem): HTMLElement[] => [

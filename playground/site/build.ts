@@ -7,6 +7,8 @@ import { addressOf, dataFiles } from "../worker/data-files.ts";
 
 export const inProject = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
+export const siteFolder = inProject("playground/dist");
+
 /** The notices of Quoin, of the data, and of every package that went into the bundles. */
 function licences({ inputs }: Metafile): string {
   const folders = new Set(

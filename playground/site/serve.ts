@@ -1,4 +1,5 @@
 // Serves a built site to this machine.
+import { basename, dirname } from "node:path";
 import { preview } from "vite";
 
 export interface Served {
@@ -13,10 +14,10 @@ const isolating = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-E
 export async function serveSite(folder: string, port: number, isIsolated: boolean): Promise<Served> {
   const server = await preview({
     configFile: false,
-    root: folder,
+    root: dirname(folder),
     appType: "mpa",
     logLevel: "warn",
-    build: { outDir: "." },
+    build: { outDir: basename(folder) },
     preview: { host: "127.0.0.1", port, headers: isIsolated ? isolating : {} },
   });
   const [address] = server.resolvedUrls?.local ?? [];

@@ -1,7 +1,7 @@
 // `npm run playground`: builds the site, and serves it.
 import { relative } from "node:path";
 import { InvalidArgumentError, program } from "commander";
-import { buildSite, inProject } from "./build.ts";
+import { buildSite, siteFolder } from "./build.ts";
 import { serveSite } from "./serve.ts";
 
 function parsePort(text: string): number {
@@ -16,7 +16,6 @@ const { port, serve } = program
   .parse()
   .opts<{ port: number; serve: boolean }>();
 
-const folder = inProject("playground/dist");
-await buildSite(folder);
-console.log(`Built the playground in ${relative(".", folder)}`);
-if (serve) console.log(`Open ${(await serveSite(folder, port, true)).address} (Ctrl-C stops the server)`);
+await buildSite(siteFolder);
+console.log(`Built the playground in ${relative(".", siteFolder)}`);
+if (serve) console.log(`Open ${(await serveSite(siteFolder, port, true)).address} (Ctrl-C stops the server)`);

@@ -3,6 +3,7 @@ import type { Diagnostic } from "../../src/base/diagnostic.ts";
 import { placeOf, type SourceFile, type Span } from "../../src/base/source.ts";
 import { pages } from "../../src/cli/explain/index.ts";
 import { type Hint, Workspace } from "../../src/ide/index.ts";
+import { formatProgram } from "../../src/syntax/format/index.ts";
 import { host } from "./host.ts";
 
 export interface Range {
@@ -63,4 +64,9 @@ export async function complete({ path, text }: SourceFile, offset: number) {
   workspace.edit(path, text);
   const { span, items } = await workspace.completions(path, offset);
   return { ...rangeOf(span), items };
+}
+
+export function format(file: SourceFile): string | undefined {
+  const { text, diagnostics } = formatProgram(file);
+  return diagnostics.length > 0 ? undefined : text;
 }

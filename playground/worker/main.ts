@@ -11,6 +11,7 @@ const handlers: { [Asked in Question]: (file: SourceFile, detail: Detail<Asked>)
   analyse: async (file) => (await import("./editing.ts")).analyse(file),
   hover: async (file, offset) => (await import("./editing.ts")).hover(file, offset),
   complete: async (file, offset) => (await import("./editing.ts")).complete(file, offset),
+  format: async (file) => (await import("./editing.ts")).format(file),
   list: async (file, name) => (await import("./listings.ts")).list(file, name),
   run: async (file) => (await import("./running.ts")).run(file, (report) => reply({ kind: "report", report })),
 };

@@ -9,6 +9,8 @@ export interface Questions {
   analyse: { detail: undefined; answer: Awaited<ReturnType<typeof analyse>> };
   hover: { detail: number; answer: Awaited<ReturnType<typeof hover>> };
   complete: { detail: number; answer: Awaited<ReturnType<typeof complete>> };
+  /** Undefined if the program has a syntax error. */
+  format: { detail: undefined; answer: string | undefined };
   list: { detail: ListingName; answer: Listing };
   run: { detail: undefined; answer: Outcome };
 }
