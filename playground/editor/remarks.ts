@@ -17,8 +17,11 @@ class Remark extends WidgetType {
     return other.kind === this.kind && other.text === this.text;
   }
 
+  /** The style sheet draws the text. Real text would become part of the program when a browser edits around it. */
   toDOM(): HTMLElement {
-    return element("span", `remark ${this.kind}`, this.text);
+    const remark = element("span", `remark ${this.kind}`);
+    remark.dataset.text = this.text;
+    return remark;
   }
 
   /** A click puts the cursor at the end of the line. */

@@ -16,7 +16,10 @@ function describe(fault: unknown, file: SourceFile): string {
     const source = place?.file === file.path ? file.text : undefined;
     return renderReport({ severity: "error", message, code, place, notes, source });
   }
-  if (fault instanceof UsageError) return renderReport({ severity: "error", message: fault.message, notes: [] });
+  if (fault instanceof UsageError) {
+    const notes = fault.message.includes("--param") ? ["help: the playground has no flags, so give it a default"] : [];
+    return renderReport({ severity: "error", message: fault.message, notes });
+  }
   throw fault;
 }
 

@@ -45,6 +45,7 @@ describe.skipIf(!chromium)(needing(chromium, "Chromium", "the playground"), () =
   async function write(text: string): Promise<void> {
     await page.getByRole("textbox", { name: "Program" }).press("ControlOrMeta+a");
     await page.keyboard.insertText(text);
+    expect((await page.locator("#editor .cm-line").allTextContents()).join("\n")).toBe(text);
   }
 
   test("a wrong shape is typed, shown and fixed, and then the model trains", async () => {
@@ -68,7 +69,7 @@ print(format("{:.2}", w));
     await page.locator(".fix", { hasText: "N % 2 == 0" }).click();
     await see("#verdict", "Every shape is proved");
     await see(".cm-line", "-> f32[N / 2, 2] where N % 2 == 0 = v");
-    expect(await page.locator(".remark.shape").first().textContent()).toBe("f32[32, 2]");
+    expect(await page.locator(".remark.shape").first().getAttribute("data-text")).toBe("f32[32, 2]");
 
     await press("Run");
     await see("#run-status", "Finished");
@@ -87,7 +88,8 @@ print(format("{:.2}", w));
     await page.locator(".cm-tooltip-autocomplete li[aria-selected]").click();
     await page.keyboard.insertText("(ones([3,50]));print(größe);");
     await page.keyboard.press("ControlOrMeta+s");
-    await see(".cm-line", /^let größe = softmax\(ones\(\[3, 50\]\)\);f32\[3, 50\]$/);
+    await see(".cm-line", /^let größe = softmax\(ones\(\[3, 50\]\)\);$/);
+    await see('.remark[data-text="f32[3, 50]"]');
     await page.locator(".token-function", { hasText: "ones" }).hover();
     await see(".cm-tooltip-hover", "fn ones");
 

@@ -20,7 +20,9 @@ const codesOf = async (text: string) => (await analyse(fileOf(text))).problems.m
 async function ran(text: string) {
   const reports: Report[] = [];
   const outcome = await run(fileOf(text), (report) => reports.push(report));
-  const losses = reports.flatMap(({ points }) => points.filter(({ series }) => series === "loss").map(({ loss }) => loss));
+  const losses = reports.flatMap(({ points }) =>
+    points.filter(({ series }) => series === "loss").map(({ loss }) => loss),
+  );
   return { outcome, losses, printed: reports.map(({ output }) => output.text).join("") };
 }
 
@@ -64,7 +66,10 @@ describe("the tour", () => {
       expect.stringContaining("H=7"),
     ]);
     const oneKernel = /^plan soften .*\n.* = kernel .*max.*exp.*sum.*divide, sqrt.*\n {2}release.*\n {2}yield/;
-    expect(await list(fileOf(solved(fusion)), "plan")).toEqual({ kind: "code", code: expect.stringMatching(oneKernel) });
+    expect(await list(fileOf(solved(fusion)), "plan")).toEqual({
+      kind: "code",
+      code: expect.stringMatching(oneKernel),
+    });
   });
 });
 
@@ -72,6 +77,7 @@ test.for([
   ['print(1);\nassert(false, "no luck");', /no luck\n.*main\.qn:2:1/],
   ['let x: f32[?N] = load("mine.npy");', /the playground has no such file.*data\/penguins\.csv/s],
   ['save("x.npy", [1.0]);', /the playground cannot write files/],
+  ["fn main(n: i32) -> i32 = n", /needs a value for `n`.*give it a default/s],
   ["let x = ;", /^error\[E1/],
 ] as const)("a run that fails says where and why: %s", async ([text, message]) => {
   expect((await ran(text)).outcome).toEqual({ kind: "failed", message: expect.stringMatching(message) });
@@ -86,12 +92,12 @@ describe("a link", () => {
 
   test("never gives another program when it is cut or changed", async () => {
     const link = await programLink(text);
-    // The last character has bits that mean nothing.
-    for (let at = 2; at < link.length - 1; at++) {
-      const changed = link.slice(0, at) + (link[at] === "A" ? "g" : "A") + link.slice(at + 1);
-      for (const damaged of [link.slice(0, at), changed]) {
-        expect(await readLink(damaged), damaged).toEqual({ kind: "refused", reason: expect.stringContaining("damaged") });
-      }
+    const refusal = { kind: "refused", reason: expect.stringContaining("damaged") };
+    for (let at = 2; at < link.length; at++) {
+      expect(await readLink(link.slice(0, at))).toEqual(refusal);
+      const changed = await readLink(link.slice(0, at) + (link[at] === "A" ? "g" : "A") + link.slice(at + 1));
+      // A few bits are only padding.
+      expect([refusal, { kind: "program", text }]).toContainEqual(changed);
     }
   });
 
@@ -112,7 +118,13 @@ describe("the loss curve", () => {
 
   test("reads the usual ways to print a loss", () => {
     const pieces = ["loss 2.5\nno loss here\nloss: 1e-", "3\nepoch 1 step 10, loss=-4 val_loss 7\n", "test loss NaN"];
-    expect(pointsOf(...pieces)).toEqual(["loss 1 2.5", "loss 2 0.001", "loss 10 -4", "val_loss 10 7", "test loss 1 NaN"]);
+    expect(pointsOf(...pieces)).toEqual([
+      "loss 1 2.5",
+      "loss 2 0.001",
+      "loss 10 -4",
+      "val_loss 10 7",
+      "test loss 1 NaN",
+    ]);
   });
 
   test("goes on when the steps start again", () => {
