@@ -40,7 +40,8 @@ export class Runner {
     this.clear();
     this.show("running", "Running…");
     const [turn, startedAt] = [this.turn, performance.now()];
-    const result = await this.compiler.ask("run", text, undefined);
+    const backend = byId("backend", HTMLSelectElement).value === "webgpu" ? "webgpu" : "wasm";
+    const result = await this.compiler.ask("run", text, backend);
     if (turn !== this.turn) return;
     this.draw();
     this.conclude(result, `${((performance.now() - startedAt) / 1000).toFixed(2)} s`);

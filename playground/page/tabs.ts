@@ -11,6 +11,8 @@ const tabs: Readonly<Record<TabName, { readonly label: string; readonly about: s
   ir: { label: "IR", about: "The tensor IR, after inlining, differentiation and simplification." },
   plan: { label: "Plan", about: "The kernels that are left after fusion, and where each buffer begins and ends." },
   c: { label: "C", about: "The kernels as C for AVX2. This page runs the same plan as WebAssembly." },
+  wgsl: { label: "WGSL", about: "The kernels as shaders for WebGPU." },
+  cuda: { label: "CUDA", about: "The kernels as CUDA C++ for NVIDIA's GPUs." },
 };
 
 // `Object.keys` forgets the type of the keys.

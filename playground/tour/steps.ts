@@ -31,7 +31,7 @@ export const steps: readonly Step[] = [
     lesson:
       "In Quoin a tensor's shape is part of its type. The compiler works out each one as you type, and shows it " +
       "beside the line. Nothing has run yet, and it already knows that this matrix product cannot work.",
-    task: "Change `weight` to `weight.transpose()` on line 6. Watch the other shapes appear, then press **Run**.",
+    task: "Write `weight.transpose()` on line 6, or apply the fix. Watch the other shapes appear, then press **Run**.",
     program: bug,
     answer: ["x @ weight;", "x @ weight.transpose();"],
   },
@@ -100,7 +100,7 @@ export const steps: readonly Step[] = [
     title: "See the generated code",
     lesson:
       "Open the **Plan** tab. The five operations of `soften` have become one kernel, which takes a row at a time " +
-      "and makes no tensors in between. **IR** shows what went in, and **C** the vector loops that come out.",
+      "and makes no tensors in between. **IR** shows what went in, and **C**, **WGSL** and **CUDA** what comes out.",
     task: "Return `sqrt(powers / total)`, and see the square root join the same kernel.",
     program: fusion,
     answer: ["powers / total", "sqrt(powers / total)"],

@@ -13,7 +13,8 @@ const handlers: { [Asked in Question]: (file: SourceFile, detail: Detail<Asked>)
   complete: async (file, offset) => (await import("./editing.ts")).complete(file, offset),
   format: async (file) => (await import("./editing.ts")).format(file),
   list: async (file, name) => (await import("./listings.ts")).list(file, name),
-  run: async (file) => (await import("./running.ts")).run(file, (report) => reply({ kind: "report", report })),
+  run: async (file, backend) =>
+    (await import("./running.ts")).run(file, backend, (report) => reply({ kind: "report", report })),
 };
 
 async function answer<Asked extends Question>({ question, text, detail }: Request<Asked>): Promise<void> {

@@ -2,7 +2,7 @@
 import type { analyse, complete, hover } from "./editing.ts";
 import type { Listing, ListingName } from "./listings.ts";
 import type { Report } from "./reporter.ts";
-import type { Outcome } from "./running.ts";
+import type { Outcome, RunBackend } from "./running.ts";
 
 /** For each question about a program, what else it takes and what it gives. */
 export interface Questions {
@@ -12,7 +12,7 @@ export interface Questions {
   /** Undefined if the program has a syntax error. */
   format: { detail: undefined; answer: string | undefined };
   list: { detail: ListingName; answer: Listing };
-  run: { detail: undefined; answer: Outcome };
+  run: { detail: RunBackend; answer: Outcome };
 }
 
 export type Question = keyof Questions;

@@ -7,11 +7,13 @@ import { type Report, Reporter } from "./reporter.ts";
 
 export type Outcome = { readonly kind: "finished"; readonly status: number } | Failure;
 
-export async function run(file: SourceFile, send: (report: Report) => void): Promise<Outcome> {
+export type RunBackend = "wasm" | "webgpu";
+
+export async function run(file: SourceFile, backend: RunBackend, send: (report: Report) => void): Promise<Outcome> {
   const reporter = new Reporter(send, host.now);
   const { write, showProgress } = reporter;
   try {
-    const status = await runProgram({ ...host, stdout: write, stderr: write, showProgress }, file);
+    const status = await runProgram({ ...host, stdout: write, stderr: write, showProgress }, file, { backend });
     return { kind: "finished", status };
   } catch (fault) {
     return failureOf(fault, file);

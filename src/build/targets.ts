@@ -33,7 +33,7 @@ export const targets: Record<TargetName, BuildTarget> = {
   },
   wgsl: {
     build: async (...job) => (await import("./wgsl.ts")).buildWgsl(...job),
-    processor: async () => (await import("./wgsl.ts")).wgslProcessor,
+    processor: async () => (await import("./gpu-processors.ts")).wgslProcessor,
   },
   cuda: {
     build: async (...job) => (await import("./cuda/index.ts")).buildCuda(...job),

@@ -1,29 +1,14 @@
 // `--target wgsl`: a module whose functions are device programs, with their kernels in WGSL.
 import type { DeviceArtifact } from "../backends/gpu/executable.ts";
-import { completeSource } from "../backends/webgpu/bindings.ts";
 import type { Shader } from "../backends/webgpu/shader.ts";
 import { printKernel } from "../backends/webgpu/wgsl/print.ts";
 import type { SourceFile } from "../base/source.ts";
 import { generateForDevice } from "../codegen/device/index.ts";
-import { webGpuTarget } from "../codegen/gpu/target.ts";
 import type { Host } from "../driver/host.ts";
 import type { BuildSettings, BuiltFiles } from "./entries.ts";
+import { wgslProcessor } from "./gpu-processors.ts";
 import { buildModule, type ModuleTarget } from "./module.ts";
-import type { Processor } from "./targets.ts";
 import { webGpuTyping } from "./typescript.ts";
-
-/** As a launch completes it when each buffer has a binding of its own. */
-const shown = (shader: Shader): string =>
-  completeSource(
-    shader,
-    shader.buffers.map((_, position) => ({ members: [position], isJoint: false })),
-  );
-
-export const wgslProcessor = {
-  gpu: webGpuTarget,
-  refusesDoubles: true,
-  print: (kernels) => kernels.map((kernel) => shown(printKernel(kernel))).join("\n"),
-} satisfies Processor;
 
 const target: ModuleTarget = {
   name: "wgsl",

@@ -20,7 +20,10 @@ describe.skipIf(!chromium)(needing(chromium, "Chromium", "the playground"), () =
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), "quoin-playground-"));
     await buildSite(join(folder, "some/where"));
-    [server, browser] = await Promise.all([serveSite(folder, 0, false), launcher.launch({ executablePath: chromium })]);
+    [server, browser] = await Promise.all([
+      serveSite(folder, 0, false),
+      launcher.launch({ executablePath: chromium, args: ["--enable-unsafe-webgpu"] }),
+    ]);
     address = `${server.address}some/where/`;
     const context = await browser.newContext({ viewport: { width: 1100, height: 700 } });
     context.setDefaultTimeout(0);
@@ -99,6 +102,21 @@ print(format("{:.2}", w));
     await see("#listing-code", "kernel");
     await page.keyboard.press("ArrowRight");
     await see("#listing-code", "typedef");
+    await page.keyboard.press("ArrowRight");
+    await see("#listing-code", "var<");
+    await page.keyboard.press("ArrowRight");
+    await see("#listing-code", /__global__|__device__/);
+  });
+
+  test("a program runs on WebGPU", async () => {
+    await write("let x = arange(1000) as f32;\nprint(sum(x));");
+    await page.getByLabel("Run on").selectOption("webgpu");
+    await press("Run");
+    await see("#printed", "499500");
+    await write("print(sum(arange(1000) as f64));");
+    await press("Run");
+    await see("#failure", /f64.*WebGPU|WebGPU.*f64/s);
+    await page.getByLabel("Run on").selectOption("wasm");
   });
 
   test.for([

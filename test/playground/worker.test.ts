@@ -19,7 +19,7 @@ const codesOf = async (text: string) => (await analyse(fileOf(text))).problems.m
 
 async function ran(text: string) {
   const reports: Report[] = [];
-  const outcome = await run(fileOf(text), (report) => reports.push(report));
+  const outcome = await run(fileOf(text), "wasm", (report) => reports.push(report));
   const losses = reports.flatMap(({ points }) =>
     points.filter(({ series }) => series === "loss").map(({ loss }) => loss),
   );
