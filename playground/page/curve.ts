@@ -3,8 +3,6 @@ import uPlot from "uplot";
 import type { Point } from "../worker/losses.ts";
 import { element, part } from "./dom.ts";
 
-const height = 170;
-
 /** Losses that span more than this ratio are drawn on a logarithmic scale. */
 const wideRatio = 200;
 
@@ -82,8 +80,8 @@ export class Curve {
   }
 
   private size() {
-    // A hidden tab has no width.
-    return { width: this.canvas.clientWidth || 300, height };
+    // A hidden tab has no size.
+    return { width: this.canvas.clientWidth || 300, height: this.canvas.clientHeight || 100 };
   }
 
   private options(colours: readonly string[], isLogarithmic: boolean): uPlot.Options {

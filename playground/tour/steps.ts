@@ -71,7 +71,7 @@ export const steps: readonly Step[] = [
     lesson:
       "Operators broadcast, as in NumPy. So a column minus a vector is a square, `mean` hides it, and a model " +
       "quietly learns the wrong thing. Quoin warns of this, and of several other mistakes that would run.",
-    task: "Run it, and see the wrong answer. Then subtract from `guess.squeeze(1)`, and run it again.",
+    task: "Run it, and see the wrong answer. Then make it `guess.squeeze(1) - truth`, and run it again.",
     program: silent,
     answer: ["guess - truth", "guess.squeeze(1) - truth"],
   },
