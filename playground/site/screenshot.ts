@@ -10,7 +10,7 @@ await buildSite(siteFolder);
 const server = await serveSite(siteFolder, 0, false);
 const browser = await launcher.launch({ executablePath: chromium });
 try {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
+  const page = await browser.newPage({ viewport: { width: 1280, height: 810 } });
   page.setDefaultTimeout(0);
   await page.goto(`${server.address}#tour=images`);
   await page.locator("#verdict[data-state=good]").waitFor();

@@ -37,7 +37,7 @@ export const targets: Record<TargetName, BuildTarget> = {
   },
   cuda: {
     build: async (...job) => (await import("./cuda/index.ts")).buildCuda(...job),
-    processor: async () => (await import("./cuda/index.ts")).cudaProcessor,
+    processor: async () => (await import("./gpu-processors.ts")).cudaProcessor,
   },
   dts: {
     build: async (...job) => (await import("./declarations.ts")).buildDeclarations(...job),

@@ -3,7 +3,6 @@ import { printKernel } from "../../backends/cuda/print.ts";
 import { fileOf, type KernelSource, sizeTypes, symbolOf } from "../../backends/cuda/source.ts";
 import type { SourceFile } from "../../base/source.ts";
 import { type DeviceModule, generateForDevice } from "../../codegen/device/index.ts";
-import { cudaTarget, type GpuTarget } from "../../codegen/gpu/target.ts";
 import { type GpuKernel, narrowReach } from "../../codegen/loop/ir.ts";
 import type { Host } from "../../driver/host.ts";
 import { banner } from "../banner.ts";
@@ -12,12 +11,10 @@ import type { Sessions } from "../c/interface.ts";
 import { processors } from "../c/processors.ts";
 import { runtimeSources } from "../c/runtime.ts";
 import type { BuildSettings, BuiltFiles } from "../entries.ts";
+import { cudaProcessor } from "../gpu-processors.ts";
 import { shipped } from "../shipped.ts";
 import { printHost } from "./host.ts";
 import { Scalars } from "./scalars.ts";
-
-/** A build links with no cuBLAS. */
-const target: GpuTarget = { ...cudaTarget, offersProducts: false };
 
 const sessions: Sessions = {
   howToBuild: (
@@ -52,7 +49,7 @@ const parameterKinds = (kernel: GpuKernel): string =>
 
 const platform = (file: SourceFile): Platform<DeviceModule> => ({
   sessions,
-  generate: (program) => generateForDevice(program, target),
+  generate: (program) => generateForDevice(program, cudaProcessor.gpu),
   runtime(prefix) {
     const { settings, runtime } = runtimeSources(
       ["gpu.c", "registers.c"].map((name) => shipped(`build/cuda/runtime/${name}`)),
@@ -101,9 +98,3 @@ const platform = (file: SourceFile): Platform<DeviceModule> => ({
 
 export const buildCuda = (host: Host, file: SourceFile, settings: BuildSettings): Promise<BuiltFiles> =>
   buildFor(platform(file), host, file, settings);
-
-/** For `--emit`. */
-export const cudaProcessor = {
-  gpu: target,
-  print: (kernels: readonly GpuKernel[]): string => fileOf(kernels.map(printKernel), sizeTypes(false)),
-};
