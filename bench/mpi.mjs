@@ -63,8 +63,11 @@ async function compare(launcher = "mpirun") {
     OMPI_ALLOW_RUN_AS_ROOT: "1",
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1",
   };
-  const run = async (program, ...words) =>
-    JSON.parse((await promisify(execFile)(program, words.map(String), { env })).stdout || "0");
+  // Gloo prints a greeting, so the result is the last line.
+  const run = async (program, ...words) => {
+    const { stdout } = await promisify(execFile)(program, words.map(String), { env });
+    return JSON.parse(stdout.trim().split("\n").at(-1) || "0");
+  };
   try {
     await run(python, here("first_step.py"), "inputs", file, BATCH, LENGTH);
     const own = await run(launcher, "-n", 2, process.execPath, here("mpi.mjs"), "--work", file);
