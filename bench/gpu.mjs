@@ -44,7 +44,7 @@ function copyBandwidth() {
 function numbers(shape, seed) {
   const data = new Float32Array(shape.reduce((a, b) => a * b));
   for (let i = 0; i < data.length; i++) data[i] = (Math.imul(i + seed, 0x9e3779b1) >> 8) / 2 ** 23;
-  return quoin.tensor(data, shape);
+  return quoin.tensor(data).reshape(shape);
 }
 
 async function bandwidths() {

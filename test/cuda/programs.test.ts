@@ -52,7 +52,8 @@ async function kernelsOf(file: SourceFile) {
   return modules.flatMap(({ kernels }) => kernels.map(printKernel));
 }
 
-describe.skipIf(!hasCuda)(needingCuda("on CUDA"), () => {
+// A model with open sizes has hundreds of variants of its kernels.
+describe.skipIf(!hasCuda)(needingCuda("on CUDA"), isWhole ? { timeout: 3_600_000 } : {}, () => {
   let backend: Backend;
 
   beforeAll(async () => {

@@ -40,6 +40,7 @@ export class CudaDevice implements Device<readonly KernelSource[], KernelSource,
   readonly overwritesOperands = true;
   /** Only its memory limits a tensor. */
   readonly mostBufferBytes = Number.MAX_SAFE_INTEGER;
+  readonly totalBytes: number;
   readonly queue: Queue;
   private readonly narrow: Kernels;
   private readonly wide: Kernels;
@@ -52,6 +53,7 @@ export class CudaDevice implements Device<readonly KernelSource[], KernelSource,
     private readonly nvrtc: Nvrtc,
     cache: BinaryCache,
   ) {
+    this.totalBytes = gpu.bytes;
     this.queue = new Queue(gpu);
     [this.narrow, this.wide] = [false, true].map((isWide) => new Kernels(gpu, nvrtc, cache, isWide));
     this.copying = new CapturedWork(gpu, ([to, from, bytes]) =>

@@ -17,6 +17,8 @@ export interface Device<Code = unknown, Kernel = unknown, Buffer = unknown> {
   readonly overwritesOperands: boolean;
   /** The size of the largest buffer that a kernel can be passed. */
   readonly mostBufferBytes: number;
+  /** All of its memory, where that is known. */
+  readonly totalBytes?: number;
 
   /** One for each of the program's kernels. */
   load(code: Code): readonly Kernel[];

@@ -194,8 +194,10 @@ export class DeviceMemory {
     for (const lease of ended.sort((a, b) => b.block.age - a.block.age)) this.end(lease);
     // With no collection to pay for, looking is cheap, and is done far more often.
     const share = this.collector ? 1 : 1 / 8;
+    // A large GPU fills the least amount in far less time than a collection takes.
+    const affordable = (this.device.totalBytes ?? 0) / 16;
     this.sweepAt = {
-      bytes: this.leasedBytes + share * Math.max(leastGarbage.bytes, this.leasedBytes / 2),
+      bytes: this.leasedBytes + share * Math.max(leastGarbage.bytes, this.leasedBytes / 2, affordable),
       blocks: this.leases.members.length + share * Math.max(leastGarbage.blocks, this.leases.members.length),
     };
   }
