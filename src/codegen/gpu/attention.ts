@@ -325,6 +325,7 @@ function differentiate(launcher: Launcher, scores: Scores, seed: Formula, places
     );
     return { tile, weights, ofScores };
   };
+  // Even with no features there must be one chunk, since the next launch needs what this one keeps.
   launchOwners(launcher, "query_gradient", scores, queries, [depth, { ...depth, size: dims.one }], (owner) => {
     const { code } = owner.thread;
     const result = owner.newResult(depth);

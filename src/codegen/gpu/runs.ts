@@ -40,7 +40,7 @@ export const sweepOf = (stores: readonly Store[], loops: readonly DimName[]): Sw
 });
 
 /** A size that is 0 exactly when all the sweeps can go in runs of `lanes`, and some access gains by that. */
-export function misalignment(kernel: Extents, sweeps: readonly Sweep[], lanes: number): Dim {
+function misalignment(kernel: Extents, sweeps: readonly Sweep[], lanes: number): Dim {
   if (lanes === 1 || sweeps.some(({ loops }) => loops.length === 0)) return dims.one;
   const ofAccesses = sweeps.flatMap(({ formulas, loops }) => {
     const loop = loops[loops.length - 1];

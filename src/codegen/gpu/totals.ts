@@ -77,16 +77,17 @@ export const mostEntries = 32;
 /** How many totals go through shared memory between two barriers, which bounds the room that they take. */
 const totalsAtOnce = 2;
 
-export interface Partial {
+/** What one member has of a reduction. */
+interface Share {
   readonly reduction: Reduction;
   readonly dtype: DType;
   readonly total: Local;
 }
 
 /** Leaves every member with the whole team's totals. All threads of the block must come here. */
-export function combineInTeam(thread: Thread, { size, member, spacing }: Team, partials: readonly Partial[]): void {
+export function combineInTeam(thread: Thread, { size, member, spacing }: Team, partials: readonly Share[]): void {
   const { code } = thread;
-  const takeIn = ({ reduction, dtype, total }: Partial, other: Expression) =>
+  const takeIn = ({ reduction, dtype, total }: Share, other: Expression) =>
     code.set(total, applyFunction(code, combiners[reduction], dtype, [total, fromMemory(dtype, other)]));
   const warp = spacing ? 1 : thread.target.warpSize;
   for (const distance of doublings(1, warp)) {
