@@ -9,18 +9,27 @@ import type {
   Tensor,
   Value,
 } from "./common.ts";
+import { eagerWebGpu } from "./driver/eager-gpu.ts";
+import { browserDevice } from "./driver/gpus.ts";
 import { wasmTier } from "./driver/tiers.ts";
 import { webHost, webWasm } from "./driver/web-host.ts";
 import { Effects } from "./runtime/effects.ts";
+import { RuntimeError } from "./runtime/error.ts";
 import { loadFromWeb, type WebSource } from "./runtime/web.ts";
 import { checkWith, compileTextWith, type Functions, fromHostValue, type OnWebGpu } from "./tensor/api.ts";
-import { useTiers } from "./tensor/index.ts";
+import { useGpus, useTiers } from "./tensor/index.ts";
 
 export * from "./common.ts";
 
 const host = webHost();
 
 useTiers(() => ({ first: wasmTier(webWasm(1)), effects: new Effects(host) }));
+useGpus({
+  webgpu: eagerWebGpu(browserDevice, new Effects(host)),
+  cuda() {
+    throw new RuntimeError("a browser has no CUDA", undefined, { notes: ["help: use `webgpu`"] });
+  },
+});
 
 /** Every error and warning, as `quoin check --json` gives them. A claim that only Z3 could decide is E1316. */
 export function check(source: string, options?: CheckOptions): Promise<Diagnostic[]> {

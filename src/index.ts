@@ -11,7 +11,7 @@ import type {
 } from "./common.ts";
 import { localPath } from "./driver/node-effects.ts";
 import { nodeHost, readSourceFile } from "./driver/node-host.ts";
-import { nodeTiers } from "./driver/node-tiers.ts";
+import { nodeGpus, nodeTiers } from "./driver/node-tiers.ts";
 import { joinJob } from "./mpi/index.ts";
 import { findLauncher } from "./mpi/launcher.ts";
 import { describe } from "./runtime/coerce.ts";
@@ -26,11 +26,12 @@ import {
   type OnWebGpu,
   saveWith,
 } from "./tensor/api.ts";
-import { useTiers } from "./tensor/index.ts";
+import { useGpus, useTiers } from "./tensor/index.ts";
 
 export * from "./common.ts";
 
 useTiers(nodeTiers);
+useGpus(nodeGpus());
 
 // At once, because the other processes wait for this one to join, whether or not it goes on to use Quoin.
 const launcher = findLauncher(process.env);

@@ -2,8 +2,8 @@
 import type { Device } from "../backends/gpu/device.ts";
 import { type DeviceArtifact, DeviceExecutable } from "../backends/gpu/executable.ts";
 import { type Collector, memoryOf } from "../backends/gpu/memory.ts";
-import type { WebGpuDevice } from "../backends/webgpu/device.ts";
-import { browserGpu, deviceKeeper } from "../backends/webgpu/open.ts";
+import { type EarlyDevice, earlyKeeper } from "../backends/webgpu/early.ts";
+import { browserGpu } from "../backends/webgpu/open.ts";
 import type { Shader } from "../backends/webgpu/shader.ts";
 import type { DeviceSettings } from "../codegen/device/index.ts";
 import { type GpuTarget, webGpuTarget } from "../codegen/gpu/target.ts";
@@ -54,7 +54,9 @@ export function gpuBackend<Code>(
   };
 }
 
-export const webGpu = (device: WebGpuDevice): Gpu<readonly Shader[]> => ({
+export const webGpu = (
+  device: Device<readonly Shader[]> & { readonly description: string },
+): Gpu<readonly Shader[]> => ({
   device,
   description: device.description,
   target: webGpuTarget,
@@ -65,6 +67,11 @@ export const webGpu = (device: WebGpuDevice): Gpu<readonly Shader[]> => ({
   },
 });
 
-const openBrowserDevice = deviceKeeper(browserGpu);
+export async function webGpuBackend(device: EarlyDevice, services?: GpuServices): Promise<Backend> {
+  await device.opened;
+  return gpuBackend(webGpu(device), services);
+}
 
-export const openBrowserGpu = async (): Promise<Backend> => gpuBackend(webGpu(await openBrowserDevice()));
+export const browserDevice = earlyKeeper(browserGpu);
+
+export const openBrowserGpu = async (): Promise<Backend> => webGpuBackend(browserDevice());

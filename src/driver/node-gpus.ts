@@ -1,13 +1,14 @@
 // Opens the GPU back ends under Node. A device that is missing is an error that says what to install.
+import { createRequire } from "node:module";
 import { type Context, createContext, runInContext } from "node:vm";
 import { type CudaDevice, openDevice } from "../backends/cuda/device.ts";
 import type { KernelSource } from "../backends/cuda/source.ts";
 import type { Collector } from "../backends/gpu/memory.ts";
 import { exposeCollector } from "../backends/native/collector.ts";
-import { nodeGpu } from "../backends/webgpu/node-gpu.ts";
-import { deviceKeeper } from "../backends/webgpu/open.ts";
+import { earlyKeeper } from "../backends/webgpu/early.ts";
+import { nodeGpu, probeNodeGpu } from "../backends/webgpu/node-gpu.ts";
 import { cudaTarget } from "../codegen/gpu/target.ts";
-import { type Gpu, type GpuServices, gpuBackend, webGpu } from "./gpus.ts";
+import { type Gpu, type GpuServices, gpuBackend, webGpuBackend } from "./gpus.ts";
 import type { Backend } from "./host.ts";
 import { diskCache } from "./node-cache.ts";
 
@@ -30,9 +31,12 @@ class NodeCollector implements Collector {
 
 export const nodeServices: GpuServices = { collector: new NodeCollector(), store: diskCache };
 
-const openWebGpuDevice = deviceKeeper(nodeGpu((name) => import(name)));
+export const nodeWebGpu = earlyKeeper({
+  ...nodeGpu((name) => import(name)),
+  probe: () => probeNodeGpu(createRequire(import.meta.url).resolve, import.meta.url),
+});
 
-export const openWebGpu = async (): Promise<Backend> => gpuBackend(webGpu(await openWebGpuDevice()), nodeServices);
+export const openWebGpu = async (): Promise<Backend> => webGpuBackend(nodeWebGpu(), nodeServices);
 
 let cudaDevice: CudaDevice | undefined;
 

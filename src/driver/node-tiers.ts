@@ -1,4 +1,5 @@
 // The tiers of eager code under Node: Wasm and then native code, unless `QUOIN_BACKEND` names one back end.
+import { printKernel } from "../backends/cuda/print.ts";
 import { interpreted } from "../backends/interp/index.ts";
 import { BackgroundBuild } from "../backends/native/background.ts";
 import { CompilerError, type NativeArtifact, type NativeBackend, openNative } from "../backends/native/index.ts";
@@ -12,6 +13,7 @@ import { Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
 import type { GpuName } from "../runtime/storage.ts";
 import { currentWorld, inTurn } from "../runtime/world.ts";
+import { type EagerGpu, eagerGpu, eagerWebGpu } from "./eager-gpu.ts";
 import type { BackendChoice } from "./host.ts";
 import {
   bytesOfArtifact,
@@ -24,6 +26,7 @@ import {
 } from "./node-backends.ts";
 import { cacheFolder, diskCache } from "./node-cache.ts";
 import { nodeEffectHost } from "./node-effects.ts";
+import { cuda, nodeServices, nodeWebGpu } from "./node-gpus.ts";
 import { type BackgroundTier, type Tier, type Tiers, wasmTier } from "./tiers.ts";
 
 interface Request {
@@ -138,6 +141,11 @@ const openers: Record<
     first: { name: "interp", compile: (program, effects) => ({ executable: interpreted(program, effects) }) },
   }),
 };
+
+export function nodeGpus(): Record<GpuName, () => EagerGpu> {
+  const [effects, { collector }] = [new Effects(nodeEffectHost), nodeServices];
+  return { cuda: eagerGpu(cuda, printKernel, effects, collector), webgpu: eagerWebGpu(nodeWebGpu, effects, collector) };
+}
 
 export function nodeTiers(): Tiers {
   const effects = new Effects(nodeEffectHost);

@@ -1,5 +1,7 @@
 // `Module`, the base of layers and networks, which finds its state in its own fields.
+import { type DeviceName, resolveDevice } from "../tensor/devices.ts";
 import { Switch } from "../tensor/history.ts";
+import { relocate } from "../tensor/transfers.ts";
 import type { Tensor } from "../tensor/types/index.ts";
 import { checked, flag } from "./settings.ts";
 import {
@@ -72,6 +74,13 @@ export abstract class Module<Output = Tensor> {
 
   eval(): this {
     return this.train(false);
+  }
+
+  /** Moves all its tensors, in place: they stay the objects that an optimiser holds. */
+  to(device: DeviceName): this {
+    const tensors = tensorsAmong(this.contents()).map(([, value]) => value);
+    relocate(tensors, resolveDevice(device, `\`${this.constructor.name}\` cannot move to`));
+    return this;
   }
 
   /** A copy of every tensor, by dotted name. */

@@ -3,6 +3,7 @@
 // All that changes between steps is held in tensors and written in place, so that a step can be part of a `jit` function.
 import { computeTypeOf, isStoredOnly } from "../base/dtype.ts";
 import { describe } from "../runtime/coerce.ts";
+import { relocate } from "../tensor/transfers.ts";
 import type { Optional } from "../tensor/types/arguments.ts";
 import { adam, adamw, clipGradNorm, noGrad, sgd, sgdMomentum, Tensor, zeros } from "../tensor/types/index.ts";
 import { Module } from "./module.ts";
@@ -24,7 +25,7 @@ function parametersIn(owner: string, given: Parameters): Tensor[] {
   return tensors;
 }
 
-const zerosFor = ({ shape, dtype }: Tensor): Tensor => zeros(shape, { dtype: computeTypeOf(dtype) });
+const zerosFor = ({ shape, dtype, device }: Tensor): Tensor => zeros(shape, { dtype: computeTypeOf(dtype), device });
 
 const widened = (x: Tensor): Tensor => (isStoredOnly(x.dtype) ? x.to("f32") : x);
 
@@ -57,7 +58,11 @@ export abstract class Optimizer<State extends Readonly<Record<string, Tensor>> =
     noGrad(() => {
       for (const [place, parameter] of this.parameters.entries()) {
         if (!parameter.hasGrad) continue;
-        parameter.copy(this.update(widened(parameter), widened(parameter.grad), this.states[place]));
+        const state = this.states[place];
+        // The module may have been moved since the last step.
+        for (const name in state)
+          if (state[name].device !== parameter.device) relocate([state[name]], parameter.device);
+        parameter.copy(this.update(widened(parameter), widened(parameter.grad), state));
       }
     });
   }
@@ -153,7 +158,7 @@ abstract class Adaptive extends Optimizer<Moments> {
       weightDecay: [amount, isDecoupled ? 0.01 : 0],
     });
     super(parameters, settings.lr, (parameter) => ({
-      step: zeros([], { dtype: "i32" }),
+      step: zeros([], { dtype: "i32", device: parameter.device }),
       exp_avg: zerosFor(parameter),
       exp_avg_sq: zerosFor(parameter),
     }));

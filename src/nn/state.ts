@@ -42,7 +42,7 @@ export const tensorsAmong = (values: Iterable<Named<unknown>>): Named<Tensor>[] 
   [...values].flatMap(([name, value]) => (value instanceof Tensor ? [[name, value] as const] : []));
 
 export const copyOfState = (state: readonly Named<Tensor>[]): StateDict =>
-  Object.fromEntries(state.map(([name, value]) => [name, value.detach().to(value.dtype)]));
+  Object.fromEntries(state.map(([name, value]) => [name, value.detach().to(value.device)]));
 
 const mostListed = 8;
 

@@ -36,8 +36,18 @@ export class UnreadTensor extends RuntimeError {
   constructor(
     device: string,
     readonly fetch: () => Promise<void>,
+    whereabouts = "is on",
   ) {
-    super(`this tensor is on \`${device}\`, which cannot be read at once: use \`await tensor.read()\``);
+    super(`this tensor ${whereabouts} \`${device}\`, which cannot be read at once: use \`await tensor.read()\``);
+  }
+}
+
+/** A call that cannot be awaited has come to a step that needs a value from such a device. */
+export class MustWait extends RuntimeError {
+  constructor(device: string) {
+    super(`it cannot go on without a value from \`${device}\`, which can only be awaited`, undefined, {
+      notes: ['help: copy the operands with `to("cpu")` and `await` their `read()`, or use a compiled function'],
+    });
   }
 }
 

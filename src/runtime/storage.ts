@@ -115,6 +115,13 @@ export class Storage {
     this.elements = this.space = this.lease = undefined;
   }
 
+  /** Gives up its block on a device for that of `other`, which is then spent. Both have one type and length. */
+  replaceWith(other: Storage): void {
+    this.spend();
+    [this.space, this.address, this.lease] = [other.space, other.address, other.lease];
+    other.space = other.lease = undefined;
+  }
+
   /** Passes the block on to a new storage, and is then spent. */
   move(dtype: DType, length: number): Storage {
     const heir = new Storage(dtype, length, undefined, this.space, this.address, this.lease);

@@ -7,7 +7,7 @@ import { ShapeError } from "../base/shape-error.ts";
 import { describe } from "../runtime/coerce.ts";
 import { apply, positionsOf, viewOf, watched } from "./apply.ts";
 import { showKind } from "./engine/form.ts";
-import { AutogradError, showCall } from "./errors.ts";
+import { AutogradError, mixed, showCall } from "./errors.ts";
 import { gradientOf, type History, mode, type Step, setGradient, within } from "./history.ts";
 import { accumulate, convert, filled } from "./library/operations.ts";
 import { asFunction, asTensor, type Callback } from "./library/roles.ts";
@@ -58,7 +58,9 @@ function pullBack(step: Step, wanted: readonly number[], cotangents: Cotangents)
 
 function seedFor(operation: string, result: Tensor, given: unknown): Tensor {
   if (given === undefined) return filled(result.kind, 1);
-  const seed = asTensor(operation, typeof given === "number" ? tensor(given, { dtype: "f64" }) : given);
+  const { device } = result;
+  const seed = asTensor(operation, typeof given === "number" ? tensor(given, { dtype: "f64", device }) : given);
+  if (seed.device !== device) throw mixed(operation, [result.kind, seed.kind], [device, seed.device]);
   // A copy, so that a gradient never shares the caller's memory.
   if (`${seed.shape}` === `${result.shape}`) return convert(seed, result.dtype);
   const message = `\`${operation}\` of ${showKind(result)} needs a seed of that shape, and got ${showKind(seed)}`;

@@ -1,8 +1,8 @@
 // The errors of the eager library. Each names its operation, and the types of the tensors that it was given.
-import type { Diagnostic } from "../base/diagnostic.ts";
+import { type Diagnostic, DiagnosticError } from "../base/diagnostic.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { RuntimeError } from "../runtime/error.ts";
-import { type Kind, showKind } from "./engine/form.ts";
+import { MustWait, RuntimeError, UnreadTensor } from "../runtime/error.ts";
+import { type Device, type Kind, showKind } from "./engine/form.ts";
 
 /** A gradient cannot be taken, or a write would spoil one. */
 export class AutogradError extends Error {
@@ -14,7 +14,7 @@ export class TraceError extends Error {
   override readonly name = "TraceError";
 }
 
-/** A device is not there, or tensors are on different ones. */
+/** A device is not there, tensors are on different ones, or a device cannot do what was asked. */
 export class DeviceError extends Error {
   override readonly name = "DeviceError";
 }
@@ -44,9 +44,18 @@ export function refusal(
   });
 }
 
+export const mixed = (operation: string, operands: readonly Kind[], [first, second]: Iterable<Device>): DeviceError =>
+  new DeviceError(
+    `${showCall(operation, operands)}: it cannot mix tensors on \`${first}\` and on \`${second}\`: move one with \`to\``,
+  );
+
 /** What stopped a kernel, without its place in source that the user never wrote. */
-export function failure(operation: string, fault: RuntimeError, operands: readonly Kind[]): Error {
-  const message = `${showCall(operation, operands)}: ${fault.message}`;
+export function failure(operation: string, fault: unknown, operands: readonly Kind[]): unknown {
+  if (!(fault instanceof RuntimeError || fault instanceof DiagnosticError)) return fault;
+  const { message: reason, notes = [] } = fault instanceof DiagnosticError ? fault.diagnostic : fault;
+  const message = `${showCall(operation, operands)}: ${reason}`;
+  if (fault instanceof DiagnosticError || fault instanceof MustWait || fault instanceof UnreadTensor)
+    return new DeviceError([message, ...notes].join("\n"));
   return /\bindex\b/.test(fault.message)
     ? new ShapeError(message, { kind: "InvalidOperation", operation })
     : new RuntimeError(message, undefined, fault);

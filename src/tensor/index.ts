@@ -10,6 +10,7 @@ import { processes } from "./library/processes.ts";
 import { Tensor, tensor } from "./tensor.ts";
 import { copy, fill } from "./writes.ts";
 
+export { useGpus } from "./devices.ts";
 export { useTiers } from "./engine/kernel.ts";
 export { AutogradError, DeviceError, TraceError } from "./errors.ts";
 export { Tensor };

@@ -102,7 +102,11 @@ class Compiled {
       if (standings[position] === "differentiable") continue;
       results[position].history = standings[position] === "leaf" ? newLeaf(results[position].kind) : undefined;
     }
-    for (const { operand, result } of writes) overwrite(operands[operand], results[result]);
+    for (const { operand, result } of writes) {
+      overwrite(operands[operand], results[result]);
+      // Its hold would keep a device's block from being used again until the next collection.
+      if (results[result].device !== "cpu") results[result].storage.spend();
+    }
     for (const { leaf, result } of this.gradients)
       setGradient(leaf(tensors), result === undefined ? undefined : results[result]);
     for (const [flag, value] of this.switches) flag.untraced = value;
@@ -173,7 +177,9 @@ export function mapRows(name: string, f: Callback, values: readonly unknown[]): 
     const kinds = batched.map(({ kind }) => kind);
     throw new ShapeError(`${showCall(name, kinds)}: it needs tensors with one first axis`, { operation: name });
   }
-  const { trace, result, gradients } = traceOf(name, f, values, ({ dtype, shape }) => kindOf(dtype, shape.slice(1)));
+  const { trace, result, gradients } = traceOf(name, f, values, ({ dtype, shape, device }) =>
+    kindOf(dtype, shape.slice(1), device),
+  );
   const results = tensorsIn(name, result);
   if (results.length === 0) throw new TypeError(`the function of \`${name}\` must return a tensor`);
   if (gradients.length > 0 || trace.writtenInputs.length > 0)
@@ -184,8 +190,9 @@ export function mapRows(name: string, f: Callback, values: readonly unknown[]): 
     body: `vmap(|${names}| ${form.body})(${names})`,
     operands: form.operands.map((kind, position) => batched[position]?.kind ?? kind),
     sizes: [],
+    device: form.device,
   };
-  const kinds = results.map(({ dtype, shape }) => kindOf(dtype, [rows, ...shape]));
+  const kinds = results.map(({ dtype, shape, device }) => kindOf(dtype, [rows, ...shape], device));
   const operands = sources.map((source) => source(batched));
   const isDifferentiable = results.some((x) => x.history);
   return rebuilderOf(result)(apply(new Plan(name, whole, kinds), operands, isDifferentiable));

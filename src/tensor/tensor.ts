@@ -12,9 +12,10 @@ import {
 import { ShapeError } from "../base/shape-error.ts";
 import { valuesOf } from "../data/elements.ts";
 import { isObject, isSize, showSizes } from "../data/source.ts";
+import { UnreadTensor } from "../runtime/error.ts";
 import { showTensor } from "../runtime/format.ts";
 import { Storage, type StoredTensor, toHost, withHostTensors } from "../runtime/storage.ts";
-import { type Device, type DeviceName, resolveDevice } from "./devices.ts";
+import { copyOn, type Device, type DeviceName, resolveDevice } from "./devices.ts";
 import {
   type DTypeName,
   elementsOf,
@@ -43,6 +44,8 @@ export class Tensor implements StoredTensor {
   /** @internal */
   declare knownKind: Kind | undefined;
   declare fill: (value: Scalar) => this;
+  declare reshape: (shape: readonly number[]) => Tensor;
+  declare slice: (axis: number, start: number, end: number) => Tensor;
   declare copy: (from: Tensor) => this;
 
   /** Copies `data`, which is flat and row-major. */
@@ -57,7 +60,7 @@ export class Tensor implements StoredTensor {
       return;
     }
     if (!isArrayLike(data)) throw new TypeError("a tensor's data must be an array or a typed array");
-    resolveDevice(device, "a tensor cannot be made on");
+    const home = resolveDevice(device, "a tensor cannot be made on");
     if (isArrayLike(data[0])) throw malformed("Tensor", "the data must be flat: `tensor` takes nested arrays");
     const sizes = shape ?? [data.length];
     if (!Array.isArray(sizes) || !sizes.every(isSize))
@@ -69,7 +72,7 @@ export class Tensor implements StoredTensor {
       );
     }
     const resolved = resolveDType(dtype);
-    this.storage = Storage.of(resolved, elementsOf(resolved, data));
+    this.storage = storageOn(home, resolved, elementsOf(resolved, data));
     this.shape = Object.freeze([...sizes]);
     this.history = this.knownKind = undefined;
     mode.trace?.made(this.storage);
@@ -78,7 +81,7 @@ export class Tensor implements StoredTensor {
   /** @internal */
   get kind(): Kind {
     if (this.knownKind) return this.knownKind;
-    const kind = kindOf(this.dtype, this.shape);
+    const kind = kindOf(this.dtype, this.shape, this.storage.device);
     // Compiled code trusts the kind, and a shape's array may have been written to.
     if (kind.count !== this.numel) throw new ShapeError(`${showKind(kind)} cannot hold ${this.numel} elements`);
     this.knownKind = kind;
@@ -90,7 +93,8 @@ export class Tensor implements StoredTensor {
   }
 
   get device(): Device {
-    return this.storage.device;
+    // What stands for a tensor in a trace has no memory to ask.
+    return this.knownKind?.device ?? this.storage.device;
   }
 
   get rank(): number {
@@ -148,7 +152,10 @@ export class Tensor implements StoredTensor {
 
   /** As `data`, on any device. */
   async read(): Promise<Elements> {
-    return this.device === "webgpu" ? (await withHostTensors((toHost) => toHost(this))).data : this.data();
+    if (!this.storage.space?.download) return this.data();
+    mode.trace?.reads(this, "read");
+    const { data } = await withHostTensors((toHost) => toHost(this));
+    return this.device === "cpu" ? this.data() : data;
   }
 
   /** A flat copy, converted as `as` converts. Numbers throw past 2^53; `"i64"` gives bigints. */
@@ -190,23 +197,42 @@ export class Tensor implements StoredTensor {
       (outer, position, axis) => outer * shape[axis] + ((position + shape[axis]) % shape[axis]),
       0,
     );
+    if (this.device === "cuda" && !mode.trace && this.numel > mostReadWhole)
+      return this.detach()
+        .reshape([this.numel])
+        .slice(0, offset, offset + 1)
+        .item();
     return numbersOf({ dtype, shape: [], data: contentsOf(this, "index").data.subarray(offset, offset + 1) })[0];
   }
 
   toString(): string {
     if (this.device === "webgpu") return "(on webgpu: `await tensor.read()` gives its elements)";
-    return showTensor(contentsOf(this, "toString"));
+    try {
+      return showTensor(contentsOf(this, "toString"));
+    } catch (fault) {
+      if (fault instanceof UnreadTensor) return `(${fault.message})`;
+      throw fault;
+    }
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): string {
-    return `Tensor ${this.dtype}${showSizes(this.shape)} ${mode.trace ? "(traced)" : this}`;
+    const place = this.device === "cuda" ? " on cuda" : "";
+    return `Tensor ${this.dtype}${showSizes(this.shape)}${place} ${mode.trace ? "(traced)" : this}`;
   }
+}
+
+/** To copy this many elements from a device takes no longer than a kernel that picks one. */
+const mostReadWhole = 4096;
+
+function storageOn(device: Device, dtype: DType, elements: Elements): Storage {
+  const storage = Storage.of(dtype, elements);
+  return device === "cpu" ? storage : copyOn(device, storage);
 }
 
 /** No gradient stands for zeros, so these become the leaf's gradient only if they are written to. */
 function zeroGradient(leaf: Leaf): Tensor {
-  const { dtype, count } = leaf.kind;
-  const zeros = typed(Storage.of(dtype, new arrayTypes[dtype](count)), leaf.kind);
+  const { dtype, count, device } = leaf.kind;
+  const zeros = typed(storageOn(device, dtype, new arrayTypes[dtype](count)), leaf.kind);
   const onWrite = () => {
     if (leaf.isZeroed) setGradient(leaf, zeros);
   };
@@ -234,13 +260,13 @@ export function typed(storage: Storage, kind: Kind): Tensor {
   return made;
 }
 
-const scalarKinds = new Map(computeTypes.map((dtype) => [dtype, kindOf(dtype, [])]));
+const scalarKinds = new Map(computeTypes.map((dtype) => [dtype, kindOf(dtype, [], "cpu")]));
 
 /** @internal The value is one that the type can hold, or round to. */
 export function scalarOf(dtype: ComputeType, value: number | bigint): Tensor {
   const elements = new arrayTypes[dtype](1);
   elements[0] = dtype === "i64" ? BigInt(value) : Number(value);
-  return typed(Storage.of(dtype, elements), scalarKinds.get(dtype) ?? kindOf(dtype, []));
+  return typed(Storage.of(dtype, elements), scalarKinds.get(dtype) ?? kindOf(dtype, [], "cpu"));
 }
 
 export interface TensorOptions {

@@ -4,9 +4,18 @@
 // tensor, and the gradients that it leaves in one, are further results, which are put in their places after each run.
 import { present } from "../base/invariant.ts";
 import { type AddressSpace, Storage } from "../runtime/storage.ts";
-import { type Form, type Kind, literalBody, operandName, reshaped, showKind, tupleOf } from "./engine/form.ts";
+import {
+  type Device,
+  type Form,
+  type Kind,
+  literalBody,
+  operandName,
+  reshaped,
+  showKind,
+  tupleOf,
+} from "./engine/form.ts";
 import type { Plan } from "./engine/plan.ts";
-import { showCall, TraceError } from "./errors.ts";
+import { mixed, showCall, TraceError } from "./errors.ts";
 import { type Leaf, mode, newLeaf, type Switch } from "./history.ts";
 import { type Tensor, typed } from "./tensor.ts";
 
@@ -61,6 +70,7 @@ export class Trace {
   private readonly variables = new Map<Storage, Variable>();
   private readonly statements: string[] = [];
   private named = 0;
+  private readonly devices = new Set<Device>();
   /** Made from JavaScript's data by the traced function, and so its own. */
   private readonly locals = new Set<Storage>();
   private readonly written = new Map<Storage, Tensor>();
@@ -91,6 +101,7 @@ export class Trace {
       const call = showCall(name, form.operands);
       throw new TraceError(`${call} cannot be traced by \`${this.name}\`: its elements decide its result's size`);
     }
+    this.devices.add(form.device);
     const bindings = operands.map(
       (operand, position) =>
         `let ${operandName(position)} = ${this.spell(operand, form.operands[position], isRecorded)}; `,
@@ -168,10 +179,14 @@ export class Trace {
     const inputs = [...this.inputs.values()];
     const parameters = inputs.map(({ variable }, position) => `let ${variable.name} = ${operandName(position)};`);
     const body = ["{", ...parameters, ...this.statements, tupleOf(values), "}"].join("\n");
-    return {
-      form: { body, operands: inputs.map(({ variable }) => variable.kind), sizes: [] },
-      sources: inputs.map(({ source }) => source),
-    };
+    const operands = inputs.map(({ variable }) => variable.kind);
+    // It is one program, so if any of it is for a GPU, all of it runs there.
+    const gpus = new Set(
+      [...this.devices, ...operands.map(({ device }) => device)].filter((device) => device !== "cpu"),
+    );
+    if (gpus.size > 1) throw mixed(this.name, operands, gpus);
+    const [device = "cpu"] = gpus;
+    return { form: { body, operands, sizes: [], device }, sources: inputs.map(({ source }) => source) };
   }
 
   private sourceOfLeaf(leaf: Leaf): Source<Leaf> {
@@ -200,7 +215,7 @@ export class Trace {
     const captured = variable ?? this.define(storage, tensor.kind, false);
     captured.isTracked = !!history;
     this.inputs.set(storage, { variable: captured, source: always(tensor) });
-    this.guards.push(hasHistory(tensor, history));
+    this.guards.push(isAsItWas(tensor, storage, history));
     return captured;
   }
 
@@ -221,7 +236,7 @@ const isSetTo =
   () =>
     flag.untraced === value;
 
-const hasHistory =
-  (tensor: Tensor, history: Tensor["history"]): Source<boolean> =>
+const isAsItWas =
+  (tensor: Tensor, storage: Storage, history: Tensor["history"]): Source<boolean> =>
   () =>
-    tensor.history === history;
+    tensor.history === history && tensor.storage === storage;

@@ -2,6 +2,7 @@
 import { arrayTypes } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { showSizes } from "../data/source.ts";
+import { copyOn } from "./devices.ts";
 import { asScalar, elementsOf } from "./elements.ts";
 import { showKind } from "./engine/form.ts";
 import { AutogradError } from "./errors.ts";
@@ -31,14 +32,19 @@ function invalidate({ storage }: Tensor): void {
   watch.onWrite?.();
 }
 
-/** The two have one element type and one number of elements. */
+/**
+ * The two have one element type and one number of elements. Tensors on a GPU may share a block unawares, so there the
+ * target's storage takes another block, which its views see too.
+ */
 export function overwrite(target: Tensor, from: Tensor): void {
+  const { storage } = target;
   if (mode.trace) mode.trace.writes(target, from);
-  else from.storage.copyInto(target.storage.data());
+  else if (storage.device === "cpu") from.storage.copyInto(storage.data());
+  else storage.replaceWith(copyOn(storage.device, from.storage));
   invalidate(target);
 }
 
-/** Takes the elements of a tensor of the same shape, converted to the target's type. No gradient passes. */
+/** Takes the elements of a tensor of the same shape, from any device, converted to the target's type. No gradient passes. */
 export function copy(self: unknown, given: unknown): Tensor {
   const [target, from] = [asTensor("copy", self), asTensor("copy", given)];
   if (from.kind !== target.kind && `${from.shape}` !== `${target.shape}`) {
@@ -54,7 +60,7 @@ export function copy(self: unknown, given: unknown): Tensor {
 export function fill(self: unknown, given: unknown): Tensor {
   const [target, value] = [asTensor("fill", self), asScalar(given)];
   refuseIfNeeded("fill", target);
-  if (mode.trace) {
+  if (mode.trace || target.device !== "cpu") {
     overwrite(target, spread(new Tensor([value], [], target.device, target.dtype), target.shape));
     return target;
   }

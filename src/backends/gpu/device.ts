@@ -19,6 +19,8 @@ export interface Device<Code = unknown, Kernel = unknown, Buffer = unknown> {
   readonly mostBufferBytes: number;
   /** All of its memory, where that is known. */
   readonly totalBytes?: number;
+  /** Whether it refuses all work, and another can be opened in its place. */
+  readonly hasFailed?: boolean;
 
   /** One for each of the program's kernels. */
   load(code: Code): readonly Kernel[];

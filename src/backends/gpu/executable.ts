@@ -2,11 +2,10 @@
 import type { DeviceProgram } from "../../abi/device-program.ts";
 import type { Signature } from "../../abi/signature.ts";
 import { fromBase64 } from "../../base/base64.ts";
-import { invariant } from "../../base/invariant.ts";
 import { DimOverflow } from "../../dims/dim.ts";
 import type { Donation } from "../../runtime/donation.ts";
 import type { Effects } from "../../runtime/effects.ts";
-import { OutOfMemory, OutputClosed, RuntimeError, UnreadTensor } from "../../runtime/error.ts";
+import { MustWait, OutOfMemory, OutputClosed, RuntimeError, UnreadTensor } from "../../runtime/error.ts";
 import type { Eventual, EventualExecutable, StoredLeaf, Tree, Wrap } from "../../runtime/executable.ts";
 import type { StoredTensor } from "../../runtime/storage.ts";
 import { admitter, catchUp, placeArgument, resultReader } from "./exchange.ts";
@@ -39,7 +38,7 @@ function located(fault: unknown, { place }: Run): unknown {
       notes: ["note: on a GPU, sizes and the bounds of loops must stay below 2^53"],
     });
   if (!(fault instanceof RuntimeError) || fault.place) return fault;
-  if (fault instanceof OutputClosed || fault instanceof UnreadTensor) return fault;
+  if (fault instanceof OutputClosed || fault instanceof UnreadTensor || fault instanceof MustWait) return fault;
   return new (fault instanceof OutOfMemory ? OutOfMemory : RuntimeError)(fault.message, place, fault);
 }
 
@@ -97,16 +96,21 @@ export class DeviceExecutable implements EventualExecutable {
     return awaited(work, work.next());
   }
 
-  /** As `run`, if nothing has to be awaited. The device may still be at work when it returns. */
+  /** As `run`, but what has to be awaited is a `MustWait`. The device may still be at work when it returns. */
   enqueue<Tensor>(
     sizes: readonly number[],
     leaves: readonly StoredLeaf[],
     wrap: Wrap<Tensor>,
     donation?: Donation,
   ): Tree<Tensor> {
-    const step = this.work(false, sizes, leaves, wrap, donation).next();
-    invariant(step.done === true, "a program that reads back must be waited for");
-    return step.value;
+    const work = this.work(false, sizes, leaves, wrap, donation);
+    const step = work.next();
+    if (step.done) return step.value;
+    // Whoever waits next hears of a failure of the device.
+    step.value.catch(() => {});
+    const fault = new MustWait(this.memory.device.name);
+    work.throw(fault);
+    throw fault;
   }
 
   private *work<Tensor>(

@@ -57,10 +57,15 @@ export class Resident implements AddressSpace {
         this.known = into;
       });
     }
-    this.download(into);
+    this.copy(into);
   }
 
   download(into: Elements): void | Promise<void> {
+    const [copying, verdicts] = [this.copy(into), this.memory.verdicts()];
+    return verdicts ? Promise.all([copying, verdicts]).then(() => {}) : copying;
+  }
+
+  private copy(into: Elements): void | Promise<void> {
     if (this.known) bytesOf(into).set(bytesOf(this.known));
     else if (this.lease && into.length > 0) return this.memory.device.read(this.lease.block.buffer, bytesOf(into));
   }
@@ -80,6 +85,8 @@ export class DeviceMemory {
   private pinned = 0;
   private shared: Tenant | undefined;
   private sweepAt = leastGarbage;
+  /** The first fault among the checks that nobody has waited for, if there is one. */
+  private unheard: Promise<unknown> | undefined;
 
   constructor(
     readonly device: Device,
@@ -173,6 +180,18 @@ export class DeviceMemory {
     if (length === 1 && !resident?.lease) return this.scalar(dtype, storage.read().slice());
     const indexLimit = resident ? resident.indexLimit : limitOf(storage.read());
     return this.adopt(this.hold(storage), dtype, length, indexLimit);
+  }
+
+  /** Takes the outcome of a check that the work has gone on without: its fault, or nothing. It never rejects. */
+  expect(outcome: Promise<unknown>): void {
+    this.unheard = this.unheard?.then((earlier) => earlier ?? outcome) ?? outcome;
+  }
+
+  /** Rejects if a check has failed since the last call. */
+  verdicts(): Promise<void> | undefined {
+    const { unheard } = this;
+    this.unheard = undefined;
+    return unheard?.then((fault) => (fault ? Promise.reject(fault) : undefined));
   }
 
   /** By the start of a call, its caller has usually let go of the last one's result. */

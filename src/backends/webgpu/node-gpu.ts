@@ -33,6 +33,7 @@ const adapterNotes = [
 ];
 
 const foundNone = 3;
+let hasLooked = false;
 
 const search = `const found = require("node:module").createRequire(process.argv[1]).resolve("webgpu");
 import(require("node:url").pathToFileURL(found)).then(async ({ create }) => {
@@ -45,9 +46,11 @@ import(require("node:url").pathToFileURL(found)).then(async ({ create }) => {
  * process looks first.
  */
 function ensureAdapter(address: string): void {
+  if (hasLooked || process.platform !== "linux") return;
   const env = { ...process.env, NODE_OPTIONS: "" };
   const { status, signal, stderr } = spawnSync(process.execPath, ["-e", search, address], { encoding: "utf8", env });
-  if (status !== foundNone && !signal) return;
+  hasLooked = status !== foundNone && !signal;
+  if (hasLooked) return;
   const said = signal ? `a driver crashed, with ${signal}` : /^(?:Warning|Error): (.*)/m.exec(stderr)?.[1];
   noAdapter([...(said ? [`note: ${said}`] : []), ...adapterNotes]);
 }
@@ -75,7 +78,7 @@ export const nodeGpu = (importModule: (name: string) => Promise<unknown>, addres
   async gpu() {
     // The name says what the module is.
     const dawn = (await importModule("webgpu").catch(refuse)) as Dawn;
-    if (!instance && process.platform === "linux") ensureAdapter(address);
+    ensureAdapter(address);
     // Our kernels write their workgroup memory before they read it, and clearing it first can double their time.
     instance ??= dawn.create(["enable-dawn-features=disable_workgroup_init"]);
     return instance;
@@ -83,3 +86,13 @@ export const nodeGpu = (importModule: (name: string) => Promise<unknown>, addres
   adapterNotes,
   pace,
 });
+
+/** Throws at once what `nodeGpu` would reject with. `resolve` looks for a package from `address`. */
+export function probeNodeGpu(resolve: (name: string) => string, address: string): void {
+  try {
+    resolve("webgpu");
+  } catch (fault) {
+    if (fault instanceof Error) refuse(fault);
+  }
+  ensureAdapter(address);
+}

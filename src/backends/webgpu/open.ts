@@ -7,19 +7,24 @@ import type { Pace } from "./queue.ts";
 export interface GpuSource {
   /** Throws a `RuntimeError` if there is none. */
   gpu(): Promise<GPU>;
+  /** Throws at once what is sure to keep `gpu` from giving a device. */
+  probe?(): void;
   /** What to do if it has no adapter. */
   readonly adapterNotes: readonly string[];
   readonly pace?: Pace;
 }
 
+function navigatorGpu(): GPU {
+  const gpu: GPU | undefined = globalThis.navigator?.gpu;
+  if (gpu) return gpu;
+  throw new RuntimeError("this browser has no WebGPU", undefined, {
+    notes: ["note: browsers offer it only to pages from `https:` or `localhost`", "help: Wasm runs in every browser"],
+  });
+}
+
 export const browserGpu: GpuSource = {
-  async gpu() {
-    const gpu: GPU | undefined = globalThis.navigator?.gpu;
-    if (gpu) return gpu;
-    throw new RuntimeError("this browser has no WebGPU", undefined, {
-      notes: ["note: browsers offer it only to pages from `https:` or `localhost`", "help: Wasm runs in every browser"],
-    });
-  },
+  gpu: async () => navigatorGpu(),
+  probe: navigatorGpu,
   adapterNotes: [
     "help: see that the browser's hardware acceleration is on; Chromium on Linux may need `--enable-unsafe-webgpu`",
   ],
@@ -43,7 +48,7 @@ function describe({ info }: GPUAdapter): string {
   return `WebGPU on ${name || "an unnamed device"}${info.isFallbackAdapter ? ", in software" : ""}`;
 }
 
-async function openDevice(source: GpuSource): Promise<WebGpuDevice> {
+export async function openDevice(source: GpuSource): Promise<WebGpuDevice> {
   const adapter = await findAdapter(source);
   const requiredLimits = Object.fromEntries(raisedLimits.map((name) => [name, adapter.limits[name]]));
   const device = await adapter.requestDevice({ requiredLimits }).catch((fault: Error) => {

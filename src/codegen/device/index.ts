@@ -20,10 +20,10 @@ import { decideSides, isArithmetic } from "./sides.ts";
 
 export interface DeviceSettings {
   /**
-   * Takes the entry's rank-0 arguments on the device, unless they steer the host. Otherwise only an `f32` is, since that
-   * is what kernels compute; an `f64` or an integer is a setting or a counter, and the host keeps it.
+   * Which of the entry's rank-0 arguments are taken on the device, unless they steer the host. By default an `f32` is, since
+   * that is what kernels compute; an `f64` or an integer is a setting or a counter, and the host keeps it.
    */
-  readonly takesScalarsOnDevice?: boolean;
+  readonly scalarsOnDevice?: readonly boolean[];
   /** Makes it an error to compute on tensors of `f64`. */
   readonly refusesDoubles?: boolean;
 }
@@ -196,7 +196,7 @@ function lowerProgram(program: Program, target: GpuTarget, settings: DeviceSetti
   const plans = sources.map(planFunction);
   const names = [...program.functions.keys()];
   const bodies = new Map(names.map((name, k) => [name, plans[k + 1].body]));
-  const arrivesOnDevice = (dtype: DType) => settings.takesScalarsOnDevice || dtype === "f32";
+  const arrivesOnDevice = (dtype: DType, position: number) => settings.scalarsOnDevice?.[position] ?? dtype === "f32";
   const state: ProgramState = {
     kernels: new Map(),
     effects: [],

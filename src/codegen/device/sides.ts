@@ -127,15 +127,15 @@ class Flows {
 export function decideSides(
   entry: Region,
   functions: ReadonlyMap<string, Region>,
-  arrivesOnDevice: (dtype: DType) => boolean,
+  arrivesOnDevice: (dtype: DType, position: number) => boolean,
 ): Sides {
   const flows = new Flows(functions);
   for (const region of [entry, ...functions.values()]) flows.region(region);
   const steering = flows.backward.reach(flows.steering);
   const boxed = flows.same.reach(flows.boxed);
-  const arriving = entry.parameters.filter((value) => {
+  const arriving = entry.parameters.filter((value, position) => {
     const dtype = scalarTypeIn(value.type);
-    return dtype && arrivesOnDevice(dtype) && !steering.has(value);
+    return dtype && arrivesOnDevice(dtype, position) && !steering.has(value);
   });
   const onDevice = flows.forward.reach([...flows.computedByKernels, ...arriving], (value) => !boxed.has(value));
   return (value) => (scalarTypeIn(value.type) && !onDevice.has(value) ? "host" : "device");

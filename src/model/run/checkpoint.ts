@@ -31,7 +31,7 @@ export interface Origin {
 export interface Checkpoint extends Origin {
   readonly history: History;
   /** Reads the tensors that `like` has. */
-  state(like: Learner): State;
+  state(like: Learner<Value>): State;
 }
 
 export function writeCheckpoint(

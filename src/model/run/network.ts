@@ -8,7 +8,7 @@ import type { Value } from "../../runtime/value.ts";
 import { totalWidth } from "../encode/encoding.ts";
 import { type Job, jobOf } from "../job.ts";
 import { loadModule } from "../pipeline.ts";
-import { asTensor, compileSource, openFor, parameterCount, type Where } from "../train/compiled.ts";
+import { asTensor, compileSource, fetched, openFor, parameterCount, placed, type Where } from "../train/compiled.ts";
 import { networkSource } from "../write/network.ts";
 import type { Manifest } from "./manifest.ts";
 
@@ -55,13 +55,13 @@ export async function outputsOf(
 ): Promise<Float32Array> {
   const backend = await openFor(host, where, 2 * parameterCount(job, width) * count);
   const forward = (await compileSource(host, backend, networkSource(job, width), new Effects(host)))("forward");
+  const weights = placed(backend, net);
   const outputs = new Float32Array(count * job.outputs);
   for (let start = 0; start < count; start += rowsPerCall) {
     const end = Math.min(count, start + rowsPerCall);
     try {
-      const { data } = asTensor(
-        forward(net, { dtype: "f32", shape: [end - start, width], data: inputsOf(start, end) }),
-      );
+      const inputs = { dtype: "f32", shape: [end - start, width], data: inputsOf(start, end) };
+      const { data } = asTensor(await fetched(await forward(weights, inputs)));
       if (data instanceof Float32Array) outputs.set(data, start * job.outputs);
     } catch (fault) {
       throw fault instanceof ShapeError ? new DataError(`it does not fit the model's layers: ${fault.message}`) : fault;

@@ -16,7 +16,7 @@ import { type Prepared, prepare } from "../encode/prepare.ts";
 import type { Job } from "../job.ts";
 import { plotLibrary } from "../report/node-library.ts";
 import { reportPage } from "../report/page.ts";
-import { parameterCount, type Where } from "../train/compiled.ts";
+import { fetched, isGpu, parameterCount, type Where } from "../train/compiled.ts";
 import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
 import { calmingAdvice, firstState, fitEpochs, type History, hasEnded, type State } from "../train/fit.ts";
 import { type Outcome, outcomeOf, scorers } from "../train/metrics.ts";
@@ -38,11 +38,16 @@ export interface TrainSettings extends Where {
   say(line: string): void;
 }
 
-function checkDevice({ train: { device, spans } }: Job): void {
-  if (device === "auto" || device === "cpu") return;
-  const message = `[train]: this Quoin has no \`${device}\` back end`;
-  const notes = ["help: write `device = auto`, or train with the script that `quoin compile` writes"];
-  throw new CompileError([{ code: "E1758", severity: "error", message, span: spans.device, notes }]);
+/** A back end that is asked for by name takes the place of the file's `device`. */
+async function onDevice({ train: { device, spans } }: Job, settings: TrainSettings): Promise<TrainSettings> {
+  if (settings.backend !== "auto" || device === "auto" || device === "cpu") return settings;
+  await host.openBackend({ backend: device }).catch((fault) => {
+    if (!(fault instanceof RuntimeError)) throw fault;
+    const message = `[train]: the device \`${device}\` cannot be used: ${fault.message}`;
+    const notes = [...fault.notes, "help: to train on the processor, write `device = auto`"];
+    throw new CompileError([{ code: "E1758", severity: "error", message, span: spans.device, notes }]);
+  });
+  return { ...settings, backend: device };
 }
 
 function digestOf({ encoding }: Prepared, { x, y }: Examples): string {
@@ -80,7 +85,7 @@ async function checkpointToResume(
   });
 }
 
-/** A resumed run stays on its back end where it can, since back ends differ in their last digits. */
+/** A resumed run stays on its back end where it can, since back ends differ in their last digits. `auto` is never a GPU. */
 async function epochsFor(
   prepared: Prepared,
   examples: Examples,
@@ -88,7 +93,7 @@ async function epochsFor(
   earlier?: Checkpoint,
 ): Promise<Epochs> {
   const open = (where: Where) => openEpochs(host, prepared, examples, where);
-  if (!earlier || settings.backend !== "auto") return open(settings);
+  if (!earlier || settings.backend !== "auto" || isGpu(earlier.backend)) return open(settings);
   return open({ ...settings, backend: earlier.backend }).catch((fault) =>
     fault instanceof RuntimeError ? open(settings) : Promise.reject(fault),
   );
@@ -156,9 +161,9 @@ function describeData({ findings, train, test, table, kept, features, width }: P
   return `${findings.path}: ${rows}${gaps}\n${inputs}: ${showNames(names, 12)}`;
 }
 
-export async function trainRun(job: Job, settings: TrainSettings): Promise<Manifest> {
+export async function trainRun(job: Job, given: TrainSettings): Promise<Manifest> {
+  const settings = await onDevice(job, given);
   const { folder, say, warn } = settings;
-  checkDevice(job);
   const prepared = prepare(host, job);
   warn(prepared.warnings);
   say(describeData(prepared));
@@ -194,18 +199,11 @@ async function trainPrepared(prepared: Prepared, exports: readonly PlannedExport
   const startedAt = host.now() - (earlier?.seconds ?? 0);
   const backend = wasFinished ? earlier.backend : epochs.backend;
   const origin = (): Origin => ({ recipe, sha256, backend, seconds: Number((host.now() - startedAt).toFixed(3)) });
-  let state = earlier?.state(epochs.start) ?? firstState(epochs);
-  try {
-    state = fitEpochs(
-      job,
-      epochs,
-      state,
-      (now) => writeCheckpoint(host, folder.pathOf("checkpoint"), origin(), now),
-      host.now,
-    );
-  } finally {
-    epochs.finish();
-  }
+  const { net, optimizer } = epochs.start;
+  const first =
+    earlier?.state({ net: await fetched(net), optimizer: await fetched(optimizer) }) ?? (await firstState(epochs));
+  const keep = (now: State) => writeCheckpoint(host, folder.pathOf("checkpoint"), origin(), now);
+  const state = await fitEpochs(job, epochs, first, keep, host.now).finally(epochs.finish);
   const { kept, train: losses } = state.history;
   if (kept < losses.length)
     say(`stopped after ${counted(losses.length, "epoch")}; the model is that of epoch ${kept}, the best`);

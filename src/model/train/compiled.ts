@@ -1,12 +1,14 @@
 // Compiles generated source, on the back end that suits the amount of work.
 import type { HostTensor } from "../../base/dtype.ts";
-import { invariant, present } from "../../base/invariant.ts";
-import { UsageError } from "../../driver/errors.ts";
-import { callable } from "../../driver/functions.ts";
+import { invariant } from "../../base/invariant.ts";
+import { callables } from "../../driver/functions.ts";
 import type { Backend, BackendChoice, Host } from "../../driver/host.ts";
 import { openCompilation } from "../../driver/pipeline.ts";
+import { isStoredTensor } from "../../runtime/coerce.ts";
 import type { Effects } from "../../runtime/effects.ts";
-import { toHost } from "../../runtime/storage.ts";
+import type { Tree } from "../../runtime/executable.ts";
+import { placeWith, replaceParts } from "../../runtime/ownership.ts";
+import { type GpuName, type StoredTensor, storedTensor, withHostTensors } from "../../runtime/storage.ts";
 import { isTensor, type Value } from "../../runtime/value.ts";
 import { type Job, layersOf } from "../job.ts";
 
@@ -15,22 +17,31 @@ export interface Where {
   readonly threads?: number;
 }
 
-/** The functions of a program, by name. Each is compiled at its first call. */
+/** A value whose tensors may be on the host, or still where a back end computed them. */
+export type Held = Tree<StoredTensor | HostTensor>;
+
+/** The functions of a program, by name. Each is compiled at its first call, and its results stay on the back end. */
 export async function compileSource(host: Host, backend: Backend, text: string, effects: Effects) {
   const compilation = await openCompilation(host, backend, { path: "<network>", text }, {}, effects);
-  if (backend.isAsynchronous) throw new UsageError(`a model file does not run on \`${backend.name}\``);
-  return (name: string): ((...values: unknown[]) => Value) => {
-    const call = callable(compilation, name, present(compilation.program.functions.get(name), `function ${name}`), {
-      dims: {},
-      wrap: (storage, shape) => toHost({ storage, shape }),
-    });
-    return (...values) => {
-      const result = call(...values);
-      invariant(!(result instanceof Promise), "a synchronous back end gives no promise");
-      return result;
-    };
-  };
+  const functions = callables(compilation, { dims: {}, wrap: storedTensor });
+  return (name: string) =>
+    async (...values: unknown[]): Promise<Held> =>
+      functions[name](...values);
 }
+
+/** The same value with its tensors on the host. */
+export function fetched(value: Held): Promise<Value> {
+  // Every tensor that was not the host's has been replaced by one that is.
+  return withHostTensors(
+    (toHost) => replaceParts(value, (part) => (isStoredTensor(part) ? toHost(part) : undefined)) as Value,
+  );
+}
+
+export const isGpu = (name: BackendChoice): name is GpuName => name === "cuda" || name === "webgpu";
+
+/** Copies what many calls will be given to a GPU once. A processor reads it where it is. */
+export const placed = ({ name, place }: Backend, value: Held): Held =>
+  isGpu(name) ? placeWith(place, value, storedTensor) : value;
 
 export function asTensor(value: Value): HostTensor {
   invariant(isTensor(value), "generated code must give a tensor here");

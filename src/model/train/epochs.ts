@@ -3,7 +3,6 @@ import type { HostTensor } from "../../base/dtype.ts";
 import { invariant } from "../../base/invariant.ts";
 import type { Backend, Host } from "../../driver/host.ts";
 import { Effects } from "../../runtime/effects.ts";
-import { isList, type Value } from "../../runtime/value.ts";
 import { processCount } from "../../runtime/world.ts";
 import { encodeFeatures } from "../encode/encoding.ts";
 import type { Prepared } from "../encode/prepare.ts";
@@ -12,7 +11,17 @@ import { encodeTarget, indexTensor } from "../encode/target.ts";
 import type { Job } from "../job.ts";
 import { networkSource } from "../write/network.ts";
 import { indented } from "../write/text.ts";
-import { asTensor, compileSource, openFor, parameterCount, type Where } from "./compiled.ts";
+import {
+  asTensor,
+  compileSource,
+  fetched,
+  type Held,
+  isGpu,
+  openFor,
+  parameterCount,
+  placed,
+  type Where,
+} from "./compiled.ts";
 
 const noise = "epoch, done, steps, fold_in(noise, done)";
 
@@ -26,7 +35,8 @@ const sharedStep = [
   `let (next_net, next_optimizer, batch_loss) = step(net, optimizer, x[own], y[own], ${noise}, first, count);`,
 ];
 
-const loopSource = ({ leastBatch }: Job, isShared: boolean) => `
+/** A GPU does not stop at a loss that is no longer finite, since to look at each would make it wait at every step. */
+const loopSource = ({ leastBatch }: Job, isShared: boolean, isOnGpu: boolean) => `
 fn start(seed: Int) -> (Net, Optimizer) {
     let net = init(split_key(key(seed)).0);
     (net, init_optimizer(net))
@@ -44,7 +54,7 @@ fn run_epoch<N, M, T>(
     let noise = split_key(key(seed)).1;
     for rows in batches(order, Batch) {
         let count = rows.shape[0];
-        if count >= ${leastBatch} && trained < inf {
+        if count >= ${leastBatch}${isOnGpu ? "" : " && trained < inf"} {
 ${indented(isShared ? sharedStep : ownStep, 3)}
             net = next_net;
             optimizer = next_optimizer;
@@ -84,17 +94,17 @@ export function examplesOf(prepared: Prepared): Examples {
   };
 }
 
-export interface Learner {
-  readonly net: Value;
-  readonly optimizer: Value;
+export interface Learner<Weights = Held> {
+  readonly net: Weights;
+  readonly optimizer: Weights;
 }
 
 export interface Epochs {
   readonly backend: Backend["name"];
   readonly start: Learner;
-  run(learner: Learner, epoch: number): { learner: Learner; trainLoss: number; testLoss: number };
+  run(learner: Learner, epoch: number): Promise<{ learner: Learner; trainLoss: number; testLoss: number }>;
   /** The loss on the rows that judge the model. */
-  judge(learner: Learner): number;
+  judge(learner: Learner): Promise<number>;
   /** Takes the progress bar off the screen. */
   finish(): void;
 }
@@ -103,9 +113,11 @@ export interface Epochs {
 const operationsPerParameter = (batch: number) => 6 * batch + 60;
 const operationsPerStep = 3e4;
 const operationsPerReport = 1e8;
+/** A report makes a GPU wait. */
+const operationsPerGpuReport = 1e10;
 
-function listOf(value: Value): readonly Value[] {
-  invariant(isList(value), "generated code must give a tuple here");
+function listOf(value: Held): readonly Held[] {
+  invariant(Array.isArray(value), "generated code must give a tuple here");
   return value;
 }
 
@@ -116,23 +128,28 @@ export async function openEpochs(host: Host, prepared: Prepared, examples: Examp
   const perStep =
     parameterCount(job, width) * operationsPerParameter(Math.min(batch, train.length)) + operationsPerStep;
   const isShared = processCount() > 1;
-  const source = networkSource(job, width, isShared) + loopSource(job, isShared);
   const effects = new Effects(host);
   const backend = await openFor(host, where, perStep * steps * epochs);
+  const source = networkSource(job, width, isShared) + loopSource(job, isShared, isGpu(backend.name));
   const functions = await compileSource(host, backend, source, effects);
   // Random numbers are the same on every back end, so the first weights need not wait for a C compiler.
   const quick = backend.name === "native" && (await openFor(host, { ...where, backend: "auto" }, 0));
   const [net, optimizer] = listOf(
-    (quick ? await compileSource(host, quick, source, effects) : functions)("start")(seed),
+    await (quick ? await compileSource(host, quick, source, effects) : functions)("start")(seed),
   );
   const runEpoch = functions("run_epoch");
-  const judged = indexTensor(ascending(examples.x.shape[0]).subarray(examples.firstJudged));
-  const stepsPerReport = Math.min(steps, Math.ceil(operationsPerReport / perStep));
+  const judgedRows = indexTensor(ascending(examples.x.shape[0]).subarray(examples.firstJudged));
+  const [x, y, judged] = listOf(placed(backend, [examples.x, examples.y, judgedRows]));
+  const stepsPerReport = Math.min(
+    steps,
+    Math.ceil((isGpu(backend.name) ? operationsPerGpuReport : operationsPerReport) / perStep),
+  );
 
-  function call({ net, optimizer }: Learner, order: Uint32Array, epoch: number) {
+  async function call({ net, optimizer }: Learner, order: Uint32Array, epoch: number) {
     const counts = [epoch, epochs, steps, stepsPerReport, seed];
-    const results = listOf(runEpoch(net, optimizer, examples.x, examples.y, indexTensor(order), judged, ...counts));
-    const [trainLoss, testLoss] = results.slice(2).map((loss) => Number(asTensor(loss).data[0]));
+    const results = listOf(await runEpoch(net, optimizer, x, y, indexTensor(order), judged, ...counts));
+    const losses = await Promise.all(results.slice(2).map(fetched));
+    const [trainLoss, testLoss] = losses.map((loss) => Number(asTensor(loss).data[0]));
     return { learner: { net: results[0], optimizer: results[1] }, trainLoss, testLoss };
   }
 
@@ -141,7 +158,7 @@ export async function openEpochs(host: Host, prepared: Prepared, examples: Examp
     start: { net, optimizer },
     run: (learner, epoch) =>
       call(learner, job.dataset.shuffle ? shuffled(train.length, seed, epoch) : ascending(train.length), epoch),
-    judge: (learner) => call(learner, ascending(0), 0).testLoss,
+    judge: async (learner) => (await call(learner, ascending(0), 0)).testLoss,
     finish: () => effects.finish(),
   };
 }

@@ -5,6 +5,7 @@ import { lastDense } from "../encode/target.ts";
 import type { Activation } from "../graph.ts";
 import type { Loss } from "../ir.ts";
 import type { Job } from "../job.ts";
+import { fetched, type Held } from "./compiled.ts";
 import type { Epochs, Learner } from "./epochs.ts";
 
 export interface History {
@@ -19,16 +20,16 @@ export interface History {
 }
 
 /** All that the remaining epochs depend on. */
-export interface State extends Learner {
+export interface State<Weights = Value> extends Learner<Weights> {
   readonly history: History;
   /** The weights after epoch `history.kept`. */
-  readonly keptNet: Value;
+  readonly keptNet: Weights;
 }
 
-export const firstState = (epochs: Epochs): State => ({
+export const firstState = async (epochs: Epochs): Promise<State<Held>> => ({
   ...epochs.start,
   keptNet: epochs.start.net,
-  history: { untrained: epochs.judge(epochs.start), train: [], test: [], kept: 0 },
+  history: { untrained: await epochs.judge(epochs.start), train: [], test: [], kept: 0 },
 });
 
 export const hasEnded = ({ train: { epochs, earlyStop } }: Job, { test, kept }: History): boolean =>
@@ -71,22 +72,33 @@ const secondsPerCheckpoint = 0.2;
 /** Training runs at least this many times as long as writing its checkpoints takes. */
 const workPerWrite = 20;
 
-export function fitEpochs(
+async function fetchedState({ history, ...held }: State<Held>): Promise<State> {
+  const [net, optimizer] = await Promise.all([fetched(held.net), fetched(held.optimizer)]);
+  return { history, net, optimizer, keptNet: held.keptNet === held.net ? net : await fetched(held.keptNet) };
+}
+
+/** The weights come to the host only for a checkpoint, and at the end. */
+export async function fitEpochs(
   job: Job,
   epochs: Epochs,
-  from: State,
+  from: State<Held>,
   keep: (state: State) => void,
   now: () => number,
-): State {
+): Promise<State> {
   const { earlyStop } = job.train;
   const { untrained } = from.history;
   const [train, test] = [[...from.history.train], [...from.history.test]];
   if (!Number.isFinite(untrained)) throw divergence(job, 0, `the loss is ${untrained} before the first step`);
   let state = from;
   let due = now();
+  const sound = async () => {
+    const found = await fetchedState(state);
+    if ([found.net, found.keptNet].every(isFiniteTree)) return found;
+    throw divergence(job, test.length - 1, "a weight is no longer a finite number");
+  };
   while (!hasEnded(job, state.history)) {
     const epoch = test.length;
-    const { learner, trainLoss, testLoss } = epochs.run(state, epoch);
+    const { learner, trainLoss, testLoss } = await epochs.run(state, epoch);
     const wild = [trainLoss, testLoss].find((loss) => !Number.isFinite(loss));
     // One outlying row can make either loss huge from the start, so both must be.
     const isHopeless =
@@ -98,7 +110,6 @@ export function fitEpochs(
         `the loss went from ${untrained.toPrecision(3)} to ${(wild ?? trainLoss).toPrecision(3)}`,
       );
     }
-    if (!isFiniteTree(learner.net)) throw divergence(job, epoch, "a weight is no longer a finite number");
     const { kept } = state.history;
     const isKept = !earlyStop || kept === 0 || testLoss < test[kept - 1] - earlyStop.minDelta;
     train.push(trainLoss);
@@ -110,8 +121,8 @@ export function fitEpochs(
     };
     const before = now();
     if (before < due) continue;
-    keep(state);
+    keep(await sound());
     due = now() + Math.max(secondsPerCheckpoint, workPerWrite * (now() - before));
   }
-  return state;
+  return sound();
 }

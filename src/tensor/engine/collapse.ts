@@ -19,20 +19,20 @@ export function collapseElements(operands: readonly Kind[]): Kind[] {
   const axes = Array.from({ length: rank }, (_, axis) => operands.map(({ shape }) => shape.at(axis - rank) ?? 1));
   const long = axes.filter((sizes) => sizes.some((size) => size !== 1));
   const runs = runsOf(long, (sizes) => sizes.map((size) => size === 1).join());
-  return operands.map(({ dtype, shape }, operand) => {
+  return operands.map(({ dtype, shape, device }, operand) => {
     const sizes = runs.map((run) => elementCount(run.map((axis) => axis[operand])));
     const first = sizes.findIndex((size) => size !== 1);
-    return kindOf(dtype, first >= 0 ? sizes.slice(first) : runs.length === 0 && shape.length > 0 ? [1] : []);
+    return kindOf(dtype, first >= 0 ? sizes.slice(first) : runs.length === 0 && shape.length > 0 ? [1] : [], device);
   });
 }
 
 /** For an operation along `axes`, which are in range. Without them it runs along all. */
 export function collapseAround(
-  { dtype, shape }: Kind,
+  { dtype, shape, device }: Kind,
   axes: readonly number[] | undefined,
 ): { kind: Kind; axes: number[] } {
   const isChosen = (axis: number) => !axes || axes.includes(axis) || axes.includes(axis - shape.length);
   const runs = runsOf([...shape.keys()], isChosen);
   const sizes = runs.map((run) => elementCount(run.map((axis) => shape[axis])));
-  return { kind: kindOf(dtype, sizes), axes: runs.flatMap(([axis], run) => (isChosen(axis) ? [run] : [])) };
+  return { kind: kindOf(dtype, sizes, device), axes: runs.flatMap(([axis], run) => (isChosen(axis) ? [run] : [])) };
 }

@@ -1,12 +1,16 @@
 // What the engine computes: an expression of the language, with the types of its operands.
 import { type DType, elementCount } from "../../base/dtype.ts";
 import { showSizes } from "../../data/source.ts";
+import type { GpuName } from "../../runtime/storage.ts";
 
-/** An element type and a shape. Equal ones are nearly always one object, so caches may go by identity. */
+export type Device = "cpu" | GpuName;
+
+/** An element type, a shape and a device. Equal ones are nearly always one object, so caches may go by identity. */
 export interface Kind {
   readonly dtype: DType;
   readonly shape: readonly number[];
   readonly count: number;
+  readonly device: Device;
 }
 
 /**
@@ -17,17 +21,19 @@ export interface Form {
   readonly body: string;
   readonly operands: readonly Kind[];
   readonly sizes: readonly number[];
+  /** Where it runs. Operands that are elsewhere are copied there at each run. */
+  readonly device: Device;
 }
 
 const mostKinds = 4096;
 const kinds = new Map<string, Kind>();
 
-export function kindOf(dtype: DType, shape: readonly number[]): Kind {
-  const key = `${dtype}${shape}`;
+export function kindOf(dtype: DType, shape: readonly number[], device: Device): Kind {
+  const key = `${device}${dtype}${shape}`;
   let kind = kinds.get(key);
   if (!kind) {
     if (kinds.size >= mostKinds) kinds.clear();
-    kind = { dtype, shape: Object.freeze([...shape]), count: elementCount(shape) };
+    kind = { dtype, shape: Object.freeze([...shape]), count: elementCount(shape), device };
     kinds.set(key, kind);
   }
   return kind;
@@ -85,5 +91,6 @@ export function pullback(
     body: `vjp(${compute}, ${varying}, ${seeds}).1`,
     operands: [...form.operands, ...seeded.map((position) => results[position])],
     sizes: form.sizes,
+    device: form.device,
   };
 }

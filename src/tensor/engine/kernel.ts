@@ -1,5 +1,6 @@
 // The code of each function that the engine has needed, compiled when it is first run.
 import { present } from "../../base/invariant.ts";
+import { type EagerGpu, GpuCode } from "../../driver/eager-gpu.ts";
 import { TieredCode, type Tiers } from "../../driver/tiers.ts";
 import type { Program } from "../../ir/ops.ts";
 import { capturesOf } from "../../ir/traverse.ts";
@@ -19,6 +20,7 @@ export function useTiers(open: () => Tiers): void {
 export class Kernel {
   private lowered: Program | undefined;
   private compiled: TieredCode | undefined;
+  private readonly onGpus = new WeakMap<EagerGpu, GpuCode>();
   private read: readonly boolean[] | undefined;
 
   constructor(private readonly source: string) {}
@@ -27,6 +29,12 @@ export class Kernel {
     tiers ??= present(openTiers, "host for eager operations")();
     this.compiled ??= new TieredCode(tiers, ["eager", this.source], () => this.lowered ?? lowerSource(this.source));
     return this.compiled;
+  }
+
+  codeOn(gpu: EagerGpu): GpuCode {
+    const code = this.onGpus.get(gpu) ?? new GpuCode(gpu, this.lowered ?? lowerSource(this.source));
+    this.onGpus.set(gpu, code);
+    return code;
   }
 
   /** Whether its results depend on the elements of each parameter. */

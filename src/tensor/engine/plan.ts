@@ -1,11 +1,14 @@
 // An operation on operands of known shapes: all that a call needs, worked out once.
+
+import type { Signature } from "../../abi/signature.ts";
 import { isFloat } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import { showName } from "../../dims/show.ts";
+import type { GpuCode } from "../../driver/eager-gpu.ts";
 import type { TieredCode } from "../../driver/tiers.ts";
-import { RuntimeError } from "../../runtime/error.ts";
 import type { Tree, Wrap } from "../../runtime/executable.ts";
-import { type StoredTensor, storedTensor } from "../../runtime/storage.ts";
+import { type GpuName, type Storage, type StoredTensor, storedTensor } from "../../runtime/storage.ts";
+import { copyOn, gpuNamed } from "../devices.ts";
 import { failure } from "../errors.ts";
 import { type Form, type Kind, pullback, sizesOf } from "./form.ts";
 import { type Kernel, kernelOf } from "./kernel.ts";
@@ -15,6 +18,7 @@ export class Plan {
   /** Whether any result can have a gradient. */
   readonly isDifferentiable: boolean;
   private code: TieredCode | undefined;
+  private gpuCode: GpuCode | undefined;
   private sizes: readonly number[] = [];
   private found: Kernel | undefined;
   private needed: readonly boolean[] | undefined;
@@ -44,25 +48,50 @@ export class Plan {
   }
 
   run<Result>(operands: readonly StoredTensor[], wrap: Wrap<Result>): Tree<Result> {
+    const { device } = this.form;
+    if (device !== "cpu") return this.runOn(device, operands, wrap);
     const code = this.code ?? this.prepare();
     try {
       return code.run(this.sizes, code.tier === "interp" ? this.compacted(operands) : operands, wrap);
     } catch (fault) {
-      throw fault instanceof RuntimeError ? failure(this.name, fault, this.form.operands) : fault;
+      throw failure(this.name, fault, this.form.operands);
     }
   }
 
-  /** Compiled code goes by its sizes alone, but the interpreter also checks the shapes. */
+  private runOn<Result>(device: GpuName, operands: readonly StoredTensor[], wrap: Wrap<Result>): Tree<Result> {
+    const explain = (fault: unknown) => failure(this.name, fault, this.form.operands);
+    let position = 0;
+    const deliver = (storage: Storage, shape: readonly number[]) => {
+      const home = this.results?.[position++].device ?? device;
+      return wrap(home === device ? storage : copyOn(home, storage), shape);
+    };
+    try {
+      const gpu = gpuNamed(device);
+      if (this.gpuCode?.gpu !== gpu) {
+        this.gpuCode = this.kernel.codeOn(gpu);
+        this.sizes = this.sizesFor(this.gpuCode.signature);
+      }
+      return this.gpuCode.run(this.sizes, this.compacted(operands), deliver, explain);
+    } catch (fault) {
+      throw explain(fault);
+    }
+  }
+
+  /** A processor's code goes by its sizes alone, but the interpreter and a GPU's executor also look at the shapes. */
   private compacted(operands: readonly StoredTensor[]): StoredTensor[] {
     return operands.map(({ storage }, position) => storedTensor(storage, this.compact.operands[position].shape));
   }
 
   private prepare(): TieredCode {
     const { code } = this.kernel;
-    const values = sizesOf(this.compact);
-    this.sizes = code.executable.signature.sizes.map((size) => present(values.get(showName(size)), `size ${size}`));
+    this.sizes = this.sizesFor(code.executable.signature);
     this.code = code;
     return code;
+  }
+
+  private sizesFor({ sizes }: Signature): number[] {
+    const values = sizesOf(this.compact);
+    return sizes.map((size) => present(values.get(showName(size)), `size ${size}`));
   }
 
   /** It takes the operands and then a cotangent for each of the `seeded` results, and gives the `wanted` gradients. */

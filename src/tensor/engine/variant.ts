@@ -196,7 +196,7 @@ export function resultsOf(name: string, form: Form): Kind[] | undefined {
   const isKnown = (dim: Dim) => [...variablesOf(dim)].every((size) => sizes.has(size));
   if (!results.every(({ shape }) => shape.every(isKnown))) return undefined;
   return results.map(({ dtype, shape }) => {
-    const kind = unlessOverflow(() => kindOf(dtype, shape.map(measure)), undefined);
+    const kind = unlessOverflow(() => kindOf(dtype, shape.map(measure), form.device), undefined);
     if (kind && Number.isSafeInteger(kind.count)) return kind;
     throw refusal(name, { code: "E1002", message: "the result would have more than 2^53 elements" }, form.operands);
   });

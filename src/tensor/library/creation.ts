@@ -5,7 +5,7 @@ import { isPlainObject, mapNest } from "../nest.ts";
 import { Tensor } from "../tensor.ts";
 import { define, defineSeveral, type Operation, type Single } from "./define.ts";
 import { constants, filled } from "./operations.ts";
-import { aTensor, elementType, operand, optional, randomKey, setting, shape, size } from "./roles.ts";
+import { aTensor, elementType, home, operand, optional, portable, randomKey, setting, shape, size } from "./roles.ts";
 
 /** `make` is given the arguments with the element type at `position`, which is where it may be given by position too. */
 function creating(
@@ -17,13 +17,13 @@ function creating(
   return (...given) => {
     const last = given.at(-1);
     const hasOptions = given.length > 1 && isPlainObject(last);
-    const { device = "cpu", requiresGrad, dtype, ...others } = hasOptions ? last : {};
+    const { device, requiresGrad, dtype, ...others } = hasOptions ? last : {};
     const values = hasOptions ? given.slice(0, -1) : given;
-    resolveDevice(device, `\`${name}\` cannot make a tensor on`);
+    if (device !== undefined) resolveDevice(device, `\`${name}\` cannot make a tensor on`);
     if (dtype !== undefined && values[position] !== undefined)
       throw new TypeError(`\`${name}\` was given \`dtype\` twice`);
     values[position] ??= dtype ?? usual(values);
-    const made = make(...values, others);
+    const made = make(...values, { ...others, device });
     if (requiresGrad) made.requiresGrad = true;
     return made;
   };
@@ -31,15 +31,15 @@ function creating(
 
 function converting(name: string, parameters: Operation["parameters"], usual = "f32"): Single {
   const make = define(name, {
-    parameters: { ...parameters, dtype: elementType },
-    body: ({ dtype }, call) => `${call({ dtype: undefined })} as ${dtype}`,
+    parameters: { ...parameters, dtype: elementType, device: home },
+    body: ({ dtype }, call) => `${call({ dtype: undefined, device: undefined })} as ${dtype}`,
     treats: "shape",
   });
   return creating(name, make, Object.keys(parameters).length, () => usual);
 }
 
 const spread = define("full", {
-  parameters: { shape, value: aTensor, dtype: elementType },
+  parameters: { shape, value: portable(aTensor), dtype: elementType, device: home },
   body: ({ shape, value, dtype }) => `full(${shape}, ${value}) as ${dtype}`,
   treats: "shape",
 });

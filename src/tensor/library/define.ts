@@ -99,7 +99,7 @@ class Defined {
       return `${snakeCase(this.name)}(${written.join(", ")})`;
     };
     const body = this.operation.body?.(texts, ordinary, call) ?? ordinary();
-    return { body, operands: call.operands.map(({ kind }) => kind), sizes: speller.sizes };
+    return { body, operands: call.operands.map(({ kind }) => kind), sizes: speller.sizes, device: call.device };
   }
 
   private plan(call: Call, values: readonly unknown[]): Plan {

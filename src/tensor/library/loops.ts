@@ -6,7 +6,7 @@ import { isSize } from "../../data/source.ts";
 import { describe } from "../../runtime/coerce.ts";
 import { mapRows } from "../jit.ts";
 import { mapNest } from "../nest.ts";
-import { Tensor, tensor } from "../tensor.ts";
+import { Tensor, type TensorOptions, tensor } from "../tensor.ts";
 import { creation } from "./creation.ts";
 import { row, slice, stack } from "./movement.ts";
 import { filled, operations } from "./operations.ts";
@@ -32,7 +32,9 @@ function* rowsOf(operation: string, value: unknown): Generator<unknown> {
 const unflattened = (operation: string, shape: readonly number[], results: unknown): unknown =>
   mapNest(operation, results, (result) => reshape(result, [...shape, ...result.shape.slice(1)]));
 
-const asState = (value: unknown): unknown => (typeof value === "number" ? tensor(value) : value);
+/** A number starts on the device of the rows, if there are any. */
+const asState = (value: unknown, rows?: unknown): unknown =>
+  typeof value === "number" ? tensor(value, { device: rows instanceof Tensor ? rows.device : "cpu" }) : value;
 
 export const loops = {
   map(self: unknown, f: unknown): unknown {
@@ -40,14 +42,14 @@ export const loops = {
     return unflattened("map", x.shape, mapRows("map", asFunction("map", f), [reshape(x, [x.numel])]));
   },
 
-  tabulate(sizes: unknown, given: unknown): unknown {
+  tabulate(sizes: unknown, given: unknown, options: Pick<TensorOptions, "device"> = {}): unknown {
     const f = asFunction("tabulate", given);
     const shape = isListOf(sizes, isSize) ? sizes : [asCount("tabulate", sizes)];
     const positionsAt = (place: unknown) =>
       shape.length === 1
         ? [place]
         : shape.map((size, axis) => mod(div(place, elementCount(shape.slice(axis + 1)) || 1), size || 1));
-    const places = creation.arange(elementCount(shape));
+    const places = creation.arange(elementCount(shape), { device: options.device });
     return unflattened(
       "tabulate",
       shape,
@@ -62,19 +64,19 @@ export const loops = {
 
   fold(initial: unknown, given: unknown, rows: unknown): unknown {
     const f = asFunction("fold", given);
-    let state = asState(initial);
+    let state = asState(initial, rows);
     for (const item of rowsOf("fold", rows)) state = f(state, item);
     return state;
   },
 
   scan(initial: unknown, given: unknown, rows: unknown): Tensor {
     const f = asFunction("scan", given);
-    let state = asTensor("scan", asState(initial));
+    let state = asTensor("scan", asState(initial, rows));
     const states = Array.from(rowsOf("scan", rows), (item) => {
       state = asTensor("scan", f(state, item));
       return state;
     });
-    return states.length > 0 ? stack(states) : filled({ dtype: state.dtype, shape: [0, ...state.shape] }, 0);
+    return states.length > 0 ? stack(states) : filled({ ...state.kind, shape: [0, ...state.shape] }, 0);
   },
 
   iterate(count: unknown, initial: unknown, given: unknown): unknown {

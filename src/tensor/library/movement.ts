@@ -12,6 +12,7 @@ import { kindOf, showKind } from "../engine/form.ts";
 import { mode } from "../history.ts";
 import { isPlainObject } from "../nest.ts";
 import { fromStorage, Tensor, typed } from "../tensor.ts";
+import { transfer } from "../transfers.ts";
 import { define, defineSeveral, type Operation, type Several, type Single } from "./define.ts";
 import { convert, lengthOf } from "./operations.ts";
 import {
@@ -83,7 +84,7 @@ function squeeze(self: unknown, ...axis: unknown[]): Tensor {
   if (axis.some((value) => value !== undefined)) return squeezeAxis(self, ...axis);
   const tensor = asTensor("squeeze", self);
   const long = tensor.shape.filter((length) => length !== 1);
-  return viewOf(tensor, kindOf(tensor.dtype, long));
+  return viewOf(tensor, kindOf(tensor.dtype, long, tensor.device));
 }
 
 const cut = define("slice", {
@@ -153,14 +154,14 @@ function fewRows(table: Tensor, given: unknown): Tensor | undefined {
   if (!elements || elements.byteLength < 256 * bytesOfRowOverhead) return undefined;
   const ids = indicesIn(given);
   const rowBytes = elements.byteLength / count;
-  if (!ids || ids.numel * (rowBytes + bytesOfRowOverhead) > elements.byteLength) return undefined;
+  if (ids?.device !== "cpu" || ids.numel * (rowBytes + bytesOfRowOverhead) > elements.byteLength) return undefined;
   const positions = Array.from<number | bigint, number>(ids.storage.read(), Number);
   if (positions.length !== ids.numel || positions.some((id) => id < 0 || id >= count)) return undefined;
   const rows = new arrayTypes[table.dtype](positions.length * elementCount(inner));
   const [from, to] = [bytesOf(elements), bytesOf(rows)];
   for (const [place, id] of positions.entries())
     to.set(from.subarray(id * rowBytes, (id + 1) * rowBytes), place * rowBytes);
-  return typed(Storage.of(table.dtype, rows), kindOf(table.dtype, [...ids.shape, ...inner]));
+  return typed(Storage.of(table.dtype, rows), kindOf(table.dtype, [...ids.shape, ...inner], "cpu"));
 }
 
 const gather: Single = (self, ...rest) =>
@@ -185,8 +186,8 @@ function to(self: unknown, target: unknown): Tensor {
       `\`to\` needs an element type (${dtypes.join(", ")}) or a device (${deviceList}), and got ${found}`,
     );
   }
-  resolveDevice(target, `\`to\` cannot move ${showKind(tensor)} from \`${tensor.device}\` to`);
-  return convert(tensor, tensor.dtype);
+  const device = resolveDevice(target, `\`to\` cannot move ${showKind(tensor)} from \`${tensor.device}\` to`);
+  return device === "cpu" && tensor.device === "cpu" ? convert(tensor, tensor.dtype) : transfer(tensor, device);
 }
 
 const withPlaces: Operation["body"] = (_, call) => `{ let (values, places) = ${call()}; (values, places as i64) }`;

@@ -10,6 +10,7 @@ import {
   elementType,
   exponent,
   flag,
+  home,
   indices,
   integer,
   namedSizes,
@@ -216,12 +217,12 @@ export const spread: (value: Tensor, shape: readonly number[]) => Tensor = opera
 
 const constant = (name: "zeros" | "ones") =>
   define(name, {
-    parameters: { shape, dtype: elementType },
+    parameters: { shape, dtype: elementType, device: home },
     body: ({ shape, dtype }) => `${name}(${shape}, dtype=${dtype})`,
     treats: "shape",
   });
 
 export const constants = { zeros: constant("zeros"), ones: constant("ones") };
 
-export const filled = ({ dtype, shape }: Pick<Kind, "dtype" | "shape">, value: 0 | 1): Tensor =>
-  (value === 0 ? constants.zeros : constants.ones)(shape, dtype);
+export const filled = ({ dtype, shape, device }: Omit<Kind, "count">, value: 0 | 1): Tensor =>
+  (value === 0 ? constants.zeros : constants.ones)(shape, dtype, device);

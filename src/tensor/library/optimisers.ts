@@ -8,7 +8,7 @@ import { Tensor } from "../tensor.ts";
 import { creation } from "./creation.ts";
 import { defineSeveral, type Operation, type Several } from "./define.ts";
 import { filled } from "./operations.ts";
-import { asFunction, aTensor, optional, setting, tensors } from "./roles.ts";
+import { asFunction, aTensor, optional, portable, setting, tensors } from "./roles.ts";
 
 const x = aTensor;
 const rate = setting("f64");
@@ -40,10 +40,14 @@ const coast = perTensor("sgdMomentum", { params: x, grads: x, velocity: x, lr: r
 
 function adaptive(name: "adam" | "adamw", more: Operation["parameters"]) {
   const settings = { lr: optional(rate), beta1: optional(rate), beta2: optional(rate), eps: optional(rate), ...more };
-  const update = perTensor(name, { params: x, grads: x, m: x, v: x, step: x, ...settings }, ({ m, v, step }, call) => {
-    const updated = call({ m: `AdamState { step: ${step}, m: ${m}, v: ${v} }`, v: undefined, step: undefined });
-    return `{ let (next, state) = ${updated}; (next, state.m, state.v, state.step) }`;
-  });
+  const update = perTensor(
+    name,
+    { params: x, grads: x, m: x, v: x, step: portable(x), ...settings },
+    ({ m, v, step }, call) => {
+      const updated = call({ m: `AdamState { step: ${step}, m: ${m}, v: ${v} }`, v: undefined, step: undefined });
+      return `{ let (next, state) = ${updated}; (next, state.m, state.v, state.step) }`;
+    },
+  );
   return (params: unknown, grads: unknown, state: unknown, ...values: unknown[]): unknown[] => {
     if (!isPlainObject(state) || !(state.step instanceof Tensor))
       throw new TypeError(`\`${name}\` needs a state as \`adamInit\` makes it, and got ${describe(state)}`);
@@ -68,7 +72,7 @@ export const optimisers = {
   sgdMomentum: (params: unknown, grads: unknown, velocity: unknown, ...values: unknown[]): unknown[] =>
     step("sgdMomentum", [params, grads, velocity], [0, 2], (given) => coast(...given, ...values)),
   adamInit: (params: unknown): unknown => ({
-    step: filled({ dtype: "i32", shape: [] }, 0),
+    step: filled({ dtype: "i32", shape: [], device: "cpu" }, 0),
     m: creation.zerosLike(params),
     v: creation.zerosLike(params),
   }),

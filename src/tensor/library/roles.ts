@@ -11,11 +11,12 @@ import {
 import { ShapeError } from "../../base/shape-error.ts";
 import { isSize } from "../../data/source.ts";
 import { coerceIndices, describe } from "../../runtime/coerce.ts";
+import { type Device, resolveDevice } from "../devices.ts";
 import { isArrayLike, resolveDType } from "../elements.ts";
 import { operandName, sizeName } from "../engine/form.ts";
 import type { Branch } from "../engine/memo.ts";
 import type { Plan } from "../engine/plan.ts";
-import { showCall } from "../errors.ts";
+import { mixed, showCall } from "../errors.ts";
 import { isPlainObject } from "../nest.ts";
 import { fromStorage, scalarOf, Tensor } from "../tensor.ts";
 
@@ -30,6 +31,11 @@ export function asFunction(operation: string, value: unknown): Callback {
 export function asTensor(operation: string, value: unknown): Tensor {
   if (value instanceof Tensor) return value;
   throw new TypeError(`\`${operation}\` needs a tensor, and got ${describe(value)}`);
+}
+
+function devicesOf(value: unknown): Device[] {
+  const parts = isPlainObject(value) ? Object.values(value) : Array.isArray(value) ? value : [value];
+  return parts.flatMap((part) => (part instanceof Tensor ? [part.device] : []));
 }
 
 /** One call of an operation, as its arguments are taken. */
@@ -54,6 +60,25 @@ export class Call {
   operand(x: Tensor): void {
     this.operands.push(x);
     this.key(x.kind);
+  }
+
+  /** What JavaScript gave is on no device, and must not share a plan with a tensor that is on the processor. */
+  plain(x: Tensor): void {
+    this.key(Number);
+    this.operand(x);
+  }
+
+  /** Where the arguments say that it runs. */
+  get device(): Device {
+    const found = new Set(this.roles.flatMap((role, position) => (role.devices ?? devicesOf)(this.values[position])));
+    if (found.size > 1)
+      throw mixed(
+        this.name,
+        this.operands.map(({ kind }) => kind),
+        found,
+      );
+    const [device = "cpu"] = found;
+    return device;
   }
 
   /** What the tensors among the arguments promote to. */
@@ -106,6 +131,8 @@ export interface Role {
   readonly promotes?: boolean;
   /** A plain object here is the argument itself, and not the call's options. */
   readonly isObject?: boolean;
+  /** Where the argument wants the operation to run. By default, where its tensors are. */
+  readonly devices?: (value: unknown) => Device[];
   /** At every call: gives `call` the operands, and a key for all that `spell` looks at. */
   take(value: unknown, call: Call): void;
   /** Once for each run of keys: checks what `take` did not, and writes the argument in the language. */
@@ -113,6 +140,12 @@ export interface Role {
 }
 
 export const optional = (role: Role): Role => ({ ...role, isOptional: true });
+
+/** For settings and keys, which serve every device from the processor. */
+export const portable = (role: Role): Role => ({
+  ...role,
+  devices: (value) => devicesOf(value).filter((device) => device !== "cpu"),
+});
 
 const byName = (_: unknown, speller: Speller): string => speller.operand();
 
@@ -152,10 +185,10 @@ const numeric = (outOfRange: (dtype: DType, call: Call) => ComputeType): Role =>
   promotes: true,
   take(value, call) {
     if (value instanceof Tensor) return call.operand(value);
-    if (typeof value === "boolean") return call.operand(scalarOf("bool", Number(value)));
+    if (typeof value === "boolean") return call.plain(scalarOf("bool", Number(value)));
     if (typeof value !== "number" && typeof value !== "bigint") return call.wrongType("a tensor or a number");
     const dtype = typeFor(value, call.dtype);
-    call.operand(scalarOf(holds(dtype, value) ? dtype : outOfRange(dtype, call), value));
+    call.plain(scalarOf(holds(dtype, value) ? dtype : outOfRange(dtype, call), value));
   },
   spell: byName,
 });
@@ -176,16 +209,17 @@ export const exponent: Role = {
 };
 
 /** A number or a tensor of one, of a type that the operation fixes. It is an operand, so a new value compiles nothing. */
-export const setting = (dtype: "f32" | "f64" | "i64"): Role => ({
-  take(value, call) {
-    if (value instanceof Tensor && value.shape.length === 0) return call.operand(value);
-    const isWhole = (typeof value === "bigint" || Number.isInteger(value)) && holds("i64", Number(value));
-    if ((typeof value === "number" || typeof value === "bigint") && (isWhole || dtype !== "i64"))
-      return call.operand(scalarOf(dtype, value));
-    call.wrongType(dtype === "i64" ? "a whole number" : "a number");
-  },
-  spell: (_, speller) => `(${speller.operand()} as ${dtype})`,
-});
+export const setting = (dtype: "f32" | "f64" | "i64"): Role =>
+  portable({
+    take(value, call) {
+      if (value instanceof Tensor && value.shape.length === 0) return call.operand(value);
+      const isWhole = (typeof value === "bigint" || Number.isInteger(value)) && holds("i64", Number(value));
+      if ((typeof value === "number" || typeof value === "bigint") && (isWhole || dtype !== "i64"))
+        return call.operand(scalarOf(dtype, value));
+      call.wrongType(dtype === "i64" ? "a whole number" : "a number");
+    },
+    spell: (_, speller) => `(${speller.operand()} as ${dtype})`,
+  });
 
 const rankOf = (value: unknown, limit = 64): number =>
   limit > 0 && isArrayLike(value) ? 1 + rankOf(value[0], limit - 1) : 0;
@@ -201,14 +235,15 @@ export function indicesIn(value: unknown): Tensor | undefined {
 export const indices: Role = {
   take(value, call) {
     const ids = indicesIn(value);
-    if (ids) call.operand(ids);
+    if (ids === value && ids) call.operand(ids);
+    else if (ids) call.plain(ids);
     else if (value instanceof Tensor) call.wrongShape("a tensor of integers");
     else call.wrongType("a tensor or an array of whole numbers");
   },
   spell: byName,
 };
 
-export const randomKey: Role = {
+export const randomKey: Role = portable({
   isObject: true,
   take(value, call) {
     const words = isPlainObject(value) ? [value.high, value.low] : [value];
@@ -218,7 +253,7 @@ export const randomKey: Role = {
     }
   },
   spell: (_, speller) => `Key { high: ${speller.operand()}, low: ${speller.operand()} }`,
-};
+});
 
 /** Part of the expression, and so of the kernel's identity. */
 function fixed(spell: Role["spell"]): Role {
@@ -248,6 +283,14 @@ export const flag = fixed((value, { call }) => (typeof value === "boolean" ? `${
 export const elementType = fixed((value, { call }) =>
   typeof value === "string" ? resolveDType(value) : call.wrongType("the name of an element type"),
 );
+
+/** Of what is made from nothing. It is no part of the expression. */
+export const home: Role = {
+  isOptional: true,
+  devices: (value) => (value === undefined ? [] : [resolveDevice(value, "a tensor cannot be made on")]),
+  take: (value, call) => call.key(value),
+  spell: () => "",
+};
 
 export const pattern = fixed((value, { call }) =>
   typeof value === "string" ? JSON.stringify(value.replace(/\p{Cc}|\p{Cs}/gu, " ")) : call.wrongType("a string"),

@@ -245,6 +245,7 @@ export interface Functions {
   tabulate<const Sizes extends number | Shape, U extends Operand>(
     sizes: Sizes,
     f: (...place: Tensor<[], "i64">[]) => U,
+    options?: Pick<TensorOptions, "device">,
   ): Tensor<Settled<Append<Sizes extends number ? [Sizes] : Plain<Sizes>, ShapeOf<U>>>, DTypeOf<U>>;
   fold<T>(init: T, f: (state: State<T>, row: Tensor) => State<T>, rows: Tensor): State<T>;
   scan(init: Operand, f: (state: Tensor, row: Tensor) => Tensor, rows: Tensor): Tensor;
