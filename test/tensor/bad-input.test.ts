@@ -1,6 +1,6 @@
 // Bad input throws a typed error that names the operation and the shapes. The calls are text, since `tsc` refuses most.
 import { expect, test } from "vitest";
-import { AutogradError, DeviceError, ShapeError, TraceError } from "../../src/index.ts";
+import { AutogradError, ShapeError, TraceError } from "../../src/index.ts";
 import { evaluate } from "./calls.ts";
 
 test.each<[string, new (...values: never[]) => Error, ...string[]]>([
@@ -36,8 +36,7 @@ test.each<[string, new (...values: never[]) => Error, ...string[]]>([
   ["a.matmul(null)", TypeError, "matmul"],
   ["a.sum(1, { keepDims: false })", TypeError, "keepDims", "keepdims"],
   ['a.to("float")', TypeError, "float", "f32", "cuda"],
-  ['a.to("cuda")', DeviceError, "cpu", "cuda"],
-  ['new q.Tensor([1], [1], "CUDA")', DeviceError, "cuda"],
+  ['new q.Tensor([1], [1], "gpu")', TypeError, "gpu", "cuda"],
   ["a.sum().backward()", AutogradError, "backward", "requiresGrad"],
   ['q.tensor([1], { dtype: "i32", requiresGrad: true })', AutogradError, "i32"],
   ["q.ones([2], { requiresGrad: true }).exp().backward(v)", ShapeError, "backward", "[2]", "[3]"],

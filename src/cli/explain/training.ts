@@ -93,7 +93,8 @@ No model is written. Lower the learning rate, and bring the columns to one scale
   ),
   E1758: page(
     "a device or an export's path cannot be used",
-    `Training runs on the processor, so \`device\` is \`auto\` or \`cpu\`. An export's \`path\` may not be the
+    `A \`device\` of \`cuda\` or \`webgpu\` must work on this machine: \`quoin doctor\` says what it lacks.
+\`device = auto\`, or \`--backend native\`, trains on the processor. An export's \`path\` may not be the
 table, a model file, or one of the run's own files.`,
     ["batch = 3", 'batch = 3\nexport:\n    format = onnx\n    path = "fruit.csv"'],
     ['path = "fruit.csv"', 'path = "fruit.onnx"'],

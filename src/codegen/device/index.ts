@@ -20,8 +20,8 @@ import { decideSides, isArithmetic } from "./sides.ts";
 
 export interface DeviceSettings {
   /**
-   * Which of the entry's rank-0 arguments are taken on the device, unless they steer the host. By default an `f32` is, since
-   * that is what kernels compute; an `f64` or an integer is a setting or a counter, and the host keeps it.
+   * Which of the entry's rank-0 arguments are taken on the device. By default an `f32` is, unless it steers the host,
+   * since that is what kernels compute; an `f64` or an integer is a setting or a counter, and the host keeps it.
    */
   readonly scalarsOnDevice?: readonly boolean[];
   /** Makes it an error to compute on tensors of `f64`. */
@@ -196,7 +196,8 @@ function lowerProgram(program: Program, target: GpuTarget, settings: DeviceSetti
   const plans = sources.map(planFunction);
   const names = [...program.functions.keys()];
   const bodies = new Map(names.map((name, k) => [name, plans[k + 1].body]));
-  const arrivesOnDevice = (dtype: DType, position: number) => settings.scalarsOnDevice?.[position] ?? dtype === "f32";
+  const arrivesOnDevice = (position: number, dtype: DType, steersHost: boolean) =>
+    settings.scalarsOnDevice?.[position] ?? (dtype === "f32" && !steersHost);
   const state: ProgramState = {
     kernels: new Map(),
     effects: [],

@@ -123,11 +123,11 @@ class Flows {
   }
 }
 
-/** `arrivesOnDevice` picks the entry's scalar parameters that are taken on the device, unless they steer the host. */
+/** `arrivesOnDevice` picks the entry's scalar parameters that are taken on the device. */
 export function decideSides(
   entry: Region,
   functions: ReadonlyMap<string, Region>,
-  arrivesOnDevice: (dtype: DType, position: number) => boolean,
+  arrivesOnDevice: (position: number, dtype: DType, steersHost: boolean) => boolean,
 ): Sides {
   const flows = new Flows(functions);
   for (const region of [entry, ...functions.values()]) flows.region(region);
@@ -135,7 +135,7 @@ export function decideSides(
   const boxed = flows.same.reach(flows.boxed);
   const arriving = entry.parameters.filter((value, position) => {
     const dtype = scalarTypeIn(value.type);
-    return dtype && arrivesOnDevice(dtype, position) && !steering.has(value);
+    return dtype && arrivesOnDevice(position, dtype, steering.has(value));
   });
   const onDevice = flows.forward.reach([...flows.computedByKernels, ...arriving], (value) => !boxed.has(value));
   return (value) => (scalarTypeIn(value.type) && !onDevice.has(value) ? "host" : "device");
