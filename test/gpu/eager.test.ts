@@ -14,7 +14,7 @@ import { calls, evaluate, operands } from "../tensor/calls.ts";
 async function home(value: unknown): Promise<unknown> {
   if (Array.isArray(value)) return Promise.all(value.map(home));
   if (!(value instanceof q.Tensor)) return value;
-  const copy = value.detach().to("cpu");
+  const copy = value.device === "cpu" ? value : value.detach().to("cpu");
   await copy.read();
   return copy;
 }
@@ -149,13 +149,14 @@ describe.skipIf(!hasCuda)(needingCuda("cuda alone"), () => {
   });
 
   test("a loop runs in flat memory", () => {
-    const [{ pool }, source] = [memoryOf(cuda().device), q.zeros([2 ** 22])];
+    const [{ pool }, source] = [memoryOf(cuda().device), q.zeros([64])];
+    const [turns, before] = [2 ** 16, pool.usedBytes];
     let most = 0;
-    for (let turn = 0; turn < 64; turn++) {
+    for (let turn = 0; turn < turns; turn++) {
       source.to("cuda");
       most = Math.max(most, pool.usedBytes);
     }
-    expect(most).toBeLessThan(2 ** 29);
+    expect(most - before).toBeLessThan((turns * 256) / 2);
   });
 });
 
