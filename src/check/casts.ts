@@ -156,7 +156,9 @@ function refine(scope: Scope, value: Tensor, refinement: Refinement, span: Span)
   const steps: Statement[] = [];
   const x = asTensor(scope, hold(steps, value), "a refinement");
   const { element, shape } = x.type;
-  const test = new Test(convertElements(scope, x, isFloatElement(element) ? widened(element) : plain("i64")), span);
+  // A `Num` generic has the refinement of a float, and may turn out to be either.
+  const tested = isFloatElement(element) ? widened(element) : plain(refinement.kind === "float" ? "f64" : "i64");
+  const test = new Test(convertElements(scope, x, tested), span);
   const passes = refinement.kind === "float" ? test.intervals(refinement.intervals) : test.claim(refinement.claim);
   const ok = intrinsic("broadcast_to", tensor(plain("bool"), shape), [passes], span);
   const type: TensorType = { kind: "tensor", element, shape, refinement };
