@@ -26,6 +26,7 @@ async function build() {
   }
   await import("./bundle.mjs");
   if (status !== 0) process.exit(status ?? 1);
+  await import("./list-unshipped.mjs");
   writeFileSync(stamp, "");
 }
 

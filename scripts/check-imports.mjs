@@ -20,11 +20,12 @@ const layers = {
   transform: ["ir"],
   codegen: ["ir"],
   data: ["base"],
+  disk: [],
   runtime: ["data", "abi"],
   "backends/interp": ["ir", "runtime"],
   "backends/gpu": ["codegen", "runtime"],
   "backends/webgpu": ["backends/gpu"],
-  "backends/native": ["codegen", "runtime"],
+  "backends/native": ["codegen", "runtime", "disk"],
   "backends/cuda": ["backends/gpu", "backends/native"],
   "backends/wasm": ["codegen", "runtime"],
   mpi: ["backends/native"],
@@ -45,7 +46,7 @@ const layers = {
 
 /** The package's entries, the native and CUDA back ends, builds, the command line, and files that say so in their name. */
 const mayUseNode =
-  /^(model\/|nn\/)?index\.ts$|^standalone\/(index|module|webgpu)\.ts$|^(backends\/(native|cuda)|build|mpi|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
+  /^(model\/|nn\/)?index\.ts$|^standalone\/(index|module|webgpu)\.ts$|^(backends\/(native|cuda)|build|disk|mpi|cli|lsp)\/|^(driver|model|standalone|backends\/(wasm|webgpu))\/(.*\/)?node[-./]/;
 
 const nodeGlobal = /(?<![\w.])(process\.|Buffer\.|__dirname\b|setImmediate\()/;
 const importedPath = /\b(?:from|import)\s*\(?"([^"\n]+)"/g;

@@ -1,10 +1,11 @@
 // `quoin build`.
-import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { BuildSettings, BuiltFiles } from "../build/entries.ts";
 import { type Stage, type TargetName, targets } from "../build/targets.ts";
 import { UsageError } from "../driver/errors.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { writeTogether } from "../driver/node-output.ts";
 import type { TextParameters } from "../driver/parameters.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { naming } from "../runtime/files.ts";
@@ -38,19 +39,9 @@ function writeBuild(folder: string, files: BuiltFiles): string[] {
       throw new RuntimeError(`"${path}" was not built by Quoin, and would be replaced`, undefined, { notes });
     }
   }
-  return written.map(([name, contents]) => {
-    const path = join(folder, name);
-    try {
-      mkdirSync(dirname(path), { recursive: true });
-    } catch (fault) {
-      throw new RuntimeError(
-        `cannot make the folder "${dirname(path)}": ${fault instanceof Error ? fault.message : fault}`,
-      );
-    }
-    const bytes = typeof contents === "string" ? Buffer.from(contents) : contents;
-    naming(`write "${path}"`, undefined, () => nodeHost.writeFile(resolve(path), [bytes]));
-    return path;
-  });
+  const placed = written.map(([name, contents]) => [join(folder, name), contents] as const);
+  writeTogether(placed);
+  return placed.map(([path]) => path);
 }
 
 export async function buildCommand(path: string, flags: BuildFlags): Promise<number> {

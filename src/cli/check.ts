@@ -6,9 +6,9 @@ import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";
 import type { Host } from "../driver/host.ts";
 import { nodeHost, readSourceFile } from "../driver/node-host.ts";
-import { RuntimeError } from "../runtime/error.ts";
+import { OutputClosed, RuntimeError } from "../runtime/error.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
-import { exitStatus, reportDiagnostics, reportFault, say } from "./report.ts";
+import { exitStatus, printVerdict, reportDiagnostics, reportFault, say } from "./report.ts";
 import { filesAt, isModelFile } from "./sources.ts";
 
 interface Flags extends CheckFlags {
@@ -46,7 +46,8 @@ async function checkOnce(host: Host, files: readonly string[], flags: Flags): Pr
   }
   const diagnostics = [...found.values()];
   const errors = diagnostics.filter(({ severity }) => severity === "error").length;
-  if (flags.json) nodeHost.stdout(`${JSON.stringify({ diagnostics: diagnostics.map(toJson) })}\n`);
+  const print = flags.watch ? nodeHost.stdout : printVerdict;
+  if (flags.json) print(`${JSON.stringify({ diagnostics: diagnostics.map(toJson) })}\n`);
   else if (diagnostics.length > 0) {
     reportDiagnostics(diagnostics);
     const tally = [
@@ -65,7 +66,7 @@ async function checkOnEveryChange(paths: readonly string[], flags: Flags): Promi
   const { Inputs } = await import("./watch.ts");
   const unlessUnreadable = async <Result>(work: () => Promise<Result>) =>
     work().catch((fault) => {
-      if (fault instanceof RuntimeError) return void reportFault(fault);
+      if (fault instanceof RuntimeError && !(fault instanceof OutputClosed)) return void reportFault(fault);
       throw fault;
     });
   const listing = () => {

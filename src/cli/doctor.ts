@@ -1,6 +1,9 @@
 // `quoin doctor`: tries each back end on a small program.
+import { accessSync, constants } from "node:fs";
+import { cacheFolder, cacheParts, openPart } from "../disk/cache-folder.ts";
+import { cacheBound, cacheSize } from "../disk/cache-size.ts";
+import { ifPossible } from "../disk/system.ts";
 import { type BackendChoice, backendChoices } from "../driver/host.ts";
-import { cacheFolder } from "../driver/node-cache.ts";
 import { nodeHost } from "../driver/node-host.ts";
 import { runProgram } from "../driver/run.ts";
 import { version } from "../driver/version.generated.ts";
@@ -27,10 +30,21 @@ async function diagnose(backend: BackendChoice, threads: number | undefined): Pr
   }
 }
 
+function describeCache(): string {
+  const root = cacheFolder();
+  for (const part of cacheParts) {
+    const opened = openPart(part, root);
+    if (opened.kind === "refused") return `${root} is not used: ${opened.reason}`;
+  }
+  const mebibytes = (bytes: number) => `${Number((bytes / 2 ** 20).toFixed(1))} MiB`;
+  const isWritable = ifPossible(() => accessSync(root, constants.W_OK) ?? true);
+  return `${root}: ${mebibytes(cacheSize(root))} of at most ${mebibytes(cacheBound())}${isWritable ? "" : ", read-only"}`;
+}
+
 export async function doctorCommand({ threads }: { threads?: number }): Promise<number> {
   const line = (name: string, text: string) => nodeHost.stdout(`${name.padEnd(8)}${text}\n`);
   line("quoin", `${version}, on Node ${process.versions.node}, ${process.platform} ${process.arch}`);
-  line("cache", cacheFolder());
+  line("cache", describeCache());
   for (const backend of backendChoices) if (backend !== "auto") line(backend, await diagnose(backend, threads));
   line("auto", `chooses ${(await nodeHost.openBackend({ backend: "auto", threads })).name}`);
   const world = currentWorld();

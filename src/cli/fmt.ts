@@ -1,16 +1,16 @@
 // `quoin fmt`.
-import { accessSync, constants, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, statSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { counted } from "../base/counted.ts";
 import type { SourceFile } from "../base/source.ts";
 import { DataError } from "../data/source.ts";
 import { CompileError, UsageError } from "../driver/errors.ts";
-import { explaining } from "../driver/node-effects.ts";
+import { explaining, overwriteFile } from "../driver/node-effects.ts";
 import { nodeHost, readSourceBytes } from "../driver/node-host.ts";
 import { formatModelFile } from "../model/syntax/format.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { formatProgram } from "../syntax/format/index.ts";
-import { exitStatus, reportFault, say } from "./report.ts";
+import { exitStatus, printVerdict, reportFault, say } from "./report.ts";
 import { filesAt, isModelFile, isSourceFile } from "./sources.ts";
 
 interface Flags {
@@ -38,7 +38,7 @@ function replace(path: string, text: string): void {
     explaining("it has gone", () => {
       accessSync(path, constants.W_OK);
       // An atomic write makes a new file, which would part this name from the file's other hard links.
-      if (statSync(path).nlink > 1) writeFileSync(path, text);
+      if (statSync(path).nlink > 1) overwriteFile(path, Buffer.from(text));
       else nodeHost.writeFile(path, [Buffer.from(text)]);
     });
   } catch (fault) {
@@ -54,7 +54,7 @@ function formatFile(path: string, { check }: Flags): boolean {
   const text = formatted(file, isModelFile(path));
   if (text === file.text) return false;
   if (!check) replace(path, text);
-  nodeHost.stdout(`${path}\n`);
+  printVerdict(`${path}\n`);
   return true;
 }
 
@@ -68,7 +68,7 @@ async function formatInput({ check, stdinName }: Flags): Promise<boolean> {
   const file = decode(stdinName ?? "<stdin>", await buffer(process.stdin));
   const text = formatted(file, stdinName === undefined ? looksLikeModelFile(file.text) : isModelFile(stdinName));
   if (!check) nodeHost.stdout(text);
-  else if (text !== file.text) nodeHost.stdout(`${file.path}\n`);
+  else if (text !== file.text) printVerdict(`${file.path}\n`);
   return text !== file.text;
 }
 

@@ -2,6 +2,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { stages, targetNames } from "../build/targets.ts";
 import { backendChoices } from "../driver/host.ts";
+import { nodeHost } from "../driver/node-host.ts";
 import { version } from "../driver/version.generated.ts";
 import { findLauncher } from "../mpi/launcher.ts";
 import { currentWorld } from "../runtime/world.ts";
@@ -25,8 +26,17 @@ function addParameter(written: string, earlier: ReadonlyMap<string, string> = ne
 
 const addName = (written: string, earlier: readonly string[] = []) => [...earlier, written];
 
+function printHelp(text: string): void {
+  try {
+    nodeHost.stdout(text);
+  } catch (fault) {
+    process.exit(reportFault(fault));
+  }
+}
+
 const quoin = new Command("quoin")
   .description("A tensor language that proves every shape before a program runs.")
+  .configureOutput({ writeOut: printHelp, writeErr: nodeHost.stderr })
   .version(version)
   .showHelpAfterError("(`quoin help` lists the commands and `quoin help COMMAND` their options)")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? exitStatus.success : exitStatus.usage));

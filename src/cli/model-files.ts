@@ -1,10 +1,9 @@
 // `quoin validate`, `quoin ast` and `quoin compile`.
-import { mkdirSync } from "node:fs";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { placeOf, type Span } from "../base/source.ts";
-import { DataError } from "../data/source.ts";
 import { UsageError } from "../driver/errors.ts";
 import { nodeHost } from "../driver/node-host.ts";
+import { writeOut } from "../driver/node-output.ts";
 import type { Overrides } from "../model/compose.ts";
 import { type Job, jobOf } from "../model/job.ts";
 import { Log, orThrow } from "../model/log.ts";
@@ -12,7 +11,6 @@ import { examine, loadModule } from "../model/pipeline.ts";
 import { parse } from "../model/syntax/parser.ts";
 import { pytorchScript } from "../model/write/pytorch/script.ts";
 import { quoinProgram } from "../model/write/quoin.ts";
-import { RuntimeError } from "../runtime/error.ts";
 import { readModelFile } from "./model-source.ts";
 import { exitStatus, reportDiagnostics } from "./report.ts";
 
@@ -48,19 +46,6 @@ function tablePath({ dataset: { source, spans } }: Job): string {
   return !nodeHost.fileKind(beside) && nodeHost.fileKind(source.path) ? source.path : beside;
 }
 
-function write(path: string, text: string): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-  } catch {
-    // Writing then fails, and says why.
-  }
-  try {
-    nodeHost.writeFile(resolve(path), [new TextEncoder().encode(text)]);
-  } catch (fault) {
-    throw fault instanceof DataError ? new RuntimeError(`cannot write "${path}": ${fault.message}`) : fault;
-  }
-}
-
 export function compileCommand(path: string, { target, output, param }: CompileFlags): number {
   const job = jobOf(loadModule(nodeHost, readModelFile(path), param));
   const { module, train, dataset } = job;
@@ -82,6 +67,6 @@ export function compileCommand(path: string, { target, output, param }: CompileF
       ? pytorchScript(job, seenFrom(output, dirname(dataset.spans.source.file.path)))
       : quoinProgram(job, isAbsolute(dataset.source.path) ? table : seenFrom(output, table));
   if (output === undefined) nodeHost.stdout(text);
-  else write(output, text);
+  else writeOut(output, text);
   return exitStatus.success;
 }

@@ -13,11 +13,14 @@ const maxShown = 100;
 
 const style = () => ({ colour: !process.env.NO_COLOR && nodeHost.terminalWidth() !== undefined });
 
-export function say(text: string): void {
+export const say = (text: string): void => nodeHost.stderr(`${text}\n`);
+
+/** For output that goes with the exit status: a reader that has left must not turn a failure into a success. */
+export function printVerdict(text: string): void {
   try {
-    nodeHost.stderr(`${text}\n`);
-  } catch {
-    // There is nowhere left to say so.
+    nodeHost.stdout(text);
+  } catch (fault) {
+    if (!(fault instanceof OutputClosed)) throw fault;
   }
 }
 

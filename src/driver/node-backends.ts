@@ -4,12 +4,13 @@ import type { WasmBackend } from "../backends/wasm/index.ts";
 import { present } from "../base/invariant.ts";
 import type { LoopModule } from "../codegen/loop/ir.ts";
 import type { Target } from "../codegen/target.ts";
+import { cacheFolder } from "../disk/cache-folder.ts";
 import type { Program } from "../ir/ops.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import { currentWorld, inTurn } from "../runtime/world.ts";
 import { interpreter, wasmBackend } from "./backends.ts";
 import type { Artifact, Backend, BackendChoice, BackendOptions, CodeCache, Compiler } from "./host.ts";
-import { cacheFolder, diskCache } from "./node-cache.ts";
+import { diskCache } from "./node-cache.ts";
 import { checkedBackend, checkedThreads } from "./options.ts";
 
 export const nativeOptions = (threads: number): NativeOptions => ({

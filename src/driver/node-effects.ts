@@ -4,6 +4,8 @@ import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type ByteSource, DataError, sourceOf, viewOf } from "../data/source.ts";
+import { temporary } from "../disk/janitor.ts";
+import { codeOf, ifPossible, remove } from "../disk/system.ts";
 import type { EffectHost } from "../runtime/effects.ts";
 import { OutputClosed, RuntimeError } from "../runtime/error.ts";
 import { currentWorld } from "../runtime/world.ts";
@@ -14,9 +16,6 @@ const builtIn = createRequire(import.meta.url);
 /** The most that one system call moves. */
 const maxTransfer = 2 ** 30;
 
-const codeOf = (error: unknown): string | undefined =>
-  error instanceof Error && "code" in error ? String(error.code) : undefined;
-
 const reasons: Readonly<Record<string, string | undefined>> = {
   EACCES: "permission is denied",
   EPERM: "permission is denied",
@@ -24,6 +23,9 @@ const reasons: Readonly<Record<string, string | undefined>> = {
   ENOTDIR: "a part of its path is not a folder",
   ENOSPC: "the disk is full",
   EDQUOT: "the disk quota is used up",
+  EFBIG: "it would pass the limit on a file's size",
+  EEXIST: "a part of its path is not a folder",
+  EPIPE: "its reader has closed it",
   EROFS: "the disk is read-only",
   Z_BUF_ERROR: "it is truncated: its compressed data end too early",
   ERR_BUFFER_TOO_LARGE: "it is too large to unpack in memory: unpack it with `gunzip` first",
@@ -99,39 +101,87 @@ function inherit(descriptor: number, { uid, gid, mode }: fs.Stats): void {
 /** Of several processes, only one prints and saves. */
 const isSilent = (): boolean => currentWorld()?.isHeard === false;
 
-function writeFile(path: string, pieces: readonly Uint8Array[]): void {
-  if (isSilent()) return;
-  explaining(`there is no folder ${dirname(path)}`, () => {
-    const old = fs.statSync(path, { throwIfNoEntry: false });
-    const write = (descriptor: number) => {
-      for (const piece of pieces) writeAll(descriptor, piece);
-    };
-    // A device or a pipe is written to, never replaced.
-    if (old && !old.isFile()) return withFile(path, "w", write);
-    const target = old ? fs.realpathSync(path) : path;
-    const draft = join(dirname(target), `.${basename(target).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
-    const writeDurably = (descriptor: number) => {
-      if (old) inherit(descriptor, old);
-      write(descriptor);
-      fs.fsyncSync(descriptor);
-    };
-    try {
-      withFile(draft, "wx", writeDurably, old?.mode);
-      fs.renameSync(draft, target);
-    } finally {
-      fs.rmSync(draft, { force: true });
-    }
-  });
+let hasSaved = false;
+
+/** The janitor takes longer to start than one small file takes to write. */
+function scratchFile(path: string, pieces: readonly Uint8Array[]): () => void {
+  const isBrief = !hasSaved && pieces.reduce((sum, { length }) => sum + length, 0) < 2 ** 20;
+  hasSaved = true;
+  return isBrief ? () => remove(path) : temporary(resolve(path));
 }
 
-function print(descriptor: number, text: string): void {
+/** A file's new contents, whole and on the disk beside it. */
+export interface Draft {
+  /** Puts them in the file's place, in one step. */
+  commit(): void;
+  /** Does nothing after `commit`. */
+  discard(): void;
+}
+
+export function draftFile(path: string, pieces: readonly Uint8Array[]): Draft {
+  if (isSilent()) return { commit() {}, discard() {} };
+  const explained = <T>(action: () => T) => explaining(`there is no folder ${dirname(path)}`, action);
+  const write = (descriptor: number) => {
+    for (const piece of pieces) writeAll(descriptor, piece);
+  };
+  const old = explained(() => fs.statSync(path, { throwIfNoEntry: false }));
+  if (old?.isDirectory()) throw new DataError("it is a folder");
+  // A device or a pipe is written to, never replaced.
+  if (old && !old.isFile()) return { commit: () => explained(() => withFile(path, "w", write)), discard() {} };
+  const target = old ? explained(() => fs.realpathSync(path)) : path;
+  const draft = join(dirname(target), `.${basename(target).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
+  const discard = scratchFile(draft, pieces);
+  const writeDurably = (descriptor: number) => {
+    if (old) inherit(descriptor, old);
+    write(descriptor);
+    fs.fsyncSync(descriptor);
+  };
+  try {
+    explained(() => withFile(draft, "wx", writeDurably, old?.mode));
+  } catch (fault) {
+    discard();
+    throw fault;
+  }
+  return { commit: () => explained(() => fs.renameSync(draft, target)), discard };
+}
+
+function writeFile(path: string, pieces: readonly Uint8Array[]): void {
+  const draft = draftFile(path, pieces);
+  try {
+    draft.commit();
+  } finally {
+    draft.discard();
+  }
+}
+
+/** For a file that must stay the same file. It takes the room that it needs first, so a full disk leaves it as it was. */
+export function overwriteFile(path: string, bytes: Uint8Array): void {
+  const { size } = fs.statSync(path);
+  try {
+    withFile(path, "a", (descriptor) => writeAll(descriptor, bytes.subarray(size)));
+    withFile(path, "r+", (descriptor) => writeAll(descriptor, bytes.subarray(0, size)));
+  } catch (fault) {
+    fs.truncateSync(path, size);
+    throw fault;
+  }
+  fs.truncateSync(path, bytes.length);
+}
+
+function print(text: string): void {
   if (isSilent()) return;
   try {
-    writeAll(descriptor, Buffer.from(text));
+    writeAll(1, Buffer.from(text));
   } catch (error) {
     const code = codeOf(error) ?? "";
-    throw code === "EPIPE" ? new OutputClosed() : new RuntimeError(`cannot write the output: ${reasons[code] ?? code}`);
+    // Where the output is a socket, as a parent in Node makes it, a reader that leaves data unread resets it.
+    if (code === "EPIPE" || code === "ECONNRESET") throw new OutputClosed();
+    throw new RuntimeError(`cannot write the output: ${reasons[code] ?? code}`);
   }
+}
+
+/** Work goes on when nobody reads its progress any more. */
+function remark(text: string): void {
+  if (!isSilent()) ifPossible(() => writeAll(2, Buffer.from(text)));
 }
 
 /** The path that a caller names, unless it is a buffer or an address that has to be fetched. */
@@ -153,8 +203,8 @@ export const nodeEffectHost: EffectHost = {
     const chunkSize = Math.max(2 ** 16, Math.min(length + 1, maxTransfer * 2 - 1, 1000 * bytes.length));
     return explaining("", () => zlib.gunzipSync(bytes, { chunkSize }));
   },
-  stdout: (text) => print(1, text),
-  stderr: (text) => print(2, text),
+  stdout: print,
+  stderr: remark,
   terminalWidth: () => (process.stderr.isTTY && process.env.TERM !== "dumb" ? process.stderr.columns || 80 : undefined),
   now: () => performance.now() / 1000,
 };

@@ -8,6 +8,7 @@ import { Toolchain } from "../backends/native/toolchain.ts";
 import { WasmBackend } from "../backends/wasm/index.ts";
 import { startNodeWorker } from "../backends/wasm/node-worker.ts";
 import { generate } from "../codegen/index.ts";
+import { cacheFolder } from "../disk/cache-folder.ts";
 import type { Program } from "../ir/ops.ts";
 import { Effects } from "../runtime/effects.ts";
 import type { Executable } from "../runtime/executable.ts";
@@ -24,7 +25,7 @@ import {
   nativeOptions,
   sharedWasm,
 } from "./node-backends.ts";
-import { cacheFolder, diskCache } from "./node-cache.ts";
+import { diskCache } from "./node-cache.ts";
 import { nodeEffectHost } from "./node-effects.ts";
 import { cuda, nodeServices, nodeWebGpu } from "./node-gpus.ts";
 import { type BackgroundTier, type Tier, type Tiers, wasmTier } from "./tiers.ts";
@@ -55,7 +56,7 @@ class BackgroundNative implements BackgroundTier {
     private readonly threads: number,
     private readonly effects: Effects,
   ) {
-    if (toolchain.has(toolchain.addonName)) this.open();
+    if (toolchain.store.find(toolchain.addonName)) this.open();
   }
 
   restore(key: readonly string[]): Executable | undefined {

@@ -7,7 +7,9 @@ import type { Location, Position, Range, TextEdit, WorkspaceEdit } from "vscode-
 import { TextDocument } from "vscode-languageserver-textdocument";
 import type { Edit } from "../base/diagnostic.ts";
 import type { SourceFile, Span } from "../base/source.ts";
-import { cacheFolder } from "../driver/node-cache.ts";
+import { privateFolder, spareFolder, trustedPart } from "../disk/cache-folder.ts";
+import { noteUse } from "../disk/cache-size.ts";
+import { makeFolders } from "../disk/system.ts";
 import { librarySources } from "../syntax/library.generated.ts";
 
 const layouts = new WeakMap<SourceFile, TextDocument>();
@@ -28,19 +30,21 @@ export const rangeOf = ({ file, start, end }: Span): Range => ({
 
 export const textEditOf = ({ span, text }: Edit): TextEdit => ({ range: rangeOf(span), newText: text });
 
-const libraryFolder = () => join(cacheFolder(), "library");
+const libraryFolder = () => trustedPart("library") ?? spareFolder();
 
-export const isLibraryCopy = (path: string): boolean => dirname(dirname(path)) === libraryFolder();
+export const isLibraryCopy = (path: string): boolean =>
+  /^[\da-f]{12}$/.test(basename(dirname(path))) && dirname(dirname(path)) === libraryFolder();
 
 /** The library is built into the compiler, and an editor needs a file to open. */
 function copyOfLibrary({ path, text }: SourceFile): string {
   const copy = join(libraryFolder(), createHash("sha256").update(text).digest("hex").slice(0, 12), basename(path));
   if (!fs.existsSync(copy)) {
     const draft = `${copy}.${process.pid}`;
-    fs.mkdirSync(dirname(copy), { recursive: true, mode: 0o700 });
-    fs.writeFileSync(draft, text, { mode: 0o444 });
+    makeFolders(dirname(copy), privateFolder);
+    fs.writeFileSync(draft, text, { mode: 0o400 });
     fs.renameSync(draft, copy);
   }
+  noteUse(dirname(copy));
   return copy;
 }
 

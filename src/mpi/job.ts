@@ -1,10 +1,11 @@
 // The world of an MPI job. Whatever a process does next, be it a collective, to end or to fail, it first says so in a
 // roll call, a reduction of a few integers. So a process that waits learns when the one that it waits for will not come.
 import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, rmSync, writeSync } from "node:fs";
+import { mkdirSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { resolve } from "node:path";
 import { counted } from "../base/counted.ts";
+import { temporary } from "../disk/janitor.ts";
 import { announceJson, type Meeting, type Report, type Summable, type World } from "../runtime/world.ts";
 import { type Channel, ChannelError, sleep } from "./channel.ts";
 import { ownSeat, type Seat, shareOfCores } from "./cores.ts";
@@ -72,7 +73,7 @@ export class Job implements World {
 
   /** The lock belongs to this job, and a process that dies with it takes the job along, so it is never stale. */
   inTurn<T>(name: readonly string[], work: () => T): T {
-    const lock = join(tmpdir(), `quoin-turn-${digestOf([this.id, this.host, name]).toString("hex")}`);
+    const lock = resolve(tmpdir(), `quoin-turn-${digestOf([this.id, this.host, name]).toString("hex")}`);
     for (;;) {
       try {
         mkdirSync(lock);
@@ -83,10 +84,11 @@ export class Job implements World {
         sleep(turnMilliseconds);
       }
     }
+    const unlock = temporary(lock);
     try {
       return work();
     } finally {
-      rmSync(lock, { recursive: true, force: true });
+      unlock();
     }
   }
 

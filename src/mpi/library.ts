@@ -156,7 +156,17 @@ function candidatesOf(family: Family, { PATH = "" }: Variables): string[] {
   return [...beside.filter((path) => existsSync(path)), ...files];
 }
 
+function requireKoffi(): void {
+  try {
+    lateRequire("koffi");
+  } catch (fault) {
+    const notes = [`note: ${reasonOf(fault)}`, "help: install Quoin again, with its optional dependencies"];
+    throw new RuntimeError("MPI is reached through the package `koffi`, which cannot be loaded", undefined, { notes });
+  }
+}
+
 export function libraryFor(launcher: Launcher, variables: Variables): Library {
+  requireKoffi();
   if (variables.QUOIN_MPI) return openNamed(variables.QUOIN_MPI, launcher);
   const apart = "help: to run the processes apart from one another, set QUOIN_MPI=off";
   if (launcher.families.length === 0) {

@@ -18,8 +18,8 @@ export function consumerProject(): Consumer {
   const npm = (...words: string[]) =>
     execFileSync("npm", [...words, "--offline", "--ignore-scripts", "--silent"], { cwd: folder, encoding: "utf8" });
   const tarball = npm("pack", repository).trim().split("\n").at(-1);
-  const { dependencies } = JSON.parse(readFileSync(join(repository, "package.json"), "utf8"));
-  const links = Object.keys(dependencies).map((name) => [
+  const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(repository, "package.json"), "utf8"));
+  const links = Object.keys({ ...dependencies, ...optionalDependencies }).map((name) => [
     name,
     `file:${realpathSync(join(repository, "node_modules", name))}`,
   ]);

@@ -2,11 +2,13 @@
 // tells of a step's end: the step leaves a file, and the caller looks for it now and then.
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
 import { join } from "node:path";
-import type { Build, Step } from "./toolchain.ts";
+import { isSystemFault } from "../../disk/system.ts";
+import { type Step, shellFor } from "./step.ts";
+import { type Build, CompilerError } from "./toolchain.ts";
 
-/** The words reach the shell as its arguments, so nothing in them is ever interpreted. */
-const script = 'folder=$1; shift; if "$@"; then : > "$folder/succeeded"; else : > "$folder/failed"; fi';
+const leaveVerdict = 'if [ $status = 0 ]; then : > "$TMPDIR/succeeded"; else : > "$TMPDIR/failed"; fi';
 
 const running = new Set<BackgroundBuild>();
 
@@ -32,6 +34,7 @@ export class BackgroundBuild {
         const { scratch } = this.current.step;
         this.hasFailed ||= !existsSync(scratch) || existsSync(join(scratch, "failed"));
         if (!this.hasFailed && !existsSync(join(scratch, "succeeded"))) return { kind: "running" };
+        this.current.child.stdio[3]?.destroy();
         this.current = undefined;
         rmSync(join(scratch, "succeeded"), { force: true });
       }
@@ -41,7 +44,7 @@ export class BackgroundBuild {
       return next ? { kind: "built", name: next.value } : { kind: "failed" };
     } catch (fault) {
       this.stop();
-      if (isSystemFault(fault)) return { kind: "failed" };
+      if (isSystemFault(fault) || fault instanceof CompilerError) return { kind: "failed" };
       throw fault;
     }
   }
@@ -50,30 +53,18 @@ export class BackgroundBuild {
   stop(): void {
     running.delete(this);
     if (running.size === 0) process.off("exit", stopAll);
-    const child = this.current?.child;
-    try {
-      if (child?.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid);
-    } catch {
-      // They have ended by themselves.
-    }
-    try {
-      this.build.return("");
-    } catch (fault) {
-      if (!isSystemFault(fault)) throw fault;
-    }
+    // The shell ends its process group as soon as this closes.
+    this.current?.child.stdio[3]?.destroy();
+    this.build.return("");
   }
 
   private start(step: Step): Progress {
-    // In a process group of its own, so that `stop` reaches the programs that the compiler starts.
-    const child = spawn("/bin/sh", ["-c", script, "sh", step.scratch, ...step.command], {
-      stdio: "ignore",
-      detached: true,
-    });
+    const child = spawn(...shellFor(step, "ignore", leaveVerdict));
     child.on("error", () => {}).unref();
+    const lifeline = child.stdio?.[3];
+    if (lifeline instanceof Socket) lifeline.on("error", () => {}).unref();
     this.hasFailed = child.pid === undefined;
     this.current = { step, child };
     return { kind: "running" };
   }
 }
-
-const isSystemFault = (fault: unknown): boolean => fault instanceof Error && "syscall" in fault;

@@ -33,13 +33,19 @@ export interface NativeArtifact {
 const memories = new Map<string, NativeMemory>();
 
 /** A file that does not load may need system libraries that have since changed, so it is built once more. */
-function buildAndLoad<Loaded>(toolchain: Toolchain, build: () => Build, load: (name: string) => Loaded): Loaded {
+function buildAndLoad<Loaded>(
+  toolchain: Toolchain,
+  build: () => Build,
+  load: (path: string, name: string) => Loaded,
+): Loaded {
   for (let isRetry = false; ; isRetry = true) {
-    const name = toolchain.finish(build());
+    const name = toolchain.finish(build);
     try {
-      return load(name);
+      const found = toolchain.store.find(name);
+      if (!found) throw new Error("it has gone from the cache");
+      return load(found.path, name);
     } catch (fault) {
-      toolchain.discard(name);
+      toolchain.store.discard(name);
       if (!isRetry) continue;
       const notes = [`note: ${fault instanceof Error ? fault.message : fault}`];
       throw new CompilerError(`cannot load what the C compiler \`${toolchain.compiler}\` made`, undefined, { notes });
@@ -66,7 +72,7 @@ export class NativeBackend {
       buildAndLoad(
         toolchain,
         () => toolchain.addon(),
-        (name) => new NativeMemory(loadAddon(toolchain.pathOf(name))),
+        (path) => new NativeMemory(loadAddon(path)),
       );
     memories.set(this.key, this.memory);
     this.target = targetOf(this.memory.addon);
@@ -78,8 +84,8 @@ export class NativeBackend {
   compile(module: LoopModule, target = this.target): NativeArtifact {
     const { toolchain } = this;
     const { manifest, start } = this.build(module, target);
-    return buildAndLoad(toolchain, start, (library) => {
-      this.memory.addon.open(toolchain.pathOf(library));
+    return buildAndLoad(toolchain, start, (path, library) => {
+      this.memory.addon.open(path);
       return { library, manifest };
     });
   }
@@ -92,10 +98,8 @@ export class NativeBackend {
 
   /** Undefined if the library has gone from the cache or is damaged: compile the module again. */
   machine({ library, manifest }: NativeArtifact): Machine | undefined {
-    const entry = this.toolchain.has(library) ? this.entryOf(library) : undefined;
-    if (entry) return new NativeMachine(this.memory, entry, manifest.frameSlots, this.threads);
-    this.toolchain.discard(library);
-    return undefined;
+    const entry = this.entryOf(library);
+    return entry === undefined ? undefined : new NativeMachine(this.memory, entry, manifest.frameSlots, this.threads);
   }
 
   /** Undefined when `machine` is. */
@@ -114,9 +118,12 @@ export class NativeBackend {
   }
 
   private entryOf(library: string): number | undefined {
+    const { store } = this.toolchain;
+    const found = store.find(library);
     try {
-      return this.memory.addon.open(this.toolchain.pathOf(library));
+      return found && this.memory.addon.open(found.path);
     } catch {
+      store.discard(library);
       return undefined;
     }
   }

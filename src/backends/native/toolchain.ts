@@ -1,11 +1,14 @@
-// Runs the C compiler, and keeps what it makes in a folder that many processes can share.
+// Runs the C compiler, for what the store lacks.
 import { spawnSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import * as fs from "node:fs";
+import { constants } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { isSystemFault } from "../../disk/system.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import { processorIdentity } from "./processor.ts";
+import { type Step, shellFor } from "./step.ts";
+import { digest, type Scratch, Store } from "./store.ts";
 
 /** The C compiler is missing or has failed. */
 export class CompilerError extends RuntimeError {
@@ -43,33 +46,15 @@ let starts = 0;
 /** How often this thread has started the C compiler. */
 export const compilerStarts = (): number => starts;
 
-const digest = (...parts: readonly (string | Uint8Array)[]): string =>
-  parts
-    .reduce((hash, part) => hash.update(part).update("\0"), createHash("sha256"))
-    .digest("hex")
-    .slice(0, 32);
-
 function locate(program: string): string | undefined {
   const folders = program.includes("/") ? [""] : (process.env.PATH ?? "").split(delimiter);
   return folders.map((folder) => resolve(folder, program)).find((path) => fs.existsSync(path));
 }
 
-/** The words reach the shell as its arguments, so nothing in them is ever interpreted. */
-function concurrently(commands: readonly (readonly string[])[]): string[] {
-  let position = 0;
-  const jobs = commands.map((words, job) => `${words.map(() => `"\${${++position}}"`).join(" ")} & job${job}=$!`);
-  const waits = commands.map((_, job) => `wait $job${job} || status=$?`);
-  return ["/bin/sh", "-c", ["status=0", ...jobs, ...waits, "exit $status"].join("\n"), "sh", ...commands.flat()];
-}
+const noRoom = /No space left on device|Disk quota exceeded|File too large|File size limit exceeded/i;
 
-// A compiler that has just been stopped may still be writing there.
-const removeFolder = (path: string) => fs.rmSync(path, { recursive: true, force: true, maxRetries: 3, retryDelay: 5 });
-
-/** A command that has to succeed before a build goes on, and the folder that it works in. */
-export interface Step {
-  readonly command: readonly string[];
-  readonly scratch: string;
-}
+/** The compiler could not write its output. */
+class NoRoom extends Error {}
 
 /** Gives a file's name in the cache. Whoever runs its steps decides whether to wait for them. */
 export type Build = Generator<Step, string, void>;
@@ -78,7 +63,7 @@ export class Toolchain {
   /** Changes with the compiler, its flags, the processor and the C that we ship. */
   readonly key: string;
   private readonly command: readonly string[];
-  private readonly folder: string;
+  readonly store: Store;
 
   /** `compiler` is a program and any flags of its own, as in `CC`. */
   constructor(
@@ -90,15 +75,11 @@ export class Toolchain {
     if (!path) throw new CompilerError(`the C compiler \`${compiler}\` was not found`, undefined, { notes: [advice] });
     const unless = (chosen: string, flags: string[]) => (words.some((word) => word.startsWith(chosen)) ? [] : flags);
     this.command = [path, ...unless("-O", ["-O2"]), ...words, ...compileFlags, ...unless("-march=", processorFlags)];
-    this.folder = resolve(cacheFolder, "native");
+    this.store = new Store(resolve(cacheFolder));
     const { size, mtimeMs } = fs.statSync(path);
     const shipped = fs.readdirSync(sourceFolder).map((name) => fs.readFileSync(join(sourceFolder, name), "utf8"));
     const flags = this.command.filter((word) => word !== sourceFolder);
     this.key = digest(...flags, `${size} ${mtimeMs}`, processorIdentity(), ...shipped);
-  }
-
-  pathOf(name: string): string {
-    return join(this.folder, name);
   }
 
   get addonName(): string {
@@ -107,15 +88,15 @@ export class Toolchain {
 
   *addon(): Build {
     const name = this.addonName;
-    if (this.has(name)) return name;
+    if (this.store.find(name)) return name;
     const sources = fs.readdirSync(sourceFolder).filter((source) => source.endsWith(".c"));
-    const scratch = this.newScratch();
+    const scratch = this.store.newScratch();
     try {
       const paths = sources.map((file) => join(sourceFolder, file));
-      yield this.step(scratch, [["-shared", "-o", join(scratch, name), ...paths, ...addonFlags]]);
+      yield this.step(scratch, [["-shared", "-o", join(scratch.path, name), ...paths, ...addonFlags]]);
       return this.publish(scratch, name);
     } finally {
-      removeFolder(scratch);
+      scratch.remove();
     }
   }
 
@@ -125,107 +106,98 @@ export class Toolchain {
    */
   *library(files: readonly CFile[], reusable: readonly string[]): Build {
     const name = `${digest(this.key, ...files.map(({ text }) => text), ...reusable)}.so`;
-    if (this.has(name)) return name;
-    const scratch = this.newScratch();
+    if (this.store.find(name)) return name;
+    const scratch = this.store.newScratch();
     try {
       const objectOf = (text: string) => `${digest(this.key, text)}.o`;
+      const pathOf = (text: string) => join(scratch.path, objectOf(text));
       const sourceOf = (text: string) => {
-        const path = join(scratch, `${objectOf(text)}.c`);
-        fs.writeFileSync(path, text);
-        return path;
+        fs.writeFileSync(`${pathOf(text)}.c`, text);
+        return `${pathOf(text)}.c`;
       };
-      const missing = reusable.filter((text) => !this.has(objectOf(text)));
+      // The linker gets copies, since the cache may be trimmed before it starts.
+      const missing = reusable.filter((text) => {
+        const kept = this.store.find(objectOf(text));
+        if (kept) fs.writeFileSync(pathOf(text), kept.contents);
+        return !kept;
+      });
       const isOneStep = files.length + missing.length === 1;
       if (!isOneStep) {
         const jobs = [...files, ...missing.map((text) => ({ text, isOptimised: true }))].map(
-          ({ text, isOptimised }) => [
-            ...(isOptimised ? [] : ["-O0"]),
-            ...["-c", "-o", join(scratch, objectOf(text)), sourceOf(text)],
-          ],
+          ({ text, isOptimised }) => [...(isOptimised ? [] : ["-O0"]), "-c", "-o", pathOf(text), sourceOf(text)],
         );
         yield this.step(scratch, jobs);
-        for (const text of missing) this.publish(scratch, objectOf(text));
       }
-      const own = files.map(({ text }) => (isOneStep ? sourceOf(text) : join(scratch, objectOf(text))));
-      const kept = reusable.map((text) => this.pathOf(objectOf(text)));
-      yield this.step(scratch, [["-shared", "-o", join(scratch, name), ...own, ...kept, "-lm"]]);
+      const own = files.map(({ text }) => (isOneStep ? sourceOf(text) : pathOf(text)));
+      yield this.step(scratch, [["-shared", "-o", join(scratch.path, name), ...own, ...reusable.map(pathOf), "-lm"]]);
+      for (const text of missing) this.publish(scratch, objectOf(text));
       return this.publish(scratch, name);
     } finally {
-      removeFolder(scratch);
+      scratch.remove();
     }
   }
 
-  /** Waits for each step. */
-  finish(build: Build): string {
-    return this.writing(() => {
+  /** Waits for each step. A build that the cache has no room for starts again in the spare folder. */
+  finish(start: () => Build): string {
+    try {
       try {
-        for (;;) {
-          const { done, value } = build.next();
-          if (done) return value;
-          this.run(value);
-        }
-      } finally {
-        build.return("");
+        return this.runAll(start());
+      } catch (fault) {
+        if (!isDiskFault(fault) || !this.store.hasSpareLeft) throw fault;
+        this.store.giveUp(fault.message);
+        return this.runAll(start());
       }
-    });
-  }
-
-  /** Whether the file is there just as it was built. Loading or linking a damaged one could kill the process. */
-  has(name: string): boolean {
-    try {
-      return fs.existsSync(this.sealOf(name, this.pathOf(name)));
-    } catch {
-      return false;
-    }
-  }
-
-  discard(name: string): void {
-    this.writing(() => fs.rmSync(this.pathOf(name), { force: true }));
-  }
-
-  /** An empty file with the checksum in its name, so that processes which build at once cannot spoil each other's. */
-  private sealOf(name: string, contentsPath: string): string {
-    return this.pathOf(`${name}.${digest(fs.readFileSync(contentsPath))}`);
-  }
-
-  /** A rename is atomic, so no other process sees half a file. */
-  private publish(scratch: string, name: string): string {
-    const built = join(scratch, name);
-    fs.writeFileSync(this.sealOf(name, built), "");
-    fs.renameSync(built, this.pathOf(name));
-    return name;
-  }
-
-  private newScratch(): string {
-    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    return fs.mkdtempSync(join(this.folder, "building-"));
-  }
-
-  private writing<T>(work: () => T): T {
-    try {
-      return work();
     } catch (fault) {
-      if (!(fault instanceof Error && "syscall" in fault)) throw fault;
+      if (!isDiskFault(fault)) throw fault;
       const notes = [`note: ${fault.message}`, "help: set QUOIN_CACHE_DIR to a folder that can be written"];
-      throw new CompilerError(`cannot write compiled code to ${this.folder}`, undefined, { notes });
+      const message = `cannot write compiled code to ${this.store.root}, nor to the temporary folder`;
+      throw new CompilerError(message, undefined, { notes });
     }
   }
 
-  private step(scratch: string, jobs: readonly (readonly string[])[]): Step {
-    starts += jobs.length;
-    const commands = jobs.map((words) => [...this.command, ...words]);
-    return { scratch, command: commands.length === 1 ? commands[0] : concurrently(commands) };
+  private runAll(build: Build): string {
+    try {
+      for (;;) {
+        const { done, value } = build.next();
+        if (done) return value;
+        this.run(value);
+      }
+    } finally {
+      build.return("");
+    }
   }
 
-  private run({ command: [program, ...words] }: Step): void {
-    const { status, stderr, error } = spawnSync(program, words, {
-      encoding: "utf8",
-      stdio: ["ignore", "ignore", "pipe"],
-    });
+  private publish(scratch: Scratch, name: string): string {
+    if (fs.existsSync(scratch.path) && !fs.existsSync(join(scratch.path, name))) throw this.failure("wrote nothing");
+    return this.store.publish(scratch, name);
+  }
+
+  private step(scratch: Scratch, jobs: readonly (readonly string[])[]): Step {
+    starts += jobs.length;
+    return { scratch: scratch.path, commands: jobs.map((words) => [...this.command, ...words]) };
+  }
+
+  private run(step: Step): void {
+    const { status, signal, stderr, error } = spawnSync(...shellFor(step, "pipe", "exit $status"));
     if (status === 0) return;
-    const said = (stderr || error?.message || "").split("\n").filter(Boolean);
+    const said = `${stderr ?? ""}\n${error?.message ?? ""}`.split("\n").filter(Boolean);
+    const killer = signal ?? Object.entries(constants.signals).find(([, number]) => status === 128 + number)?.[0];
+    const full = killer === "SIGXFSZ" ? "a file would be too large" : said.find((line) => noRoom.test(line));
+    if (full) throw new NoRoom(full);
+    // Throws if the cache was deleted from under the compiler, which is then not to blame.
+    fs.accessSync(step.scratch);
     const complaints = said.filter((line) => /error/i.test(line));
     const notes = (complaints.length > 0 ? complaints : said).slice(0, 5).map((line) => `note: ${line}`);
-    throw new CompilerError(`the C compiler \`${this.compiler}\` failed`, undefined, { notes: [...notes, advice] });
+    if (!killer || error) throw this.failure("failed", [...notes, advice]);
+    throw this.failure(`was ended by ${killer}`, [
+      ...notes,
+      "help: it may have run out of memory; `--backend wasm` needs no compiler",
+    ]);
+  }
+
+  private failure(what: string, notes = [advice]): CompilerError {
+    return new CompilerError(`the C compiler \`${this.compiler}\` ${what}`, undefined, { notes });
   }
 }
+
+const isDiskFault = (fault: unknown): fault is Error => fault instanceof NoRoom || isSystemFault(fault);

@@ -1,7 +1,8 @@
 // The lines that have been typed at the prompt, kept from one run to the next.
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { makeFolders } from "../../disk/system.ts";
 import { nodeHost } from "../../driver/node-host.ts";
 import { reportWarning } from "../report.ts";
 
@@ -27,7 +28,7 @@ export class History {
   /** At once, so that sessions side by side, and one that is killed, lose nothing. */
   add(line: string): void {
     this.trying(() => {
-      mkdirSync(dirname(this.path), { recursive: true });
+      makeFolders(dirname(this.path));
       appendFileSync(this.path, `${line}\n`, { mode: 0o600 });
     });
   }

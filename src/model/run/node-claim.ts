@@ -1,9 +1,11 @@
 // Keeps two runs on one machine from writing into the same folder at once.
 import { readdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { temporary } from "../../disk/janitor.ts";
+import { attempting, writeOut } from "../../driver/node-output.ts";
 import { RuntimeError } from "../../runtime/error.ts";
-import { attempting, type RunFolder, writeOut } from "./node-folder.ts";
+import type { RunFolder } from "./node-folder.ts";
 
 function textAt(path: string): string | undefined {
   try {
@@ -51,12 +53,13 @@ export async function withClaim<T>(folder: RunFolder, work: () => Promise<T>): P
   const mark = markOf(folder, process.pid);
   for (let attempt = 1; ; attempt++) {
     let rival: number | undefined;
-    writeOut(mark, birthOf(process.pid) ?? "");
+    const unmark = temporary(resolve(mark));
     try {
+      writeOut(mark, birthOf(process.pid) ?? "");
       rival = attempting(`list "${folder.path}"`, () => rivalIn(folder));
       if (rival === undefined) return await work();
     } finally {
-      rmSync(mark, { force: true });
+      unmark();
     }
     if (attempt === attempts) {
       throw new RuntimeError(`another run, process ${rival}, is training into "${folder.path}"`, undefined, {

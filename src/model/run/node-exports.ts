@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { writeSafetensors } from "../../data/safetensors.ts";
 import { CompileError } from "../../driver/errors.ts";
 import { nodeHost as host } from "../../driver/node-host.ts";
+import { writeOut, writeTogether } from "../../driver/node-output.ts";
 import { flatten } from "../../runtime/files.ts";
 import { isTensor, type Value } from "../../runtime/value.ts";
 import type { Prepared } from "../encode/prepare.ts";
@@ -11,7 +12,7 @@ import type { Job } from "../job.ts";
 import { networkSource } from "../write/network.ts";
 import { declarationsSource, moduleSource, weightsFile } from "./javascript.ts";
 import type { Manifest } from "./manifest.ts";
-import { isSameFile, type RunFolder, runFiles, writeOut } from "./node-folder.ts";
+import { isSameFile, type RunFolder, runFiles } from "./node-folder.ts";
 
 export interface Trained {
   readonly job: Job;
@@ -46,11 +47,12 @@ async function writeJavaScript(given: string, trained: Trained): Promise<void> {
     { path: "network.qn", text: networkSource(job, width) },
     { entries: ["forward"] },
   );
-  for (const [name, contents] of [...built, [weightsFile, weightsOf(trained)] as const]) {
-    writeOut(join(dirname(path), parts, name), contents);
-  }
-  writeOut(path.replace(/\.(m?)js$/, ".d.$1ts"), declarationsSource(manifest));
-  writeOut(path, moduleSource(job, manifest, parts));
+  const inParts = [...built, [weightsFile, weightsOf(trained)] as const];
+  writeTogether([
+    ...inParts.map(([name, contents]) => [join(dirname(path), parts, name), contents] as const),
+    [path.replace(/\.(m?)js$/, ".d.$1ts"), declarationsSource(manifest)],
+    [path, moduleSource(job, manifest, parts)],
+  ]);
 }
 
 /** The formats with no writer are pickles, which take Python. */

@@ -1,9 +1,9 @@
 // The files of a run folder, and how a new run takes the place of an earlier one without losing it.
-import { accessSync, constants, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { textOf } from "../../data/open.ts";
-import { explaining } from "../../driver/node-effects.ts";
 import { nodeHost } from "../../driver/node-host.ts";
+import { attempting, makeFolder } from "../../driver/node-output.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import { loadUntyped, naming } from "../../runtime/files.ts";
 import type { Value } from "../../runtime/value.ts";
@@ -19,23 +19,6 @@ export const runFiles = {
   /** There only while a run is unfinished. */
   checkpoint: "checkpoint.safetensors",
 } as const;
-
-export const attempting = <T>(what: string, action: () => T): T =>
-  naming(what, undefined, () => explaining("there is no such file", action));
-
-export function makeFolder(path: string): void {
-  if (nodeHost.fileKind(path) === "file") throw new RuntimeError(`cannot write into "${path}": it is a file`);
-  attempting(`write into "${path}"`, () => {
-    mkdirSync(path, { recursive: true });
-    accessSync(path, constants.W_OK);
-  });
-}
-
-export function writeOut(path: string, contents: string | Uint8Array): void {
-  makeFolder(dirname(path));
-  const bytes = typeof contents === "string" ? new TextEncoder().encode(contents) : contents;
-  naming(`write "${path}"`, undefined, () => nodeHost.writeFile(nodeHost.resolve(undefined, path), [bytes]));
-}
 
 export function isSameFile(first: string, second: string): boolean {
   const [a, b] = [first, second].map((path) => existsSync(path) && statSync(path, { bigint: true }));

@@ -7,6 +7,7 @@ import type { Span } from "../../base/source.ts";
 import { bytesOf, showNames } from "../../data/source.ts";
 import { CompileError } from "../../driver/errors.ts";
 import { nodeHost as host } from "../../driver/node-host.ts";
+import { writeOut } from "../../driver/node-output.ts";
 import { version } from "../../driver/version.generated.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import { saveValue } from "../../runtime/files.ts";
@@ -26,7 +27,7 @@ import { formatVersion, type Manifest, type Recipe, recipeOf } from "./manifest.
 import { outputsOf } from "./network.ts";
 import { withClaim } from "./node-claim.ts";
 import { type PlannedExport, planExports, usualExportNames, writeExports } from "./node-exports.ts";
-import { type RunFolder, runFiles, writeOut } from "./node-folder.ts";
+import { type RunFolder, runFiles } from "./node-folder.ts";
 
 export interface TrainSettings extends Where {
   readonly folder: RunFolder;

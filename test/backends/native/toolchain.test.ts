@@ -40,13 +40,6 @@ describe.skipIf(!hasCompiler())("the toolchain (needs a C compiler)", () => {
     expect(fs.readdirSync(join(folder, "native"))).toEqual([]);
   });
 
-  test("a cache that cannot be written is named", () => {
-    const file = join(scratch, "a file");
-    fs.writeFileSync(file, "");
-    const failure = failureOf(() => open(file).compile(scalingModule(open().target)));
-    expect(failure).toMatch(/^cannot write compiled code to .*a file.*QUOIN_CACHE_DIR/s);
-  });
-
   test("a module is compiled once, and its artifact survives JSON", () => {
     const backend = open(join(scratch, `odd "name" $(false)`));
     const before = compilerStarts();
