@@ -107,7 +107,10 @@ describe.skipIf(!hasCompiler())(needing(hasCompiler(), "a C compiler", "native c
     );
     const modes = namesIn(folder, "cache/native").map((name) => statSync(join(folder, "cache/native", name)).mode);
     expect(new Set(modes)).toEqual(new Set([0o100600]));
-    expect(await run(`: > broken; ${quoin("run a.qn")}`).ending).toMatchObject({ status: 0, stdout: "9\n" });
+    expect(await run(`: > broken; ${quoin("run a.qn --param n=3")}`).ending).toMatchObject({
+      status: 0,
+      stdout: "9\n",
+    });
 
     // Once others could have put it there, it is not loaded.
     chmodSync(join(folder, "cache/native"), 0o777);

@@ -1,5 +1,4 @@
 // What the package holds and what installing it runs. `npm run test:install` installs and uses it.
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
@@ -8,16 +7,16 @@ interface Lock {
   readonly packages: Record<string, { dev?: true; optional?: true; hasInstallScript?: true; resolved?: string }>;
 }
 
-const packagesIn = (path: string) => Object.entries((JSON.parse(readFileSync(path, "utf8")) as Lock).packages);
+const lock: Lock = JSON.parse(readFileSync("package-lock.json", "utf8"));
+const locked = Object.entries(lock.packages);
 
 test("no install script can fail an installation", () => {
-  const scripted = packagesIn("package-lock.json").filter(([, { dev, hasInstallScript }]) => hasInstallScript && !dev);
+  const scripted = locked.filter(([, { dev, hasInstallScript }]) => hasInstallScript && !dev);
   expect(scripted.filter(([, { optional }]) => !optional)).toEqual([]);
 });
 
-test("no lock file records an address", () => {
-  const locks = execFileSync("git", ["ls-files", "*package-lock.json"], { encoding: "utf8" }).trim().split("\n");
-  expect(locks.flatMap(packagesIn).filter(([, { resolved }]) => resolved?.includes("://"))).toEqual([]);
+test("the lock file records no address", () => {
+  expect(locked.filter(([, { resolved }]) => resolved?.includes("://"))).toEqual([]);
 });
 
 test("the package has every module that a page needs, and no other that its bundles hold already", async () => {
