@@ -48,7 +48,10 @@ function tryOne(node, source, backend) {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(QUOIN_|CC$|npm_(?!config_(registry|cache)$))/.test(name),
   );
-  const PATH = [dirname(node), paths[backend]].join(delimiter);
+  // The folder that holds Node may hold a compiler too.
+  const own = mkdtempSync(join(scratch, "node-"));
+  for (const name of ["node", "npm"]) symlinkSync(join(dirname(node), name), join(own, name));
+  const PATH = [own, paths[backend]].join(delimiter);
   const env = { ...Object.fromEntries(inherited), PATH, QUOIN_CACHE_DIR: join(project, "cache") };
   writeFileSync(join(project, "package.json"), JSON.stringify({ type: "module" }));
   output("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", sources[source]], { cwd: project, env });
