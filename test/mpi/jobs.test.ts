@@ -153,6 +153,7 @@ describe.skipIf(!hasBoth)(needing(hasBoth, "Debian's mpich and openmpi-bin", "un
     const epochs = ["--param", `epochs=${(done?.[1].split(",").length ?? 0) + 2}`];
     const resumed = await launch("mpich", 2, train(...epochs, "--out", "broken", "--resume"), folder);
     expect(resumed.stderr).toContain("resuming after");
+    expect(resumed.status, resumed.stderr).toBe(0);
     await launch("mpich", 2, train(...epochs, "--out", "whole"), folder);
     const [first, second] = ["broken", "whole"].map((run) => readFileSync(join(folder, run, "model.safetensors")));
     expect(first).toEqual(second);
