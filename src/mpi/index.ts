@@ -18,6 +18,18 @@ function isSocket(descriptor: number): boolean {
   }
 }
 
+/**
+ * UCX, which both MPIs may use, patches the C library's memory calls and moves the end of the heap to test them. Node's
+ * other threads allocate meanwhile, so now and then that corrupts the heap. It also takes the signal that V8 traps with.
+ */
+const ucxDefaults = {
+  UCX_MEM_EVENTS: "no",
+  UCX_MEM_MALLOC_HOOKS: "no",
+  UCX_MEM_MALLOC_RELOC: "no",
+  UCX_MEM_MMAP_HOOK_MODE: "none",
+  UCX_ERROR_SIGNALS: "SIGILL,SIGBUS,SIGFPE",
+};
+
 function channelFor(launcher: Launcher): Channel {
   if (launcher.descriptor !== undefined && !isSocket(launcher.descriptor)) {
     throw new RuntimeError(`the connection to ${launcher.name} was closed before it reached Quoin`, undefined, {
@@ -27,6 +39,7 @@ function channelFor(launcher: Launcher): Channel {
       ],
     });
   }
+  for (const [name, value] of Object.entries(ucxDefaults)) process.env[name] ??= value;
   const library = libraryFor(launcher, process.env);
   const channel = new Channel(library);
   if (launcher.count === undefined || launcher.count === channel.count) return channel;
