@@ -6,12 +6,20 @@ import type { Storage, StoredTensor } from "./storage.ts";
 
 /** Refuses a part of a nest whose contents are not its fields, and one that lies inside itself. */
 export function ensureOpen(part: unknown, outer: readonly unknown[]): void {
-  const kind = Object.prototype.toString.call(part).slice("[object ".length, -1);
-  if (!["Object", "Array", "Module"].includes(kind)) {
+  const tag = Object.prototype.toString.call(part);
+  if (tag !== "[object Object]" && tag !== "[object Array]" && tag !== "[object Module]") {
+    const kind = tag.slice("[object ".length, -1);
     const found = `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
     throw new TypeError(`expected tensors in objects and arrays, and found ${found}`);
   }
   if (outer.includes(part)) throw new TypeError("the value contains itself");
+}
+
+/** Each step of a training loop comes here. A field that the copy has already is assigned quickly, and safely if it is `__proto__`. */
+function mapFields(record: object, map: (field: unknown) => unknown): object {
+  const copy: Record<string, unknown> = { ...record };
+  for (const name of Object.keys(copy)) copy[name] = map(copy[name]);
+  return copy;
 }
 
 /** A copy of a nest of objects and arrays, in which `change` has replaced each part for which it gives something. */
@@ -21,10 +29,12 @@ export function replaceParts<T>(value: T, change: (part: unknown) => object | un
   if (changed) return changed as T;
   if ((!isObject(value) || ArrayBuffer.isView(value)) && !Array.isArray(value)) return value;
   ensureOpen(value, outer);
-  const inside = (part: unknown) => replaceParts(part, change, [...outer, value]);
-  const fields = () => Object.entries(value ?? {}).map(([name, field]) => [name, inside(field)]);
+  outer.push(value);
+  const inside = (part: unknown) => replaceParts(part, change, outer);
+  const copy = Array.isArray(value) ? value.map(inside) : mapFields(value ?? {}, inside);
+  outer.pop();
   // As above.
-  return (Array.isArray(value) ? value.map(inside) : Object.fromEntries(fields())) as T;
+  return copy as T;
 }
 
 /** Marks the stored tensors of a nest as given up. */

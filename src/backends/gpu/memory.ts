@@ -96,12 +96,12 @@ export class DeviceMemory {
   }
 
   /** A block with one holder. */
-  allocate(bytes: number): Block {
+  allocate(bytes: number, isResult = false): Block {
     const { pool, device } = this;
-    let block = pool.take(bytes);
+    let block = pool.take(bytes, isResult);
     if (!block && bytes <= device.mostBufferBytes) {
       this.sweep();
-      block = pool.take(bytes);
+      block = pool.take(bytes, isResult);
     }
     if (block) return block;
     const note =

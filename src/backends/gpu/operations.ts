@@ -46,12 +46,13 @@ const preparations: { [K in Step["kind"]]: Preparation<K> } = {
   allocate({ result, bytes, heir, place }, routine) {
     const sizes = bytes.map(sizeOf);
     const ending = routine.linkage.device.overwritesOperands ? heir : undefined;
+    const isResult = routine.source.results.some(({ register }) => register === result);
     routine.define(result, (frame) => {
       if (ending !== undefined && frame.buffer(ending).isAlone) return retained(frame.registers[ending]);
       frame.run.place = place;
       let largest = 0;
       for (const size of sizes) largest = Math.max(largest, size(frame));
-      return frame.run.holds.allocate(largest);
+      return frame.run.holds.allocate(largest, isResult);
     });
   },
   constant: ({ result, constant }, routine) => routine.define(result, () => routine.linkage.constant(constant)),

@@ -10,6 +10,8 @@ export interface Block {
   readonly capacity: number;
   /** Counts up from the first block that was made. */
   readonly age: number;
+  /** Whether it is for what a call gives back. Were such a block taken from among the others, they would all move up. */
+  readonly isForResults: boolean;
   /** How many calls, constants and tensors hold it. One that is alone may write to it. */
   holders: number;
 }
@@ -19,6 +21,9 @@ function capacityFor(bytes: number): number {
   const step = bytes < 8 * leastBytes ? leastBytes : bytes < 2 ** 31 ? 1 << (28 - Math.clz32(bytes)) : 2 ** 28;
   return Math.max(leastBytes, Math.ceil(bytes / step) * step);
 }
+
+/** Capacities are even. */
+const shelfFor = (capacity: number, isForResults: boolean): number => capacity + (isForResults ? 1 : 0);
 
 export class Pool {
   usedBytes = 0;
@@ -31,13 +36,13 @@ export class Pool {
   constructor(private readonly device: Device) {}
 
   /** A block with one holder, or nothing if there is no room. */
-  take(bytes: number): Block | undefined {
+  take(bytes: number, isForResults: boolean): Block | undefined {
     const { mostBufferBytes } = this.device;
     if (bytes > mostBufferBytes) return undefined;
     const capacity = Math.min(capacityFor(bytes), mostBufferBytes);
-    let block = this.idle.get(capacity)?.pop();
+    let block = this.idle.get(shelfFor(capacity, isForResults))?.pop();
     if (block) this.idleBytes -= capacity;
-    else block = this.make(capacity);
+    else block = this.make(capacity, isForResults);
     if (!block) return undefined;
     block.holders = 1;
     this.usedBytes += capacity;
@@ -50,9 +55,10 @@ export class Pool {
     if (--block.holders > 0) return;
     this.usedBytes -= block.capacity;
     this.idleBytes += block.capacity;
-    const blocks = this.idle.get(block.capacity);
+    const shelf = shelfFor(block.capacity, block.isForResults);
+    const blocks = this.idle.get(shelf);
     if (!blocks) {
-      this.idle.set(block.capacity, [block]);
+      this.idle.set(shelf, [block]);
       return;
     }
     let place = blocks.length;
@@ -67,13 +73,13 @@ export class Pool {
     this.idleBytes = 0;
   }
 
-  private make(capacity: number): Block | undefined {
+  private make(capacity: number, isForResults: boolean): Block | undefined {
     if (this.idleBytes > Math.max(leastIdleBytes, 2 * this.peakBytes)) this.trim();
     let buffer = this.device.allocate(capacity);
     if (buffer === undefined && this.idleBytes > 0) {
       this.trim();
       buffer = this.device.allocate(capacity);
     }
-    return buffer === undefined ? undefined : { buffer, capacity, age: this.made++, holders: 0 };
+    return buffer === undefined ? undefined : { buffer, capacity, age: this.made++, isForResults, holders: 0 };
   }
 }

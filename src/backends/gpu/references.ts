@@ -53,8 +53,8 @@ export class Holds {
     return this.buffers.add(new HeldBuffer(block, bytes));
   }
 
-  allocate(bytes: number): HeldBuffer {
-    return this.adopt(this.memory.allocate(bytes), bytes);
+  allocate(bytes: number, isResult = false): HeldBuffer {
+    return this.adopt(this.memory.allocate(bytes, isResult), bytes);
   }
 
   upload(elements: Elements): HeldBuffer {

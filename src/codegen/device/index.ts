@@ -5,7 +5,7 @@ import type { DType } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import type { IrFunction, Program, Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar } from "../../ir/types.ts";
-import { GpuScheduler } from "../gpu/index.ts";
+import { GpuScheduler, heirsOnGpu } from "../gpu/index.ts";
 import type { GpuTarget } from "../gpu/target.ts";
 import { measureOf, probesOf } from "../host/measure.ts";
 import { planFunction, refusingOverflow } from "../index.ts";
@@ -168,7 +168,8 @@ class Lowering {
 
   private launch(work: Work): void {
     const { host } = this;
-    for (const value of definedBy(work)) host.allocateFor(value, "heirs" in work ? work.heirs?.get(value) : undefined);
+    const heirs = heirsOnGpu(work);
+    for (const value of definedBy(work)) host.allocateFor(value, heirs.get(value));
     if (work.kind === "contraction") host.define(work.instruction.results[0], host.registerOf(work.into));
     this.schedule(work);
   }

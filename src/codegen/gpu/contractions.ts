@@ -56,7 +56,7 @@ function batchStrideOf({ strides }: View, batch: readonly Dim[]): Dim | undefine
 }
 
 /** Offers the product to the device's library, if it is in a form that one takes. The epilogue is then a launch of its own. */
-function offerOf(launcher: Launcher, { instruction, views, epilogue }: Contraction): Offer | undefined {
+function offerOf(launcher: Launcher, { instruction, views, epilogue, spareForInto }: Contraction): Offer | undefined {
   const [result] = instruction.results;
   const [dtype, shape] = [dtypeOf(result), shapeOf(result)];
   const batch = shape.slice(0, -2);
@@ -68,18 +68,14 @@ function offerOf(launcher: Launcher, { instruction, views, epilogue }: Contracti
   });
   if (!launcher.target.offersProducts || !left || !right || (dtype !== "f32" && dtype !== "f64")) return undefined;
   const [[rows, columns], [depth]] = [shape.slice(-2), shapeOf(instruction.operands[0]).slice(-1)];
-  const product = {
-    dtype,
-    batch: dims.product(batch),
-    rows,
-    depth,
-    columns,
-    left,
-    right,
-    result: launcher.registerOf(result),
+  const product = { dtype, batch: dims.product(batch), rows, depth, columns, left, right };
+  const finish = () => epilogue && scheduleKernel(launcher, collapseLoops(epilogue));
+  return (byTiles) => {
+    const offer = () => launcher.site.offer({ ...product, result: launcher.registerOf(result) }, finish, byTiles);
+    // A library would write over what the epilogue has yet to read.
+    if (spareForInto) launcher.setAside(result, offer);
+    else offer();
   };
-  return (byTiles) =>
-    launcher.site.offer(product, () => epilogue && scheduleKernel(launcher, collapseLoops(epilogue)), byTiles);
 }
 
 export function scheduleDot(launcher: Launcher, work: Contraction): void {

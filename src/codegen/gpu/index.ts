@@ -7,7 +7,7 @@ import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import type { DeviceSite } from "../device/site.ts";
 import * as e from "../loop/expression.ts";
 import type { GpuKernel } from "../loop/ir.ts";
-import type { Work } from "../plan/host-ir.ts";
+import type { Heirs, Work } from "../plan/host-ir.ts";
 import { convertElement, sortKey } from "../schedule/elements.ts";
 import { scheduleAttention } from "./attention.ts";
 import { Catalogue } from "./catalogue.ts";
@@ -66,6 +66,12 @@ function scheduleInstruction(launcher: Launcher, instruction: Instruction): void
   cumulate(launcher, { source: operands[0], outer, length: shape[op.axis], inner }, results[0]);
 }
 
+/** Sums stay in registers here, so a contraction needs no memory of its own. */
+export function heirsOnGpu(work: Work): Heirs {
+  const heirs = new Map("heirs" in work ? work.heirs : []);
+  return work.kind === "contraction" && work.spareForInto ? heirs.set(work.into, work.spareForInto) : heirs;
+}
+
 /** Schedules the work of one program. Kernels that come out the same are one object. */
 export class GpuScheduler {
   private readonly catalogue: Catalogue;
@@ -76,8 +82,7 @@ export class GpuScheduler {
 
   /** For a kernel, a write, a contraction, `cumulate` or `argsort`. The results have their buffers already. */
   schedule(site: DeviceSite<GpuKernel>, work: Work): void {
-    const heirs = "heirs" in work ? [...(work.heirs ?? [])].flat() : [];
-    const launcher = new Launcher(site, this.catalogue, heirs);
+    const launcher = new Launcher(site, this.catalogue, [...heirsOnGpu(work)].flat());
     if (work.kind === "contraction") scheduleContraction(launcher, work);
     else if (work.kind === "instruction") scheduleInstruction(launcher, work.instruction);
     else scheduleKernel(launcher, work.kernel);

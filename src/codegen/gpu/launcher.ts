@@ -5,9 +5,11 @@ import { present } from "../../base/invariant.ts";
 import type { Dim, DimLike } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { tensorType, type Value } from "../../ir/ops.ts";
+import { tensorTypeOf } from "../../ir/types.ts";
 import type { DeviceSite } from "../device/site.ts";
 import type { BufferParameter, Expression, GpuKernel, Local, SharedArray } from "../loop/ir.ts";
 import { everyStatement, outline } from "../loop/outline.ts";
+import { bytesOf } from "../plan/buffers.ts";
 import type { Catalogue } from "./catalogue.ts";
 import { divideUp, fixedPowerOfTwoFor, usualThreads } from "./extents.ts";
 import type { GpuTarget } from "./target.ts";
@@ -67,6 +69,13 @@ export class Launcher implements Places {
     const value = { type: tensorType(dtype, [length]) };
     this.registers.set(value, this.site.scratch(dims.multiply(length, byteSize(dtype))));
     return value;
+  }
+
+  /** Keeps a value in a temporary tensor while `write` runs. */
+  setAside(value: Value, write: () => void): void {
+    this.registers.set(value, this.site.scratch(bytesOf(tensorTypeOf(value))));
+    write();
+    this.registers.delete(value);
   }
 
   ifLess(left: DimLike, right: DimLike, whenLess: () => void, otherwise: () => void): void {

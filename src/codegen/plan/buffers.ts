@@ -6,9 +6,8 @@ import { byteSize } from "../../base/dtype.ts";
 import type { Span } from "../../base/source.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Instruction, Value } from "../../ir/ops.ts";
-import { sameType, tensorTypeOf } from "../../ir/types.ts";
-import { reachable } from "../kernel/formula.ts";
-import { type Kernel, overlaps, rootsOf, sourcesOf, targetsOf } from "../kernel/kernel.ts";
+import { tensorTypeOf } from "../../ir/types.ts";
+import { type Lifetimes, passedIn, withHeirs } from "./heirs.ts";
 import { definedBy, hasBuffer, isWork, type Region, readBy, type Step, takenBy, usedBy, type Work } from "./host-ir.ts";
 import { vacatingReads } from "./vacating.ts";
 
@@ -103,29 +102,9 @@ function planArenas(work: readonly Work[], lastUse: ReadonlyMap<Value, number>, 
   return planners;
 }
 
-/** A kernel reads these before it starts, but an epilogue starts again for each tile. */
-const readAtFixedPlaces = ({ stores }: Kernel): Value[] =>
-  reachable(rootsOf(stores)).flatMap((each) => (each.kind === "load" && each.loops.size === 0 ? each.source : []));
-
-/** Lets each counted target overwrite a source that ends here, as an optimiser's new weights can the old ones. */
-function withHeirs(work: Work, counted: ReadonlySet<Value>, ends: (value: Value) => boolean): Work {
-  if (work.kind !== "kernel" && work.kind !== "contraction") return work;
-  const kernel = work.kind === "kernel" ? work.kernel : work.epilogue;
-  if (!kernel) return work;
-  const inUse =
-    work.kind === "kernel" ? [] : [work.into, ...work.views.map(({ source }) => source), ...readAtFixedPlaces(kernel)];
-  const spare = new Set([...sourcesOf(kernel)].filter((source) => ends(source) && !inUse.includes(source)));
-  const heirs = new Map<Value, Value>();
-  for (const target of targetsOf(kernel)) {
-    if (!counted.has(target) || inUse.includes(target)) continue;
-    const source = [...spare].find((each) => sameType(each.type, target.type) && !overlaps(kernel, each, target));
-    if (source && spare.delete(source)) heirs.set(target, source);
-  }
-  return { ...work, heirs };
-}
-
 /** `inherited` are outer values whose last reference the region is given, because they die inside it. */
-function planRegion(region: Region, inherited: readonly Value[], counted: ReadonlySet<Value>): Region {
+function planRegion(region: Region, inherited: readonly Value[], lifetimes: Lifetimes): Region {
+  const { counted } = lifetimes;
   const work = region.steps.filter(isWork);
   const lastUse = new Map<Value, number>();
   for (const [place, step] of work.entries()) {
@@ -152,8 +131,8 @@ function planRegion(region: Region, inherited: readonly Value[], counted: Readon
     if (step.kind === "instruction") {
       const isBranch = step.instruction.op.kind === "if";
       const bequeathed = isBranch ? [...readBy(step)].filter((value) => dies(value) && owned.delete(value)) : [];
-      steps.push({ ...step, regions: step.regions.map((inner) => planRegion(inner, bequeathed, counted)) });
-    } else steps.push(withHeirs(step, counted, (value) => dies(value) && owned.has(value)));
+      steps.push({ ...step, regions: step.regions.map((inner) => planRegion(inner, bequeathed, lifetimes)) });
+    } else steps.push(withHeirs(step, lifetimes, (value) => dies(value) && owned.has(value)));
     for (const value of definedBy(step)) if (counted.has(value)) owned.add(value);
     release([...usedBy(step), ...definedBy(step)].filter(dies));
     for (const { arena, end } of arenas) if (end === place) steps.push({ kind: "free", arena });
@@ -165,6 +144,6 @@ function planRegion(region: Region, inherited: readonly Value[], counted: Readon
 export function planBuffers(body: Region): Plan {
   const counted = new Set<Value>();
   findCounted(body, counted);
-  const planned = planRegion(body, [], counted);
+  const planned = planRegion(body, [], { counted, passed: passedIn(body) });
   return { body: planned, counted, vacating: vacatingReads(planned) };
 }

@@ -58,6 +58,8 @@ export type Work =
       /** The value in whose buffer the result is computed. */
       readonly into: Value;
       readonly heirs?: Heirs;
+      /** A source that `into` may take over too, in a schedule that keeps the sums elsewhere until the epilogue. */
+      readonly spareForInto?: Value | undefined;
       readonly span: Span;
     }
   /** Its operands are stored values, and `regions` stand for its blocks. */
