@@ -5,6 +5,7 @@
 import { present } from "../base/invariant.ts";
 import { type AddressSpace, Storage } from "../runtime/storage.ts";
 import {
+  axisName,
   type Device,
   type Form,
   type Kind,
@@ -102,10 +103,12 @@ export class Trace {
       throw new TraceError(`${call} cannot be traced by \`${this.name}\`: its elements decide its result's size`);
     }
     this.devices.add(form.device);
-    const bindings = operands.map(
-      (operand, position) =>
-        `let ${operandName(position)} = ${this.spell(operand, form.operands[position], isRecorded)}; `,
-    );
+    const bindings = form.operands.map((kind, position) => {
+      const value = this.spell(operands[position], kind, isRecorded);
+      // The body's sizes become numbers, while under `vmap` an input's are names: the checker must see that they agree.
+      const isMeasured = kind.shape.some((_, axis) => form.body.includes(`$${axisName(position, axis)}`));
+      return `let ${operandName(position)} = ${isMeasured ? reshaped(value, kind.shape) : value}; `;
+    });
     const tensors = results.map(standIn);
     const names = tensors.map(({ storage, kind }) => this.define(storage, kind, isRecorded).name);
     this.statements.push(`let ${tupleOf(names)} = { ${bindings.join("")}${literalBody(form)} };`);

@@ -71,7 +71,7 @@ for (const { device, title, isThere } of devices) {
     beforeAll(() => (device === "cuda" ? useCuda() : undefined));
     const sample = () => new q.Tensor([1, 2, 3, 4, 5, 6], [2, 3], device, "f32");
 
-    const mustWait = /filter|unique|iterateUntil/;
+    const mustWait = /\b(filter|unique|iterateUntil)\(/;
     const tried = calls.filter(({ eager }) => isWhole || /^(v\.filter|q\.vjp|q\.arange)/.test(eager));
     test.each(tried.map(({ eager }) => eager))("%s, and its gradients", async (expression) => {
       if (device === "webgpu" && mustWait.test(expression)) {

@@ -11,6 +11,7 @@ import {
   stack,
   Tensor,
   tensor,
+  vmap,
   zeros,
 } from "../../src/index.ts";
 
@@ -243,6 +244,12 @@ describe("many parts and large tables", () => {
     const parts: Tensor[] = [tensor([2n ** 30n + 1n]), ...upTo(9).map(() => ones([1])), ones([2], { dtype: "f64" })];
     expect(concat(parts).index([0])).toBe(2 ** 30 + 1);
     expect(() => stack(parts)).toThrow("`stack` of i64[1], f64[2]");
+  });
+
+  test("a traced function can gather from a tensor that it captures", () => {
+    const table = arange(4).mul(10);
+    expect(vmap((id: Tensor) => table.gather(id))(tensor([3n, 1n])).toVector()).toEqual([30, 10]);
+    expect(vmap((ids: Tensor) => table.gather(ids))(tensor([[3n, 0n]])).toVector()).toEqual([30, 0]);
   });
 
   test("a few rows of a large table are a copy, are range-checked, and pass gradients", () => {
