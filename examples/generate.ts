@@ -24,7 +24,7 @@ try {
 
   const { ids } = tokenizer.encode(prompt);
   let shown = 0;
-  for (const id of llama.generate([...ids], tokens, temperature, seed)) {
+  for await (const id of llama.generate([...ids], tokens, temperature, seed)) {
     ids.push(id);
     // A token may end in the middle of a character, which then waits for the next.
     const text = tokenizer.decode(ids, { skip_special_tokens: true, clean_up_tokenization_spaces: false });

@@ -32,9 +32,19 @@ interface Rope {
 
 type Caches = { keys: Tensor; values: Tensor }[];
 
+/** WebGPU gives promises, so every call is awaited. */
+type Given<Result> = Result | Promise<Result>;
+
 interface Decoder {
-  decode(model: object, head: unknown, settings: object, caches: Caches, used: number, ids: number[]): [Tensor, Caches];
-  sample(logits: Tensor, temperature: number, seed: number): Tensor;
+  decode(
+    model: object,
+    head: unknown,
+    settings: object,
+    caches: Caches,
+    used: number,
+    ids: number[],
+  ): Given<[Tensor, Caches]>;
+  sample(logits: Tensor, temperature: number, seed: number): Given<Tensor>;
 }
 
 /** The angle by which each pair of a head's elements turns from one position to the next. */
@@ -66,26 +76,27 @@ export async function loadLlama(folder: string, options: CompileOptions = {}) {
   if (config.tie_word_embeddings) model.embed_tokens ??= lm_head;
   const head = config.tie_word_embeddings ? model.embed_tokens : lm_head;
   const headSize = config.head_dim ?? config.hidden_size / config.num_attention_heads;
-  const settings = { eps: config.rms_norm_eps, frequencies: tensor(frequenciesOf(config, headSize)) };
+  const settings = { eps: config.rms_norm_eps, frequencies: program.place(tensor(frequenciesOf(config, headSize))) };
 
   /** Starts a text of at most `capacity` tokens. The function that it gives reads more, and gives the next one's logits. */
-  function start(capacity: number): (ids: number[]) => Tensor {
+  function start(capacity: number): (ids: number[]) => Promise<Tensor> {
     const shape = [config.num_key_value_heads ?? config.num_attention_heads, capacity, headSize];
     const empty = new Tensor(new Float32Array(shape[0] * capacity * headSize), shape, "cpu", "f32");
     let caches: Caches = Array(config.num_hidden_layers).fill({ keys: empty, values: empty });
     let used = 0;
-    return (ids) => {
-      const [logits, next] = decode(model, head, settings, donate(caches), used, ids);
+    return async (ids) => {
+      const [logits, next] = await decode(model, head, settings, donate(caches), used, ids);
       [caches, used] = [next, used + ids.length];
       return logits;
     };
   }
 
-  function* generate(prompt: number[], count: number, temperature = 0, seed = 0): Generator<number> {
+  async function* generate(prompt: number[], count: number, temperature = 0, seed = 0): AsyncGenerator<number> {
     // The capacity is compiled in, so texts of about one length share their code.
     const read = start(1024 * Math.ceil((prompt.length + count) / 1024));
     for (let ids = prompt, made = 0; made < count; made++) {
-      ids = [sample(read(ids), temperature, seed * 2 ** 32 + made).item()];
+      const token = await sample(await read(ids), temperature, seed * 2 ** 32 + made);
+      ids = [Number((await token.read())[0])];
       if ([config.eos_token_id].flat().includes(ids[0])) return;
       yield ids[0];
     }

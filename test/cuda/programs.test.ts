@@ -105,6 +105,16 @@ describe.skipIf(!hasCuda)(needingCuda("on CUDA"), isWhole ? { timeout: 3_600_000
     });
   }
 
+  test("a product's epilogue overwrites what it reads, whether or not cuBLAS takes the product", async () => {
+    const text = "fn descend<N>(w: f32[64, 64], x: f32[N, 64]) -> f32[64, 64] = w - 0.5 * (x.transpose() @ x)";
+    const { functions, place } = await compile<{ descend(w: Tensor, x: Tensor): Tensor }>(text, { backend: "cuda" });
+    const filled = (rows: number) => tensor(new Float32Array(rows * 64).fill(3)).reshape([rows, 64]);
+    for (const rows of [8, 4096]) {
+      const result = functions.descend(donate(place(filled(64))), filled(rows));
+      expect(new Set(result.toVector())).toEqual(new Set([3 - 4.5 * rows]));
+    }
+  });
+
   test("a training step is replayed as one graph, with no wait, and learns as the interpreter does", async () => {
     const text = `
       type Net is { first: f32[5, 16], last: f32[16, 3] };

@@ -56,6 +56,33 @@ describe("the executor", () => {
     expect(steps[11]).toEqual(steps[9]);
   });
 
+  test.each(["adam(net, gradient, state)", "adamw(net, clip_grad_norm(gradient, 1.0), state)"])(
+    "with donated weights, only the loss moves from one step of %s to the next",
+    async (update) => {
+      const { device, functions, place } = await recorded<Training>(`
+        type Net is { first: f32[8, 8], layers: [f32[8, 8]; 2], b: f32[8] };
+        fn loss(net: Net, x: f32[5, 8]) -> f32 {
+            let mut h = x @ net.first + net.b;
+            for w in net.layers { h = tanh(h @ w); }
+            mean(h * h)
+        }
+        fn start(net: Net) -> AdamState<Net> = adam_init(net)
+        fn step(net: Net, state: AdamState<Net>, x: f32[5, 8]) -> (Net, AdamState<Net>, f32) {
+            let (value, gradient) = value_and_grad(loss)(net, x);
+            let (next, next_state) = ${update};
+            (next, next_state, value)
+        }`);
+      const [first, x] = place([{ first: zeros(8, 8), layers: [zeros(8, 8), zeros(8, 8)], b: zeros(8) }, zeros(5, 8)]);
+      let [net, state] = [first, functions.start(first)];
+      const logs = Array.from({ length: 4 }, () => {
+        device.take();
+        [net, state] = functions.step(donate(net), donate(state), x);
+        return device.take();
+      });
+      expect(logs[3].filter((entry, at) => entry !== logs[2][at])).toHaveLength(1);
+    },
+  );
+
   test("each turn of a training loop is one stretch of the same launches", async () => {
     const { device, functions, place } = await recorded<Training>(training);
     const { net, x, y } = place(batch());

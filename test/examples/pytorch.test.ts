@@ -57,11 +57,11 @@ describe.skipIf(!python)(needing(python, "PyTorch", "beside PyTorch"), () => {
       const [vocabulary] = expected.logits.shape.slice(1);
       let used = 0;
       for (const count of [7, 1, 1, 33, 2, ...Array(16).fill(1)]) {
-        const ours = read(ids.slice(used, used + count)).toVector();
+        const ours = Array.from(await (await read(ids.slice(used, used + count))).read(), Number);
         used += count;
         expect(widestGap(ours, logits.slice((used - 1) * vocabulary, used * vocabulary))).toBeLessThan(1e-4);
       }
-      expect(() => read([0])).toThrow("requires `used + T <= Capacity`");
+      await expect(read([0])).rejects.toThrow("requires `used + T <= Capacity`");
     });
   });
 
@@ -70,7 +70,8 @@ describe.skipIf(!python)(needing(python, "PyTorch", "beside PyTorch"), () => {
     onTestFinished(() => compiles.mockRestore());
     const greedy = (await expectedOf("f32")).greedy.toVector();
     const llama = await loadLlama(join(folder, "f32"), { backend: "wasm" });
-    const made = [...llama.generate(greedy.slice(0, 5), 500)];
+    const made: number[] = [];
+    for await (const id of llama.generate(greedy.slice(0, 5), 500)) made.push(id);
     expect(made).toHaveLength(500);
     expect(made.slice(0, 20)).toEqual(greedy.slice(5));
     expect(compiles.mock.calls.map(([{ name }]) => name)).toEqual(["decode", "sample"]);
