@@ -18,7 +18,7 @@ import { fitTo, hintOf, type Role } from "./fit.ts";
 import { unknownType } from "./inference.ts";
 import type { Local } from "./items.ts";
 import { defaultElement } from "./literals.ts";
-import { pathOf } from "./names.ts";
+import { pathOf, resolve, valueUse } from "./names.ts";
 import { type Checked, evaluate, hold, intrinsic, isInvalid } from "./nodes.ts";
 import { applyBinary } from "./operators.ts";
 import { noteValue } from "./patterns.ts";
@@ -190,13 +190,15 @@ function assign(
     entry.kind !== "local" &&
     entry.kind !== "broken" &&
     scope.namespace.variables?.has(path?.name ?? "") !== true;
-  const place = scope.attempt(target.span, () =>
-    isItem
-      ? scope.fail("E1104", target.span, `cannot assign to \`${quote(target.span)}\``, {
-          label: "it is not a `let mut`",
-        })
-      : placeOf(scope, check(scope, target), steps),
-  );
+  const place = scope.attempt(target.span, () => {
+    if (isItem)
+      scope.fail("E1104", target.span, `cannot assign to \`${quote(target.span)}\``, {
+        label: "it is not a `let mut`",
+      });
+    if (path && !entry && !operator)
+      resolve(scope, path, valueUse, `help: to make a variable, write \`let ${path.name} = …\``);
+    return placeOf(scope, check(scope, target), steps);
+  });
   if (!place) {
     source.check({ type: invalid });
     return;

@@ -1,5 +1,6 @@
 // Checking an expression: the dispatch on its kind, and the kinds that need no file of their own.
 import type { Span } from "../base/source.ts";
+import { respelling } from "../base/spelling.ts";
 import { limitRank } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
 import { isTypeName, limitWeight } from "./annotations.ts";
@@ -14,10 +15,10 @@ import { hasHoles, isHole } from "./inference.ts";
 import type { Entry, Local } from "./items.ts";
 import { functionValue } from "./lambdas.ts";
 import { untyped, wholeNumber } from "./literals.ts";
-import { type Path, pathOf, resolve, suggest, valueUse } from "./names.ts";
+import { functionUse, type Path, pathOf, resolve, suggest, valueUse } from "./names.ts";
 import { access, block, type Checked, drop, invalidAt, isInvalid, read, sizeAt, textAt, truthAt } from "./nodes.ts";
 import { checkBinary, checkReduction, checkUnary } from "./operators.ts";
-import type { Scope } from "./scope.ts";
+import type { Details, Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
 import { count, describe, listNames, quote } from "./show.ts";
 import { isShapeSyntax, readShape } from "./sizes.ts";
@@ -84,6 +85,14 @@ export function fieldOf(value: Checked, position: number, span = value.span): Ch
   };
 }
 
+/** For `x.T`, and for `x.sum` with no parentheses. */
+function callMeantBy(scope: Scope, { text, span }: ast.Name): Details | undefined {
+  const entry = scope.lookUp(text, functionUse.suits);
+  if (text !== "T" && !(entry && functionUse.suits(entry))) return undefined;
+  const call = `${text === "T" ? "transpose" : text}()`;
+  return { notes: [`help: did you mean \`.${call}\`?`], fixes: [respelling(span, call)] };
+}
+
 export function positionOfField(scope: Scope, value: Checked, name: ast.Name): number {
   const { type } = value;
   scope.session.observer?.selected(scope, name, type);
@@ -95,7 +104,9 @@ export function positionOfField(scope: Scope, value: Checked, name: ast.Name): n
       ? [`note: no type is called \`${describe(type)}\`, so it is a generic that stands for any type`]
       : []),
   ];
-  const details = suggest(name, type.kind === "tensor" ? ["shape"] : fields, ...notes);
+  const details =
+    (type.kind === "tensor" && callMeantBy(scope, name)) ||
+    suggest(name, type.kind === "tensor" ? ["shape"] : fields, ...notes);
   return scope.fail("E1101", name.span, `${describe(type)} has no field \`${name.text}\``, details);
 }
 

@@ -2,6 +2,7 @@
 import type { Span } from "../base/source.ts";
 import { closestName, respelling } from "../base/spelling.ts";
 import type * as ast from "../syntax/ast.ts";
+import { ourWordFor } from "./habits.ts";
 import type { Entry } from "./items.ts";
 import type { Details, Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
@@ -85,8 +86,8 @@ export function find(scope: Scope, path: Path, use: Use): Entry | undefined {
   return found;
 }
 
-/** Like `find`, and reports a name that stands for nothing. */
-export function resolve(scope: Scope, path: Path, use: Use): Entry {
+/** Like `find`, and reports a name that stands for nothing, with any advice that the place has to give. */
+export function resolve(scope: Scope, path: Path, use: Use, ...advice: string[]): Entry {
   const { qualifier, name, span } = path;
   const entry = find(scope, path, use);
   if (entry?.kind === "broken") return abandon();
@@ -107,7 +108,7 @@ export function resolve(scope: Scope, path: Path, use: Use): Entry {
     `note: functions do not see top-level variables`,
     `help: pass \`${name}\` as a parameter, or make it a \`const\``,
   ];
-  const details = isTopLevel ? { notes } : suggest(lastNameOf(path), candidates(scope, use));
+  const details = isTopLevel ? { notes } : suggest(lastNameOf(path), candidates(scope, use), ...advice);
   return scope.fail("E1101", span, `unknown ${use.noun} \`${name}\``, details);
 }
 
@@ -130,7 +131,8 @@ export function* candidates(scope: Scope, use: Use): Generator<string> {
 
 /** The notes, and after them the name that was probably meant. Only a name that is written out can be corrected. */
 export function suggest(name: { text: string; span?: Span }, known: Iterable<string>, ...notes: string[]): Details {
-  const meant = closestName(name.text, known);
+  const [names, ours] = [[...known], ourWordFor.get(name.text)];
+  const meant = ours && names.includes(ours) ? ours : closestName(name.text, names);
   if (!meant || meant === name.text) return { notes };
   return { notes: [...notes, `help: did you mean \`${meant}\`?`], fixes: name.span && [respelling(name.span, meant)] };
 }

@@ -287,7 +287,11 @@ export function shapeOfValue(reader: Reader, value: Checked): Axes {
   }
   const sizes = value.type.kind === "tensor" && value.type.shape.length === 1 ? value.literal?.whole : undefined;
   if (sizes) return sizes.map((size) => obligeNatural(reader, of(Number(size)), value.span));
-  const notes = isIntegerScalar(value.type) ? [`help: write it as a list: \`[${quote(value.span)}]\``] : [];
+  const notes = isIntegerScalar(value.type)
+    ? [
+        `help: write all the sizes in one list: \`[${quote(value.span)}, …]\`, or for one axis \`[${quote(value.span)}]\``,
+      ]
+    : [];
   return reader.scope.fail(
     "E1102",
     value.span,

@@ -31,6 +31,8 @@ export type NameKind =
   | "protocol"
   | "module"
   | "keyword"
+  | "attribute"
+  | "column"
   | "file"
   | "folder"
   | "value";

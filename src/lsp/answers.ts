@@ -19,6 +19,8 @@ const kinds: { readonly [Kind in NameKind]: readonly [lsp.CompletionItemKind, ls
   protocol: [Item.Interface, Outline.Interface],
   module: [Item.Module, Outline.Module],
   keyword: [Item.Keyword, Outline.Key],
+  attribute: [Item.Keyword, Outline.Key],
+  column: [Item.Field, Outline.Field],
   file: [Item.File, Outline.File],
   folder: [Item.Folder, Outline.File],
   value: [Item.EnumMember, Outline.EnumMember],
@@ -46,9 +48,25 @@ export const hoverOf = ({ span, code, doc }: Hover): lsp.Hover => ({
   contents: markdown(`\`\`\`quoin\n${code}\n\`\`\`${doc ? `\n\n${doc}` : ""}`),
 });
 
-export function completionsOf({ span, items }: Completions): lsp.CompletionItem[] {
+/**
+ * The characters after which an editor asks unbidden, and what each may start. They also close a text, divide,
+ * multiply and make a range, and a list that opened there would take the next Enter for a choice.
+ */
+export const triggers: Readonly<Record<string, (kind: NameKind, before: string) => boolean>> = {
+  ".": (_, before) => !before.endsWith(".."),
+  $: (kind) => kind === "constant",
+  "@": (kind) => kind === "attribute",
+  '"': (kind) => kind === "file" || kind === "folder" || kind === "column",
+  "/": (kind) => kind === "file" || kind === "folder",
+};
+
+export function completionsOf({ span, items }: Completions, trigger = ""): lsp.CompletionItem[] {
   const range = rangeOf(span);
-  return items.map(({ label, kind, insert = label, detail, doc }, position) => ({
+  const before = span.file.text.slice(Math.max(0, span.end - 2), span.end);
+  const invited = Object.hasOwn(triggers, trigger)
+    ? items.filter(({ kind }) => triggers[trigger](kind, before))
+    : items;
+  return invited.map(({ label, kind, insert = label, detail, doc }, position) => ({
     label,
     kind: kinds[kind][0],
     detail,

@@ -6,7 +6,7 @@ import type { CheckSettings } from "../driver/check.ts";
 import { nodeHost } from "../driver/node-host.ts";
 import { version } from "../driver/version.generated.ts";
 import { type FolderEntry, Workspace } from "../ide/index.ts";
-import { completionsOf, diagnosticOf, editsTo, hintOf, hoverOf, signatureOf, symbolOf } from "./answers.ts";
+import { completionsOf, diagnosticOf, editsTo, hintOf, hoverOf, signatureOf, symbolOf, triggers } from "./answers.ts";
 import { Addresses, offsetIn, pathOnDisk, rangeOf, textEditOf } from "./documents.ts";
 import { Publisher } from "./publisher.ts";
 
@@ -15,7 +15,7 @@ const capabilities: lsp.ServerCapabilities = {
   textDocumentSync: { openClose: true, change: lsp.TextDocumentSyncKind.Incremental, save: true },
   inlayHintProvider: true,
   hoverProvider: true,
-  completionProvider: { triggerCharacters: [".", "$", "@", '"', "/"] },
+  completionProvider: { triggerCharacters: Object.keys(triggers) },
   signatureHelpProvider: { triggerCharacters: ["(", ","], retriggerCharacters: ["="] },
   definitionProvider: true,
   referencesProvider: true,
@@ -102,7 +102,9 @@ function answerQuestions(connection: lsp.Connection, workspace: Workspace, addre
     const hover = await workspace.hover(...at(place));
     return hover && hoverOf(hover);
   });
-  connection.onCompletion(async (place) => completionsOf(await workspace.completions(...at(place))));
+  connection.onCompletion(async (place) =>
+    completionsOf(await workspace.completions(...at(place)), place.context?.triggerCharacter),
+  );
   connection.onSignatureHelp(async (place) => {
     const help = await workspace.signatureHelp(...at(place));
     return help && signatureOf(help);

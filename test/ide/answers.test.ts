@@ -121,6 +121,7 @@ test("completion puts dimensions first in a shape, and gives types and docs", as
 test("completion knows imports, and what stands behind their prefixes", async () => {
   expect(await editor('import "‸', saved).labels()).toEqual(["layers.qn", "parts/"]);
   expect(await editor('import "parts/m‸";', saved).labels()).toEqual(["more.qn"]);
+  expect(await editor('let x: u8[?N] = load("‸', saved).labels()).toContain("notes.txt");
   expect(await editor('import "layers.qn" as nn;\nnn.‸', saved).labels()).toEqual(["Dense", "dense"]);
   expect(await editor('import "layers.qn" as nn;\nfn f(p: nn.‸', saved).labels()).toEqual(["Dense"]);
 });
@@ -134,6 +135,11 @@ test.each([
   ["dense(relu(x)‸, p);", "‹x: f32[B, In]›"],
   ["dense(sum(x, ‸", "fn sum(x, ‹axis?›, keepdims?)"],
   ["print(1, 2, ‸", "‹...values›"],
+  ["let f = |(a, b), k: f32| a * k; f((1.0, 2.0), ‸", "f((a, b), ‹k: f32›)"],
+  ["let f = |a, k| a * k; f(k=‸", "f(a, ‹k›)"],
+  ["let f = dense; let f = f; f(x, ‸", "‹layer: Dense<In, Out>›"],
+  ["let step = value_and_grad(dense); step(x, ‸", "step(x: f32[B, In], ‹layer: Dense<In, Out>›, gain: f32 = 1.0)"],
+  ["grad(|a, k| a * k)(‸", "grad(‹a›, k)"],
 ])("signature help in %s", async (line, wanted) => {
   expect(await inBody(line).signature()).toContain(wanted);
 });
@@ -230,6 +236,23 @@ test.each([
   expect(await editor(mended).codes()).toEqual([]);
 });
 
+test.each([
+  ["sum(x, dim=0)", "sum(x, axis=0)"],
+  ["x.T @ x", "x.transpose() @ x"],
+  ["x.sum", "x.sum()"],
+  ["cat([x, x])", "concat([x, x])"],
+  ["rand(key(0), [2])", "uniform(key(0), [2])"],
+])("PyTorch's %s becomes %s", async (written, meant) => {
+  const program = (code: string) => `let x = ones([2, 3]);\nprint(${code});`;
+  expect(await editor(program(written)).fixed()).toEqual([program(meant)]);
+  expect(await editor(program(meant)).codes()).toEqual([]);
+});
+
+test("an assignment to a new name is told of `let`", async () => {
+  const [{ code, notes }, ...others] = await editor("x = 1;").workspace.diagnostics("main.qn");
+  expect([code, notes, others]).toEqual(["E1101", ["help: to make a variable, write `let x = …`"], []]);
+});
+
 test("the outline nests fields and methods", () => {
   const items = editor(layers).workspace.outline("main.qn");
   expect(items.map(({ name, children }) => [name, ...children.map((child) => child.name)])).toEqual([
@@ -262,6 +285,28 @@ describe("model files", () => {
     const labels = await model(start + rest).labels();
     expect(labels).toEqual(expect.arrayContaining(offered));
     expect(labels.filter((label) => withheld.includes(label) || label.includes("cursor"))).toEqual([]);
+  });
+
+  const table = { "t.csv": 'a,"b ""x""",kind,y\n1,2,u,3\n2,3,v,4\n3,5,u,1\n4,1,v,2\n5,7,u,9\n' };
+
+  test.each([
+    ["target = ‸", ['"a"', '"b \\"x\\""', '"kind"', '"y"']],
+    ['target = y\n  features = ["a", "k‸', ['b \\"x\\""', 'kind"']],
+    ["target = y\n  features = [\n    a,\n    '‸',\n  ]", ['b "x"', "kind"]],
+    ['target = "y"‸', []],
+    ['missing = "‸', []],
+  ])("columns complete in %j", async (entries, inserted) => {
+    const text = `params:\n  file = "t.csv"\ndataset D:\n  source = csv($file)\n  ${entries}`;
+    expect((await model(text, table).completions()).map(({ insert }) => insert)).toEqual(inserted);
+    expect(await model(text, { "t.csv": "" }).completions()).toEqual([]);
+  });
+
+  test("the table corrects a column, gives `input auto` its width, and can be gone to", async () => {
+    const whole = `${start.replace("3", "auto").replace("= y", '= y\n  features = [a, "kind"]')}  dense 1\n${train}`;
+    expect(await model(whole.replace("kind", "knid"), table).fixed()).toEqual([whole]);
+    expect(await model(whole, table).hinted()).toContain("input auto‹f32[B, 3]›");
+    expect(await model(whole).hinted()).toContain("input auto‹f32[B, Features]›");
+    expect((await model(whole.replace("t.csv", "t‸.csv"), table).definition())?.file.path).toBe("t.csv");
   });
 
   test("signature help, hover and definition", async () => {

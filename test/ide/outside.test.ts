@@ -115,6 +115,8 @@ test("the server answers every kind of question, with non-ASCII names and CRLF",
   expect(await ask("completion", "), mal")).toContainEqual(
     expect.objectContaining({ detail: "f32[N]", textEdit: { range: range(3, 15, 17), newText: "𝑦" } }),
   );
+  // A quote that closes a text is no request for names.
+  expect(await ask("completion", "); let", { context: { triggerKind: 2, triggerCharacter: '"' } })).toEqual([]);
   expect(await ask("signatureHelp", "3.0")).toMatchObject({
     signatures: [{ parameters: [{ label: [12, 22] }, { label: [24, 38] }] }],
     activeParameter: 1,

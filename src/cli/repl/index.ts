@@ -84,10 +84,13 @@ class Prompt {
     const command = commandOf(entry);
     const code = codeOf(entry);
     if (code !== undefined) {
-      return this.session.perform({
+      const status = await this.session.perform({
         kind: command ? "type" : "entry",
         file: { path: `<entry ${++this.count}>`, text: code },
       });
+      if (status !== exitStatus.success && /^\s*(exit|quit|help)(\(.*\))?\s*$/.test(entry))
+        nodeHost.stderr("help: `:quit` leaves the prompt, and `:help` lists its commands\n");
+      return status;
     }
     if (command?.name === "load") {
       const path = command.argument.trim().replace(/^"(.*)"$/, "$1");

@@ -1,5 +1,6 @@
 // Model files, as an editor sees them. They are small, so each question reads them anew.
 import type { SourceFile, Span } from "../../base/source.ts";
+import { columnKey } from "../../data/table/table.ts";
 import { entriesOf } from "../../model/compose.ts";
 import { formatModelFile } from "../../model/syntax/format.ts";
 import { type Token, tokenize } from "../../model/syntax/tokens.ts";
@@ -9,6 +10,7 @@ import type { EditorHost } from "../sources.ts";
 import { holds, type Language, textOf } from "../view.ts";
 import { lineStartAt, newMarker, parametersIn, pathCompletions, wordAt } from "../words.ts";
 import { glossary } from "./glossary.ts";
+import { columnEntries, quotedAt } from "./tables.ts";
 import { ModelView, showField, treeOf, valuesIn } from "./view.ts";
 
 const files = /\.kyn$/i;
@@ -60,10 +62,32 @@ function keyCompletions(view: ModelView, owner: Span, given: readonly (string | 
     );
 }
 
+/** The columns that the entry at the mark could name, and has not. `write` gives the text to insert for one. */
+function columnCompletions({ view, block, line }: ReturnType<typeof markedAt>, write: (name: string) => string) {
+  const table = line && columnEntries.has(line.key.text) ? view.tableAt(line.span) : undefined;
+  const named = (block?.lines ?? []).filter(({ key }) => columnEntries.has(key.text)).flatMap(valuesIn);
+  const taken = new Set(named.flatMap((value) => ("value" in value ? [columnKey(`${value.value}`)] : [])));
+  return (table?.columns ?? [])
+    .filter(({ name }) => !taken.has(columnKey(name)))
+    .map(({ name }): Completion => ({ label: name, kind: "column", insert: write(name) }));
+}
+
+/** `opening` is where the quote stands that is still open at the cursor. */
+function completionsInText(host: EditorHost, file: SourceFile, opening: number, offset: number): Completions {
+  const [token] = tokenize({ path: file.path, text: /^.*/.exec(file.text.slice(opening))?.[0] ?? "" });
+  const [quote, isClosed] = [file.text[opening], token.kind === "string"];
+  const marked = markedAt(host, { file, start: opening, end: isClosed ? opening + token.text.length : offset });
+  const write = (name: string) =>
+    name.replaceAll("\\", "\\\\").replaceAll(quote, `\\${quote}`) + (isClosed ? "" : quote);
+  return { span: { file, start: opening + 1, end: offset }, items: columnCompletions(marked, write) };
+}
+
 function completionsOf(host: EditorHost, word: Span): Completion[] {
   const { file, start } = word;
-  const { view, block, line, call } = markedAt(host, word);
+  const marked = markedAt(host, word);
+  const { view, block, line, call } = marked;
   if (file.text[start - 1] === "$") return paramCompletions(view, start);
+  if (line && columnEntries.has(line.key.text)) return columnCompletions(marked, (name) => quotedAt(word, name));
   const hasEquals = /^\s*=/.test(file.text.slice(word.end, word.end + 80));
   const asKeys = (keys: Completion[]) => (hasEquals ? keys.map((key) => ({ ...key, insert: undefined })) : keys);
   const choice = view.choices.find(({ span }) => span.file === view.files[0] && span.start === start);
@@ -90,11 +114,10 @@ async function completions(host: EditorHost, file: SourceFile, offset: number): 
     return pathCompletions(host, file, offset, path, opening.includes("import") ? files : /\.(csv|tsv|txt|gz)$/i);
   const word = wordAt(file, offset);
   const last = tokenize({ path: file.path, text: line }).at(-2);
-  const isInText =
-    last?.kind === "unclosed" ||
-    (last?.span.end === line.length && last.kind === "number") ||
-    line.slice(last?.span.end).includes("#");
-  return { span: { ...word, end: offset }, items: isInText ? [] : completionsOf(host, word) };
+  if (last?.kind === "unclosed") return completionsInText(host, file, offset - last.text.length, offset);
+  const endsValue = last?.span.end === line.length && (last.kind === "number" || last.kind === "string");
+  const isInComment = line.slice(last?.span.end).includes("#");
+  return { span: { ...word, end: offset }, items: endsValue || isInComment ? [] : completionsOf(host, word) };
 }
 
 async function signatureHelp(host: EditorHost, file: SourceFile, offset: number): Promise<SignatureHelp | undefined> {

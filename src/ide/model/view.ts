@@ -1,13 +1,15 @@
 // The answers that come from a model file as it stands.
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import type { SourceFile, Span } from "../../base/source.ts";
-import { DataError } from "../../data/source.ts";
+import type { Table } from "../../data/table/table.ts";
+import { CompileError } from "../../driver/errors.ts";
 import { entriesOf, gatherImports, substituteParams } from "../../model/compose.ts";
 import { checkAgainstData } from "../../model/encode/check.ts";
-import { findTable } from "../../model/encode/prepare.ts";
+import { findTable, prepare } from "../../model/encode/prepare.ts";
 import type { Op, TypeShape } from "../../model/graph.ts";
 import { inferGraph } from "../../model/infer.ts";
 import type { Module } from "../../model/ir.ts";
+import { jobOf } from "../../model/job.ts";
 import { type Guide, Log, quoted } from "../../model/log.ts";
 import { examine } from "../../model/pipeline.ts";
 import { readModel } from "../../model/read/model.ts";
@@ -19,6 +21,7 @@ import type { Hint, Hover } from "../answers.ts";
 import type { EditorHost } from "../sources.ts";
 import { holds, type Occurrence, occurrenceAt, textOf, type View } from "../view.ts";
 import { glossary } from "./glossary.ts";
+import { columnFixes, isLarge, sampleOf, tableFileOf } from "./tables.ts";
 
 type Fields = Parameters<Guide["fields"]>[1];
 
@@ -40,11 +43,6 @@ export function showField(name: string, { otherwise }: { readonly otherwise?: un
   return otherwise === undefined ? name : `${name}${equals}${otherwise}`;
 }
 
-const showShape = ({ featureDim }: TypeShape): string => `f32[B, ${featureDim ?? "Features"}]`;
-
-/** `quoin check` reads a table of any size, which is too slow for every key that is pressed. */
-const mostTableBytes = 2 ** 21;
-
 export class ModelView implements View {
   readonly files: SourceFile[];
   /** What the readers would take at each place. */
@@ -53,6 +51,8 @@ export class ModelView implements View {
   readonly tree: Program;
   /** With the blocks of its imports. */
   readonly gathered: Program;
+  /** Those too, with their params filled in. */
+  private readonly composed: readonly Block[];
   private readonly blocks: readonly Block[];
 
   constructor(
@@ -73,6 +73,7 @@ export class ModelView implements View {
     this.gathered = gatherImports(this.tree, { ...host, readSource }, log);
     const composed = substituteParams(this.gathered, new Map(), log);
     readProgram(composed, log);
+    this.composed = composed.blocks;
     this.blocks = composed.blocks.filter(({ span }) => span.file === file);
     this.files = [...files];
   }
@@ -82,26 +83,49 @@ export class ModelView implements View {
     return this.owners.find(({ span }) => span.file === file && span.start === start)?.fields;
   }
 
-  private hasSmallTable(module: Module): boolean {
+  /** The first rows of the table of the dataset that holds a place. */
+  tableAt({ file, start }: Span): Table | undefined {
+    const block = this.composed.findLast(({ span }) => span.file === file && span.start <= start);
+    return block && sampleOf(this.host, block);
+  }
+
+  /** `module` is absent unless it trains on a table that is small enough to read. */
+  private examined(): { diagnostics: readonly Diagnostic[]; module?: Module } {
     const { host } = this;
-    const found = module.train && findTable(host, module.dataset(module.train.data));
-    const path = found && host.resolve(undefined, found);
+    const { diagnostics, module } = examine(host, this.files[0], new Map());
+    const path = module?.train && findTable(host, module.dataset(module.train.data));
+    return path && !isLarge(host, path) ? { diagnostics, module } : { diagnostics };
+  }
+
+  private withColumnFixes(diagnostic: Diagnostic): Diagnostic {
+    const { code, span } = diagnostic;
+    const table = code === "E1751" && this.tableAt(span);
+    if (!table) return diagnostic;
+    const line = this.gathered.blocks
+      .flatMap(({ lines }) => lines)
+      .find((each) => each.span.file === span.file && holds(each.span, span.start));
+    return { ...diagnostic, fixes: columnFixes(table, line ? valuesIn(line) : []) };
+  }
+
+  diagnostics(): readonly Diagnostic[] {
+    const { diagnostics, module } = this.examined();
+    const ofData = module ? checkAgainstData(this.host, module) : [];
+    return [...diagnostics, ...ofData.map((each) => this.withColumnFixes(each))];
+  }
+
+  /** What `input auto` comes to, for the model that is trained. */
+  private widthFromTable(model: string): number | undefined {
+    const { module } = this.examined();
     try {
-      return !!path && host.open(path).length <= mostTableBytes;
+      return module?.train?.model === model ? prepare(this.host, jobOf(module)).width : undefined;
     } catch (fault) {
-      // The check of the data says why it cannot be read.
-      if (fault instanceof DataError) return true;
+      if (fault instanceof CompileError) return undefined;
       throw fault;
     }
   }
 
-  diagnostics(): readonly Diagnostic[] {
-    const { diagnostics, module } = examine(this.host, this.files[0], new Map());
-    return [...diagnostics, ...(module && this.hasSmallTable(module) ? checkAgainstData(this.host, module) : [])];
-  }
-
   /** Those of each model that come before its first fault. */
-  private layers(): Op[] {
+  private layers(): { span: Span; takes?: string; gives?: string }[] {
     return this.blocks.flatMap((block) => {
       const { keyword, name, lines } = block;
       let [ops, least, most]: [readonly Op[], number, number] = [[], 1, keyword.text === "model" ? lines.length : 0];
@@ -112,13 +136,16 @@ export class ModelView implements View {
         if (inferred) [ops, least] = [inferred.ops, length + 1];
         else most = length - 1;
       }
-      return ops;
+      const isOpen = ops.at(0)?.outType?.featureDim === null;
+      const open = (isOpen && name && this.widthFromTable(name.text)) || "Features";
+      const show = (type: TypeShape | null) => (type ? `f32[B, ${type.featureDim ?? open}]` : undefined);
+      return ops.map(({ span, inType, outType }) => ({ span, takes: show(inType), gives: show(outType) }));
     });
   }
 
   hints(): Hint[] {
-    return this.layers().flatMap(({ span, outType }): Hint[] =>
-      outType ? [{ offset: span.end, kind: "layer", text: showShape(outType) }] : [],
+    return this.layers().flatMap(({ span, gives }): Hint[] =>
+      gives ? [{ offset: span.end, kind: "layer", text: gives }] : [],
     );
   }
 
@@ -165,8 +192,13 @@ export class ModelView implements View {
   definition(offset: number): Span | undefined {
     const path = this.tree.imports.find(({ span }) => holds(span, offset));
     const file = path && this.host.readSource(this.host.beside(this.files[0], path.text));
+    if (file) return { file, start: 0, end: 0 };
     const occurrence = this.occurrenceAt(offset);
-    return file ? { file, start: 0, end: 0 } : occurrence && this.declarationOf(occurrence)?.name;
+    if (occurrence) return this.declarationOf(occurrence)?.name;
+    const table = this.blocks
+      .map((block) => tableFileOf(this.host, block))
+      .find((each) => each && holds(each.span, offset));
+    return table && { file: { path: table.path, text: "" }, start: 0, end: 0 };
   }
 
   hover(offset: number): Hover | undefined {
@@ -183,8 +215,8 @@ export class ModelView implements View {
   }
 
   private hoverOnLayer({ key, span }: Line): Hover | undefined {
-    const op = this.layers().find((each) => each.span.start === span.start);
-    const shapes = [op?.inType, op?.outType].flatMap((type) => (type ? [showShape(type)] : [])).join(" -> ");
+    const layer = this.layers().find((each) => each.span.start === span.start);
+    const shapes = [layer?.takes, layer?.gives].filter(Boolean).join(" -> ");
     const doc = glossary.layer.get(key.text);
     return doc === undefined ? undefined : { span, code: shapes || textOf(span), doc };
   }

@@ -28,7 +28,7 @@ import type { ProgramView } from "./view.ts";
 const words = (kind: NameKind, labels: Iterable<string>): Completion[] =>
   Array.from(labels, (label) => ({ label, kind }));
 
-export const attributeCompletions = words("keyword", bearers.keys());
+export const attributeCompletions = words("attribute", bearers.keys());
 export const keywordCompletions = words("keyword", keywords);
 
 /** A rule has no signature, so the name of its first parameter, or its own, tells what it takes. */

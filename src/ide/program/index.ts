@@ -85,6 +85,8 @@ class Program implements Subject {
     const line = file.text.slice(lineStartAt(file.text, offset), offset);
     const path = /^\s*import\s+"([^"]*)$/.exec(line)?.[1];
     if (path !== undefined) return pathCompletions(host, file, offset, path, programFiles);
+    const data = /\bload(?:<.*>)?\(\s*"([^"]*)$/.exec(line)?.[1];
+    if (data !== undefined) return pathCompletions(host, file, offset, data, /./);
     const word = wordAt(file, offset);
     const span = { ...word, end: offset };
     const before = line.slice(0, line.length - (offset - word.start));

@@ -1,8 +1,11 @@
 // The signature of the call that holds the cursor.
+
+import type * as ast from "../../syntax/ast.ts";
 import type { SignatureHelp } from "../answers.ts";
+import { textOf } from "../view.ts";
 import { parametersIn } from "../words.ts";
 import { onOneLine } from "./describe.ts";
-import { type Application, calleeOf, isApplication, type Node } from "./syntax.ts";
+import { type Application, calleeOf, isApplication, type Node, nodesAt } from "./syntax.ts";
 import type { ProgramView } from "./view.ts";
 
 /** The innermost call that has the offset between its parentheses. */
@@ -21,18 +24,64 @@ export interface Callee {
   readonly filled: number;
 }
 
-export function calleeIn(view: ProgramView, call: Application): Callee | undefined {
-  const named = view.namedAt(calleeOf(call).end);
-  if (!named || named.referent.kind === "broken") return undefined;
-  const { code, doc } = view.describe(named);
-  const label = onOneLine(code);
-  if (!/^fn |: fn\(/.test(label)) return undefined;
+type Declared = Omit<Callee, "filled">;
+
+/** These give a function that takes what their argument takes. */
+const derivatives = ["grad", "value_and_grad"];
+
+function declared(label: string, doc: string | undefined, hasNames: boolean): Declared {
   const parameters = parametersIn(label).map((range) => {
     const text = label.slice(...range);
-    const name = named.referent.kind === "local" ? undefined : /^&?(?!self$)([^\s.:?=&]+)/.exec(text)?.[1];
-    return { name, range, text };
+    return { name: hasNames ? /^&?(?!self$)([^\s.:?=&([{]+)(?:$|[:?]| =)/.exec(text)?.[1] : undefined, range, text };
   });
-  return { label, doc, parameters, filled: Number(call.kind === "methodCall" && !!view.typeOf(call.receiver)) };
+  return { label, doc, parameters };
+}
+
+/** For a function that is made by an expression, and so has no head of its own. */
+const under = (title: string, parameters: readonly string[], hasNames = true): Declared =>
+  declared(`${title}(${parameters.map(onOneLine).join(", ")})`, undefined, hasNames);
+
+function declaredByName(view: ProgramView, end: number): Declared | undefined {
+  const named = view.namedAt(end);
+  if (!named || named.referent.kind === "broken") return undefined;
+  const { referent, origin, span } = named;
+  const [, , statement] =
+    referent.kind === "callable" && origin?.file === span.file ? nodesAt(span.file, origin.start) : [];
+  if (statement?.kind === "let") return statement.value && declaredBy(view, statement.value, textOf(span));
+  const { code, doc } = view.describe(named);
+  const label = onOneLine(code);
+  return /^fn |: fn\(/.test(label) ? declared(label, doc, referent.kind !== "local") : undefined;
+}
+
+/** `title` is what to call a function that has no name. */
+function declaredBy(view: ProgramView, source: ast.Expression, title: string): Declared | undefined {
+  if (source.kind === "lambda")
+    return under(
+      title,
+      source.parameters.map(({ span }) => textOf(span)),
+    );
+  if (source.kind === "name" || source.kind === "field") return declaredByName(view, source.span.end);
+  if (source.kind !== "call" || !derivatives.includes(textOf(source.callee.span))) return undefined;
+  const subject = source.arguments.at(0)?.value;
+  const parameters = subject && declaredBy(view, subject, title)?.parameters;
+  return (
+    parameters &&
+    under(
+      title,
+      parameters.map(({ text }) => text),
+      parameters.some(({ name }) => name),
+    )
+  );
+}
+
+export function calleeIn(view: ProgramView, call: Application): Callee | undefined {
+  if (call.kind === "methodCall") {
+    const callee = declaredByName(view, call.name.span.end);
+    return callee && { ...callee, filled: Number(!!view.typeOf(call.receiver)) };
+  }
+  // The title must hold no bracket, which would be taken for the start of the parameters.
+  const callee = declaredBy(view, call.callee, /^\w*/.exec(textOf(call.callee.span))?.[0] ?? "");
+  return callee && { ...callee, filled: 0 };
 }
 
 export function signatureAt(view: ProgramView, call: Application, offset: number): SignatureHelp | undefined {

@@ -20,12 +20,14 @@ export interface Prepared extends Split {
   readonly warnings: readonly Diagnostic[];
 }
 
-const placesOf = (host: Host, { source, spans }: Dataset) => [
+type Sourced = Pick<Dataset, "source"> & { readonly spans: Pick<Dataset["spans"], "source"> };
+
+const placesOf = (host: Host, { source, spans }: Sourced) => [
   ...new Set([host.beside(spans.source.file, source.path), source.path]),
 ];
 
 /** Beside the model file, else in the working folder. */
-export const findTable = (host: Host, dataset: Dataset): string | undefined =>
+export const findTable = (host: Host, dataset: Sourced): string | undefined =>
   placesOf(host, dataset).find((path) => host.fileKind(host.resolve(undefined, path)));
 
 /** The most elements that the inputs of all rows may have together, so that every back end can hold them. */

@@ -49,8 +49,11 @@ const csv = callOf<TableSource>("source", {
   },
 });
 
-const source: Reader<TableSource> = (value, what, log) =>
-  value.kind === "call" ? csv(value, what, log) : refuse(value, what, log, 'a table, as `csv("table.csv")`');
+export const source: Reader<TableSource> = (value, what, log) => {
+  if (value.kind === "call") return csv(value, what, log);
+  log.guide?.choices("source", value.span, ["csv"]);
+  return refuse(value, what, log, 'a table, as `csv("table.csv")`');
+};
 
 const columns = listOf(text, columnKey);
 
