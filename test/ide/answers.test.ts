@@ -61,6 +61,7 @@ test.each([
   ],
   ["print(re‸lu(x));", expect.stringMatching(/^fn relu</), expect.stringContaining("where it is positive")],
   ["print(su‸m(x));", "fn sum(x, axis?, keepdims?)", expect.stringContaining("The sum, or 0")],
+  ["print(sum(x, ax‸is=0));", "axis?", expect.stringContaining("The sum, or 0")],
   ["print(p.si‸ze());", "fn size(self) -> Int", "Here it gives `i64`."],
   ["let q: Den‸se<4, 2> = p;", expect.stringMatching(/^type Dense<In, Out> is \{/), "A layer."],
   ["print(zeros([‸B]));", "B", "A dimension."],
@@ -182,6 +183,11 @@ describe("rename", () => {
     const before = editor(program.replace("§", "‸§").replaceAll("§", "a"));
     expect(await before.codes()).toEqual([]);
     expect(await before.renamed("größe")).toEqual({ "main.qn": program.replaceAll("§", "größe") });
+  });
+
+  test("follows a named argument through a derivative", async () => {
+    const program = "fn f(x: f32, ‸k: f32) -> f32 = x * k\nprint(grad(f)(1.0, k=2.0));";
+    expect(await editor(program).renamed("m")).toEqual({ "main.qn": program.replace(/‸?k/g, "m") });
   });
 
   test("spells out the short form of a field", async () => {

@@ -212,10 +212,10 @@ describe("the command", () => {
 
   test("reads a pipe", () => {
     const input =
-      "fn é(x: f32)\r\n  -> f32 {\r\n\r\n  x + 1.0 }\r\né(1.0)\r\n  |> é\r\n[1].at(4)\n:tpye\n:t é(0.0)\n:help\n:q\n1";
+      "fn é(x: f32)\r\n  -> f32 {\r\n\r\n  x + 1.0 }\r\né(1.0)\r\n  |> é\r\n[1].at(4)\n:tpye\nexit()\n:t é(0.0)\n:help\n:q\n1";
     const { status, stdout, stderr } = piped(input, "--backend", "wasm");
     expect(stdout).toMatch(/^3 : f32\nf32\nEnter .*:load FILE.*running\.\n$/s);
-    expect(stderr).toMatch(/<entry 3>:1:1.*\[1\]\.at\(4\).*did you mean `:type`/s);
+    expect(stderr).toMatch(/<entry 3>:1:1.*\[1\]\.at\(4\).*did you mean `:type`.*`:quit` leaves/s);
     expect(status).toBe(1);
   });
 

@@ -84,6 +84,7 @@ function separate(
       };
       return {
         name: argument.name,
+        label: argument.label,
         span: argument.span,
         syntax: isVarying ? undefined : argument.syntax,
         get isTaken() {

@@ -12,6 +12,7 @@ import { holds, type Occurrence, occurrenceAt, textOf, type View } from "../view
 import { type Description, describe, originOf } from "./describe.ts";
 import type { IncrementalCheck } from "./incremental.ts";
 import { isStage } from "./pieces.ts";
+import { calleeIn } from "./signature.ts";
 import { calleeOf, isApplication, type Node, nodesAt, parsed, tokensOf } from "./syntax.ts";
 
 export interface Named extends Occurrence {
@@ -125,7 +126,8 @@ export class ProgramView implements View {
     const nodes = nodesAt(file, offset);
     if (named) {
       const { span, referent, origin } = named;
-      if (referent.kind === "broken" || (referent.kind === "label" && !origin)) return undefined;
+      if (referent.kind === "broken") return undefined;
+      if (referent.kind === "label" && !origin) return this.hoverOnLabel(span, nodes);
       const { code, doc } = this.describe(named);
       const call = nodes.filter(isApplication).find((each) => calleeOf(each).end === span.end);
       const result = call && this.typeOf(call);
@@ -136,6 +138,14 @@ export class ProgramView implements View {
     const isInComment = parsed(file).module.comments.some((comment) => holds(comment, offset));
     const type = node && node.kind !== "block" && !isInComment ? this.typeOf(node) : undefined;
     return node && type && !isNothing(type) ? { span: node.span, code: showType(type) } : undefined;
+  }
+
+  /** A function that a rule types has its parameters only in its line of the library's comments. */
+  private hoverOnLabel(span: Span, nodes: readonly Node[]): Hover | undefined {
+    const call = nodes.find(isApplication);
+    const callee = call && calleeIn(this, call);
+    const parameter = callee?.parameters.find(({ name }) => name === textOf(span));
+    return parameter && { span, code: parameter.text, doc: callee?.doc };
   }
 
   definition(offset: number): Span | undefined {
