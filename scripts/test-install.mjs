@@ -1,15 +1,17 @@
 // Installs the package outside the checkout, from its tarball and from a git URL, with a C compiler and with none, and
 // uses each installation. The git URL gives the last commit. It needs the package registry, and some minutes.
-// Usage: npm run test:install [-- NODE…]. Each NODE is a `node` with its `npm` beside it; the default is this one.
+// Usage: npm run test:install [-- [--from tarball|git] NODE…]. A NODE has its `npm` beside it; the default is this one.
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
 import { usePackage } from "../test/install/use.mjs";
 
 const repository = fileURLToPath(new URL("..", import.meta.url));
-const nodes = process.argv.length > 2 ? process.argv.slice(2).map((path) => resolve(path)) : [process.execPath];
+const { values, positionals } = parseArgs({ options: { from: { type: "string" } }, allowPositionals: true });
+const nodes = positionals.length > 0 ? positionals.map((path) => resolve(path)) : [process.execPath];
 const scratch = mkdtempSync(join(tmpdir(), "quoin-install-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -61,7 +63,7 @@ function tryOne(node, source, backend) {
   rmSync(project, { recursive: true });
 }
 
-for (const source of Object.keys(sources)) {
+for (const source of values.from ? [values.from] : Object.keys(sources)) {
   for (const node of nodes) {
     for (const backend of Object.keys(paths)) {
       const title = `${source}, Node ${output(node, ["--version"])}, ${backend === "native" ? "a" : "no"} C compiler`;

@@ -1,6 +1,6 @@
 // `quoin doctor`: tries each back end on a small program.
 import { accessSync, constants } from "node:fs";
-import { cacheFolder, cacheParts, openPart } from "../disk/cache-folder.ts";
+import { cacheFolder, openPart } from "../disk/cache-folder.ts";
 import { cacheBound, cacheSize } from "../disk/cache-size.ts";
 import { ifPossible } from "../disk/system.ts";
 import { type BackendChoice, backendChoices } from "../driver/host.ts";
@@ -32,10 +32,8 @@ async function diagnose(backend: BackendChoice, threads: number | undefined): Pr
 
 function describeCache(): string {
   const root = cacheFolder();
-  for (const part of cacheParts) {
-    const opened = openPart(part, root);
-    if (opened.kind === "refused") return `${root} is not used: ${opened.reason}`;
-  }
+  const opened = openPart("native", root);
+  if (opened.kind === "refused") return `${root} is not used for native code: ${opened.reason}`;
   const mebibytes = (bytes: number) => `${Number((bytes / 2 ** 20).toFixed(1))} MiB`;
   const isWritable = ifPossible(() => accessSync(root, constants.W_OK) ?? true);
   return `${root}: ${mebibytes(cacheSize(root))} of at most ${mebibytes(cacheBound())}${isWritable ? "" : ", read-only"}`;

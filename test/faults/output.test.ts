@@ -91,6 +91,9 @@ test("Ctrl-C while a file is being saved leaves the last whole one, and no draft
 });
 
 describe("a closed pipe", () => {
+  const call = '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}';
+  const request = `Content-Length: ${call.length}\r\n\r\n${call}`;
+
   function closing(stream: "stdout" | "stderr", words: string) {
     const folder = folderWith({
       ...modelFiles(),
@@ -100,7 +103,8 @@ describe("a closed pipe", () => {
     });
     // The command starts only once the pipe is closed.
     const { child, ending } = start(folder, `read -r go; ${quoin(words)}`);
-    child[stream]?.on("close", () => child.stdin?.end("\n1 + 1\n")).destroy();
+    const go = () => (words === "lsp" ? child.stdin?.write(`\n${request}`) : child.stdin?.end("\n1 + 1\n"));
+    child[stream]?.on("close", go).destroy();
     return ending;
   }
 
@@ -113,6 +117,7 @@ describe("a closed pipe", () => {
     ["inspect data/penguins.csv", 0],
     ["doctor", 0],
     ["repl", 0],
+    ["lsp", 0],
     ["check --watch --json bad.qn", 0],
     ["check --json bad.qn", 1],
   ])("ends `%s` quietly, with %i", async (words, status) => {

@@ -115,7 +115,9 @@ describe.skipIf(!hasCompiler())(needing(hasCompiler(), "a C compiler", "native c
     // Once others could have put it there, it is not loaded.
     chmodSync(join(folder, "cache/native"), 0o777);
     expect(await run().ending).toMatchObject(saying(1, "other users can write to"));
-    expect((await run(quoin("doctor | head -2")).ending).stdout).toMatch(/^cache .* is not used: other users/m);
+    expect((await run(quoin("doctor | head -2")).ending).stdout).toMatch(
+      /^cache .* is not used for native code: other users/m,
+    );
   });
 
   const fullInCache = `case $TMPDIR in */cache/*) echo "No space left on device" >&2; exit 1;; esac; exec ${hastyCompiler} "$@"`;

@@ -44,6 +44,6 @@ export function usePackage(project, env, backend) {
 
   // These read files of the package, or load a dependency, that nothing above does.
   for (const target of ["js", "wgsl", "c", "cuda"]) quoin(`build square.qn --target ${target} -o built/${target}`);
-  const call = `(await import("./built/js/index.js")).square({ data: Float32Array.of(3, 4), shape: [2] })`;
+  const call = `(await (await import("./built/js/index.js")).init()).functions.square({ data: Float32Array.of(3, 4), shape: [2] })`;
   assert.equal(run("node", "--input-type=module", "-e", `console.log(String(${call}.data[0]))`), "25\n");
 }

@@ -5,8 +5,11 @@ import { runInNewContext } from "node:vm";
 export type Collector = (options?: { type: "minor" }) => void;
 
 export function exposeCollector(): Collector {
-  setFlagsFromString("--expose-gc");
-  const collector: Collector = runInNewContext("gc");
-  setFlagsFromString("--no-expose-gc");
-  return collector;
+  // The flag is the process's, so another thread may clear it before our context has been made.
+  for (;;) {
+    setFlagsFromString("--expose-gc");
+    const collector: Collector | undefined = runInNewContext("globalThis.gc");
+    setFlagsFromString("--no-expose-gc");
+    if (collector) return collector;
+  }
 }

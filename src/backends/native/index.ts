@@ -30,6 +30,8 @@ export interface NativeArtifact {
   readonly manifest: Manifest;
 }
 
+const mountedWithoutExecution = /failed to map segment/;
+
 const memories = new Map<string, NativeMemory>();
 
 /** A file that does not load may need system libraries that have since changed, so it is built once more. */
@@ -45,9 +47,11 @@ function buildAndLoad<Loaded>(
       if (!found) throw new Error("it has gone from the cache");
       return load(found.path, name);
     } catch (fault) {
+      const reason = fault instanceof Error ? fault.message : `${fault}`;
       toolchain.store.discard(name);
+      if (mountedWithoutExecution.test(reason)) toolchain.store.giveUp(`no code may run from there: ${reason}`);
       if (!isRetry) continue;
-      const notes = [`note: ${fault instanceof Error ? fault.message : fault}`];
+      const notes = [`note: ${reason}`];
       throw new CompilerError(`cannot load what the C compiler \`${toolchain.compiler}\` made`, undefined, { notes });
     }
   }
