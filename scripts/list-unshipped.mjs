@@ -1,6 +1,6 @@
-// Writes dist/.npmignore. Of what tsc emits, the package needs only the modules that a browser's bundler reaches from the
+// Writes the .npmignore files in dist/. Of what tsc emits, the package needs only the modules that a browser's bundler reaches from the
 // entries, and the declarations that their types reach: under Node it runs from the bundles.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
 
 const entriesIn = (exported) =>
@@ -21,4 +21,11 @@ for (const path of reached) {
 }
 
 const unused = [...files].filter((path) => /\.(js|d\.c?ts)$/.test(path) && !isBundle(path) && !reached.has(path));
-writeFileSync("dist/.npmignore", [".built", ...unused.map((path) => path.slice("dist".length)), ""].join("\n"));
+
+// A list for each folder, since npm tries every line of a list on every file below it.
+const lists = new Map([...files].map((path) => [posix.dirname(path), []]));
+for (const path of [...unused, "dist/.built"]) lists.get(posix.dirname(path)).push(`/${posix.basename(path)}\n`);
+for (const [folder, lines] of lists) {
+  if (lines.length > 0) writeFileSync(`${folder}/.npmignore`, lines.join(""));
+  else rmSync(`${folder}/.npmignore`, { force: true });
+}

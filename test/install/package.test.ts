@@ -1,5 +1,6 @@
 // What the package holds and what installing it runs. `npm run test:install` installs and uses it.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 
@@ -19,12 +20,12 @@ test("the lock file records no address", () => {
   expect(locked.filter(([, { resolved }]) => resolved?.includes("://"))).toEqual([]);
 });
 
+function isLeftOut(path: string): boolean {
+  const list = join(dirname(path), ".npmignore");
+  return existsSync(list) && readFileSync(list, "utf8").includes(`/${basename(path)}\n`);
+}
+
 test("the package has every module that a page needs, and no other that its bundles hold already", async () => {
-  const unshipped = new Set(
-    readFileSync("dist/.npmignore", "utf8")
-      .split("\n")
-      .map((line) => `dist${line}`),
-  );
   const { metafile } = await build({
     entryPoints: ["dist/browser.js", "dist/nn/browser.js"],
     bundle: true,
@@ -34,6 +35,7 @@ test("the package has every module that a page needs, and no other that its bund
     write: false,
     metafile: true,
   });
-  expect(Object.keys(metafile.inputs).filter((path) => unshipped.has(path))).toEqual([]);
-  for (const path of ["cli/main.js", "index.js", "codegen/index.d.ts"]) expect(unshipped).toContain(`dist/${path}`);
+  expect(Object.keys(metafile.inputs).filter(isLeftOut)).toEqual([]);
+  const needless = ["dist/cli/main.js", "dist/index.js", "dist/codegen/index.d.ts"];
+  expect(needless.filter(isLeftOut)).toEqual(needless);
 });
