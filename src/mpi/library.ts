@@ -1,8 +1,8 @@
 // Finds the MPI library that suits a launcher, and binds the few calls that we make. No header or C compiler is needed.
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
 import type { LibraryHandle } from "koffi";
+import { koffiFor, reasonOf } from "../backends/native/foreign.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import type { Family, Launcher, Variables } from "./launcher.ts";
 
@@ -77,8 +77,6 @@ export interface Library extends Pick<Interface, "inPlace" | "statusIgnore"> {
   setAlarm(seconds: number): void;
 }
 
-const lateRequire = createRequire(import.meta.url);
-
 function familyOf(handle: LibraryHandle): Family | undefined {
   const has = (symbol: string) => {
     try {
@@ -102,7 +100,7 @@ function memoised<Key, Made>(make: (key: Key) => Made): (key: Key) => Made {
 
 /** Throws the loader's own error if the file cannot be loaded. Undefined if it is no MPI that we know. */
 function open(file: string): Library | undefined {
-  const koffi: typeof import("koffi") = lateRequire("koffi");
+  const koffi = koffiFor("MPI");
   // Open MPI's plug-ins look for its symbols among the global ones.
   const handle = koffi.load(file, { global: true });
   const family = familyOf(handle);
@@ -127,8 +125,6 @@ function open(file: string): Library | undefined {
     setAlarm: koffi.load(null).func("uint alarm(uint)"),
   };
 }
-
-const reasonOf = (fault: unknown): string => (fault instanceof Error ? fault.message : `${fault}`).split("\n")[0];
 
 function openNamed(file: string, launcher: Launcher): Library {
   const refusal = (reason: string, ...notes: string[]) =>
@@ -156,17 +152,9 @@ function candidatesOf(family: Family, { PATH = "" }: Variables): string[] {
   return [...beside.filter((path) => existsSync(path)), ...files];
 }
 
-function requireKoffi(): void {
-  try {
-    lateRequire("koffi");
-  } catch (fault) {
-    const notes = [`note: ${reasonOf(fault)}`, "help: install Quoin again, with its optional dependencies"];
-    throw new RuntimeError("MPI is reached through the package `koffi`, which cannot be loaded", undefined, { notes });
-  }
-}
-
 export function libraryFor(launcher: Launcher, variables: Variables): Library {
-  requireKoffi();
+  // Its absence must not be taken for that of a library.
+  koffiFor("MPI");
   if (variables.QUOIN_MPI) return openNamed(variables.QUOIN_MPI, launcher);
   const apart = "help: to run the processes apart from one another, set QUOIN_MPI=off";
   if (launcher.families.length === 0) {

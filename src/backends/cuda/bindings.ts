@@ -1,7 +1,7 @@
 // Turns a table of C prototypes into functions that throw unless they succeed.
-import { createRequire } from "node:module";
 import type { default as Koffi, LibraryHandle } from "koffi";
 import { RuntimeError } from "../../runtime/error.ts";
+import { koffiFor } from "../native/foreign.ts";
 import { type explainers, type Prototypes, valueTypes } from "./prototypes.ts";
 
 /** CUDA is missing, does not fit together, or has failed. */
@@ -21,32 +21,7 @@ export class CudaError extends RuntimeError {
 export const hasStatus = (fault: unknown, status: number): boolean =>
   fault instanceof CudaError && fault.status === status;
 
-export const reasonOf = (fault: unknown): string =>
-  (fault instanceof Error ? fault.message : `${fault}`).split("\n")[0];
-
-/** Calls run on a stack of `koffi`'s own, and NVRTC's recursion can be as deep as any compiler's. */
-function withLargeStack(foreign: typeof Koffi): typeof Koffi {
-  try {
-    foreign.config({ sync_stack_size: 16 * 2 ** 20 });
-  } catch {
-    // The program around us has used `koffi` already, and its settings stay.
-  }
-  return foreign;
-}
-
-let loaded: typeof Koffi | undefined;
-
-export function koffi(): typeof Koffi {
-  try {
-    loaded ??= withLargeStack(createRequire(import.meta.url)("koffi"));
-    return loaded;
-  } catch (fault) {
-    throw new CudaError("CUDA is reached through the package `koffi`, which cannot be loaded", [
-      `note: ${reasonOf(fault)}`,
-      "help: install Quoin again, with its optional dependencies",
-    ]);
-  }
-}
+export const koffi = (): typeof Koffi => koffiFor("CUDA", (message, notes) => new CudaError(message, notes));
 
 /** Something of the library's own, such as a stream. */
 export type Handle = bigint;

@@ -1,6 +1,7 @@
 // Large plain matrix products through cuBLAS, in full precision.
 import type { Matrices, Product } from "../../abi/device-program.ts";
-import { type Bound, bind, CudaError, explainer, type Handle, reasonOf, word } from "./bindings.ts";
+import { reasonOf } from "../native/foreign.ts";
+import { type Bound, bind, CudaError, explainer, type Handle, word } from "./bindings.ts";
 import { type Gpu, majorOf } from "./driver.ts";
 import { bestMajor, candidates, installation, load } from "./libraries.ts";
 import { constants, cublasPrototypes } from "./prototypes.ts";

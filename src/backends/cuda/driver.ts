@@ -1,6 +1,7 @@
 // Opens NVIDIA's driver and the first GPU that it shows, or says what is missing.
 import type { LibraryHandle } from "koffi";
-import { type Bound, bind, CudaError, type Handle, integer, koffi, reasonOf, text, word } from "./bindings.ts";
+import { reasonOf } from "../native/foreign.ts";
+import { type Bound, bind, CudaError, type Handle, integer, koffi, text, word } from "./bindings.ts";
 import { constants, driverPrototypes } from "./prototypes.ts";
 
 export type Driver = Bound<typeof driverPrototypes>;

@@ -3,7 +3,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { LibraryHandle } from "koffi";
-import { koffi, reasonOf } from "./bindings.ts";
+import { reasonOf } from "../native/foreign.ts";
+import { koffi } from "./bindings.ts";
 
 const isWindows = process.platform === "win32";
 
