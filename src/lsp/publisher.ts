@@ -33,6 +33,12 @@ export class Publisher {
     if (!this.isRunning) void this.run();
   }
 
+  /** The file, and the open files whose checks have found something in it. */
+  findersIn(uri: string): string[] {
+    const others = [...this.findings].filter(([, found]) => found.has(uri)).map(([finder]) => finder);
+    return [...new Set([uri, ...others])];
+  }
+
   private async run(): Promise<void> {
     this.isRunning = true;
     for (;;) {

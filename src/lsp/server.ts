@@ -75,12 +75,17 @@ export function serve(settings: CheckSettings): void {
   documents.onDidSave(() => publisher.changed());
   connection.onDidChangeWatchedFiles(() => publisher.changed());
 
-  answerQuestions(connection, workspace, addresses);
+  answerQuestions(connection, workspace, addresses, publisher);
   documents.listen(connection);
   connection.listen();
 }
 
-function answerQuestions(connection: lsp.Connection, workspace: Workspace, addresses: Addresses): void {
+function answerQuestions(
+  connection: lsp.Connection,
+  workspace: Workspace,
+  addresses: Addresses,
+  publisher: Publisher,
+): void {
   const fileOf = ({ uri }: lsp.TextDocumentIdentifier) => workspace.source(addresses.pathOf(uri));
   const at = ({ textDocument, position }: lsp.TextDocumentPositionParams): [path: string, offset: number] => {
     const file = fileOf(textDocument);
@@ -131,16 +136,19 @@ function answerQuestions(connection: lsp.Connection, workspace: Workspace, addre
   connection.onCodeAction(async ({ textDocument, range }) => {
     const file = fileOf(textDocument);
     const lines = [range.start.line, range.end.line + 1].map((line) => offsetIn(file, { line, character: 0 }));
-    return (await workspace.diagnostics(file.path))
-      .filter(({ span }) => span.file === file && span.start < lines[1] && lines[0] <= span.end)
-      .flatMap((diagnostic) =>
-        (diagnostic.fixes ?? []).map(({ title, edits }, position) => ({
-          title,
-          kind: lsp.CodeActionKind.QuickFix,
-          diagnostics: [diagnosticOf(diagnostic)],
-          isPreferred: position === 0,
-          edit: addresses.editOf(edits),
-        })),
-      );
+    // A dataset's columns, for one, are checked only from the file that trains on it.
+    const finders = publisher.findersIn(textDocument.uri);
+    const found = await Promise.all(finders.map((uri) => workspace.diagnostics(addresses.pathOf(uri))));
+    const near = found.flat().filter(({ span }) => span.file === file && span.start < lines[1] && lines[0] <= span.end);
+    const distinct = new Map(near.map((each) => [`${each.span.start} ${each.message}`, each]));
+    return [...distinct.values()].flatMap((diagnostic) =>
+      (diagnostic.fixes ?? []).map(({ title, edits }, position) => ({
+        title,
+        kind: lsp.CodeActionKind.QuickFix,
+        diagnostics: [diagnosticOf(diagnostic)],
+        isPreferred: position === 0,
+        edit: addresses.editOf(edits),
+      })),
+    );
   });
 }

@@ -166,6 +166,18 @@ test("the server follows unsaved imports, the disk, and buffers with no file", a
   await server.open("new", crlf("model Größe:", "  input 3", "  dense 2 relo"), "untitled:Untitled-1", "kyn");
   expect(await server.shows("untitled:Untitled-1", "E1702")).toMatchObject([{ range: range(2, 10, 14) }]);
 
+  // Only the file that trains finds the fault, and the file that has it offers the fix.
+  writeFileSync(join(folder, "t.csv"), "x,price\n1,2\n3,4\n");
+  const data = 'dataset D:\n  source = csv("t.csv")\n  target = "prize"\n';
+  const entries = ["model = M", "data = D", "loss = mse", "optimizer = sgd", "epochs = 1", "batch = 1"].join("\n  ");
+  await server.open("data.kyn", data);
+  await server.open("m.kyn", `import "data.kyn"\nmodel M:\n  input 1\n  dense 1\ntrain:\n  ${entries}\n`);
+  const diagnostics = await server.shows(server.uriOf("data.kyn"), "E1751");
+  const [{ edit }] = await server.ask<lsp.CodeAction[]>("codeAction", "data.kyn", "prize", {
+    context: { diagnostics },
+  });
+  expect(server.after("data.kyn", edit?.changes?.[server.uriOf("data.kyn")])).toBe(data.replace("prize", "price"));
+
   // Only Z3 proves this, and its answer comes later than the rest of the check.
   await server.open("hard.qn", "fn f<A, B>() where A * A + B * B >= 2 * A * B {}\nfn g<A, B>() { f<A, B>(); no; }");
   await server.shows(server.uriOf("hard.qn"), "E1101");
