@@ -3,6 +3,8 @@ import type { Layout, LeafType } from "../../src/abi/layout.ts";
 import { type DType, type HostTensor, isFloat } from "../../src/base/dtype.ts";
 import { placeOf, type Span } from "../../src/base/source.ts";
 import { generate as generateCode } from "../../src/codegen/index.ts";
+import type { LoopModule } from "../../src/codegen/loop/ir.ts";
+import type { Machine } from "../../src/runtime/machine.ts";
 import * as dims from "../../src/dims/dim.ts";
 import type { Backend } from "../../src/driver/host.ts";
 import { Builder } from "../../src/ir/builder.ts";
@@ -65,7 +67,11 @@ export const run = (program: Program, sizes: readonly number[], inputs: readonly
 /** Compiles a transformed program whose results are tensors. */
 export function compiled(program: Program, machine: TestMachine) {
   const module = generateCode(program, machine.target());
-  const executable = marshalled(module.manifest, machine.load(module), { perform: fail } as unknown as Effects);
+  return callerOf(module, machine.load(module));
+}
+
+export function callerOf({ manifest }: LoopModule, machine: Machine) {
+  const executable = marshalled(manifest, machine, { perform: fail } as unknown as Effects);
   return (sizes: readonly number[], inputs: readonly Leaf[]): HostTensor[] =>
     (executable.run(sizes, inputs.map(storedLeaf), storedTensor) as ReturnType<typeof storedTensor>[]).map(toHost);
 }

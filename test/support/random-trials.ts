@@ -37,9 +37,18 @@ function* samplesOf(source: Program, seed: number, sets: typeof sizeSets) {
 export function compare(source: Program, seed: number, machines: readonly TestMachine[], sets = sizeSets) {
   const program = transformed(source);
   const runners = machines.map((machine) => ({ name: machine.name, call: compiled(program, machine) }));
+  const interpreter: Runner = { name: "the interpreter", call: (sizes, inputs) => run(program, sizes, inputs) };
+  return disagreement(source, seed, [interpreter, ...runners], sets);
+}
+
+interface Runner {
+  readonly name: string;
+  readonly call: ReturnType<typeof compiled>;
+}
+
+export function disagreement(source: Program, seed: number, runners: readonly Runner[], sets: typeof sizeSets) {
   for (const { sizes, inputs, expected } of samplesOf(source, seed, sets)) {
-    const interpreter = { name: "the interpreter", call: () => run(program, sizes, inputs) };
-    for (const { name, call } of [interpreter, ...runners]) {
+    for (const { name, call } of runners) {
       const fault = difference(call(sizes, inputs), expected, 2e-4);
       if (fault) return `on ${name} at sizes ${sizes}: ${fault}`;
     }

@@ -1,5 +1,5 @@
 // Seeded calls on literal shapes, of which about half are wrong. They hold the types' rules to the compiler's.
-import type { Dice } from "./dice.ts";
+import type { Dice } from "../support/dice.ts";
 
 export function randomCall(dice: Dice): string {
   const size = () => dice.pick([1, 2, 2, 3, 4, 6]);

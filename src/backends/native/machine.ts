@@ -134,7 +134,8 @@ export class NativeMachine implements Machine {
 
   lend(storage: Storage): number {
     if (storage.space !== this.memory) {
-      storage.address = this.addon.addressOf(storage.data());
+      // An empty array lies at null, which C may neither offset nor pass to `memcpy`.
+      storage.address = this.addon.addressOf(storage.data()) || this.desk;
       storage.space = this.memory;
     }
     const bytes = storage.length * byteSize(storage.dtype);

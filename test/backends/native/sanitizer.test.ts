@@ -1,14 +1,11 @@
 // A read past the end of a buffer changes no result until the buffer ends a page, so only a sanitizer finds it.
-import { spawnSync } from "node:child_process";
-import { isAbsolute } from "node:path";
 import { expect, test } from "vitest";
 import { quoin } from "../../support/command.ts";
 import { folderWith } from "../../support/folder.ts";
 import { cacheFolder } from "../../support/native.ts";
-import { needing } from "../../support/outside.ts";
+import { needing, sanitizerLibrary } from "../../support/outside.ts";
 
-const named = spawnSync("gcc", ["-print-file-name=libasan.so"], { encoding: "utf8" }).stdout?.trim() ?? "";
-const library = isAbsolute(named) ? named : "";
+const library = sanitizerLibrary("asan") ?? "";
 
 /** Each count is that of the elements which came out as they should. */
 const source = `
