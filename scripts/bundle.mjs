@@ -34,7 +34,7 @@ const leanCommander = {
 };
 
 /** To load these takes longer than to check a program, and most runs use neither. Each export loads its package. */
-const lateExports = { "fflate/browser": ["Gzip", "Inflate", "gunzipSync"], "csv-parse/sync": ["parse"] };
+const lateExports = { "fflate/browser": ["Gunzip", "Gzip", "Inflate"], "csv-parse/sync": ["parse"] };
 
 const latePackages = (prelude) => ({
   name: "late-packages",

@@ -58,22 +58,31 @@ export const inputs = {
   "many branches": {
     usual: 100,
     files: (n) =>
-      program(`let mut x = normal(key(1), [8]);\n${each(n, (k) => `if x[${k % 8}] > ${k}.0 { x = x * 0.5; }`)}\nprint(x);`),
+      program(
+        `let mut x = normal(key(1), [8]);\n${each(n, (k) => `if x[${k % 8}] > ${k}.0 { x = x * 0.5; }`)}\nprint(x);`,
+      ),
   },
   "many loops": {
     usual: 50,
     files: (n) =>
-      program(`let mut x = normal(key(1), [8]);\n${each(n, (k) => `for i in 1..8 { x[i] += x[i - 1] * ${k}.0; }`)}\nprint(x);`),
+      program(
+        `let mut x = normal(key(1), [8]);\n${each(n, (k) => `for i in 1..8 { x[i] += x[i - 1] * ${k}.0; }`)}\nprint(x);`,
+      ),
   },
   "many requirements": {
     usual: 50,
     files: (n) =>
-      program(`let v = normal(key(1), [99]);\n${each(
-        n,
-        (k) => `let v${k}: f32[?K${k}] = filter(v, v > -${k}.0); require(K${k} >= 1); print(v${k}[0]);`,
-      )}`),
+      program(
+        `let v = normal(key(1), [99]);\n${each(
+          n,
+          (k) => `let v${k}: f32[?K${k}] = filter(v, v > -${k}.0); require(K${k} >= 1); print(v${k}[0]);`,
+        )}`,
+      ),
   },
-  "many prints": { usual: 200, files: (n) => program(`let x = normal(key(1), []);\n${each(n, (k) => `print("${k}", x);`)}`) },
+  "many prints": {
+    usual: 200,
+    files: (n) => program(`let x = normal(key(1), []);\n${each(n, (k) => `print("${k}", x);`)}`),
+  },
   "a long literal": { usual: 5000, files: (n) => program(`print(sum([${each(n, (k) => `${k}.5`, ", ")}]));`) },
   "a computed literal": {
     usual: 100,

@@ -1,6 +1,6 @@
 // The one place where a diagnostic becomes text or JSON.
 import type { Code, Diagnostic } from "./diagnostic.ts";
-import { type Place, placeOf } from "./source.ts";
+import { lineStarts, type Place, placeOf } from "./source.ts";
 
 /** A diagnostic as plain data: what `check --json` prints and `check()` returns. */
 export interface DiagnosticJson extends Place {
@@ -31,19 +31,25 @@ export function toJson({ code, severity, message, span, label, notes }: Diagnost
 }
 
 export function render(diagnostic: Diagnostic, options?: RenderOptions): string {
-  return renderReport({ ...diagnostic, place: placeOf(diagnostic.span), source: diagnostic.span.file.text }, options);
+  const [{ file }, place] = [diagnostic.span, placeOf(diagnostic.span)];
+  const starts = lineStarts(file);
+  return renderLine({ ...diagnostic, place }, file.text.slice(starts[place.line - 1], starts[place.line]), options);
 }
 
 const styles = { error: "1;31", warning: "1;33", frame: "1;34", strong: "1" } as const;
 
 /** The text has no final line break. */
-export function renderReport(report: Report, { colour = false }: RenderOptions = {}): string {
-  const { severity, code, message, place, source, label, notes } = report;
+export function renderReport(report: Report, options?: RenderOptions): string {
+  const { place, source } = report;
+  return renderLine(report, place && source?.split("\n", place.line)[place.line - 1], options);
+}
+
+function renderLine(report: Report, line: string | undefined, { colour = false }: RenderOptions = {}): string {
+  const { severity, code, message, place, label, notes } = report;
   const paint = (style: keyof typeof styles, text: string) => (colour ? `\x1b[${styles[style]}m${text}\x1b[0m` : text);
   const gutter = " ".repeat(Math.max(2, String(place?.line ?? "").length));
   const lines = [paint(severity, code ? `${severity}[${code}]` : severity) + paint("strong", `: ${message}`)];
   if (place) lines.push(`${gutter}${paint("frame", "-->")} ${place.file}:${place.line}:${place.column}`);
-  const line = place && source?.split("\n", place.line)[place.line - 1];
   if (place && line !== undefined) {
     const { text, indent, width } = excerpt(line.trimEnd(), place);
     const underline = "^".repeat(width) + (label ? ` ${label}` : "");

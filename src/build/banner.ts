@@ -1,5 +1,5 @@
 // The names and comments by which a built file speaks of its source.
-import type { SourceFile } from "../base/source.ts";
+import { lineStarts, placeOf, type SourceFile } from "../base/source.ts";
 import { showType } from "../check/show.ts";
 import { substituteType } from "../check/substitute.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
@@ -22,9 +22,13 @@ export const banner = (file: SourceFile): string =>
 
 /** The `///` lines above a function. */
 function documentationOf({ span }: FunctionDefinition): string[] {
-  const above = span.file.text.slice(0, span.start).split(/\r?\n/).slice(0, -1);
-  const start = above.findLastIndex((line) => !/^\s*(\/\/\/|@\w+(\([^)]*\))?\s*$)/.test(line)) + 1;
-  return above.slice(start).flatMap((line) => /^\s*\/\/\/ ?(.*)/.exec(line)?.[1] ?? []);
+  const [starts, above] = [lineStarts(span.file), [] as string[]];
+  for (let row = placeOf(span).line - 1; row > 0; row--) {
+    const line = span.file.text.slice(starts[row - 1], starts[row]);
+    if (!/^\s*(\/\/\/|@\w+(\([^)]*\))?\s*$)/.test(line)) break;
+    above.push(line);
+  }
+  return above.reverse().flatMap((line) => /^\s*\/\/\/ ?(.*)/.exec(line)?.[1] ?? []);
 }
 
 /** The lines of a comment on an entry: its documentation, then its signature in Quoin. */

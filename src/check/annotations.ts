@@ -1,4 +1,5 @@
 // Reading the types that a program writes.
+import { limits } from "../base/limits.ts";
 import type { Span } from "../base/source.ts";
 import { type Dim, type DimName, variable } from "../dims/dim.ts";
 import { and, compare, showProposition } from "../dims/proposition.ts";
@@ -74,10 +75,10 @@ export function asData(scope: Scope, type: Type, span: Span): Type {
   return holdsFunction(type) ? scope.fail("E1102", span, "a function cannot be kept here", { notes }) : type;
 }
 
-const mostWeight = 100_000;
-
 export function limitWeight(scope: Scope, type: Type, span: Span): Type {
-  return weightOf(type) <= mostWeight ? type : scope.fail("E1002", span, `this type has more than ${mostWeight} parts`);
+  return weightOf(type) <= limits.typeParts
+    ? type
+    : scope.fail("E1002", span, `this type has more than ${limits.typeParts} parts`);
 }
 
 /** An expression that names a type, as `f64` does in `dtype=f64`. */

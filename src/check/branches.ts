@@ -1,4 +1,5 @@
 // `if` and `match`: what each branch knows, and the type and the facts that hold once they have met again.
+import { limits } from "../base/limits.ts";
 import type { Span } from "../base/source.ts";
 import { always, and, compare, not, or, variablesIn } from "../dims/proposition.ts";
 import type * as ast from "../syntax/ast.ts";
@@ -173,12 +174,10 @@ function testOf(scope: Scope, subject: Checked, pattern: ast.IntegerLiteral | as
   return { ...test, whenTrue, whenFalse };
 }
 
-/** Each arm nests one deeper in the checked tree. */
-const mostArms = 256;
-
 export function checkMatch(scope: Scope, syntax: ast.Match, goal: Goal | undefined): Checked {
   const { span } = syntax;
-  if (syntax.arms.length > mostArms) scope.fail("E1002", span, `a \`match\` may have at most ${mostArms} arms`);
+  if (syntax.arms.length > limits.matchArms)
+    scope.fail("E1002", span, `a \`match\` may have at most ${limits.matchArms} arms`);
   const steps: Statement[] = [];
   const value = checkValid(scope, syntax.subject);
   if (!isIntegerScalar(value.type) && !isTruth(value.type)) {

@@ -1,5 +1,6 @@
 // Declaring the items of a file. Each is resolved when it is first used, so that their order does not matter and so
 // that a program pays only for the part of the library that it uses.
+import { limits } from "../base/limits.ts";
 import type * as ast from "../syntax/ast.ts";
 import { isLinear } from "./analyses/linearity.ts";
 import { asData, readClosed } from "./annotations.ts";
@@ -138,8 +139,6 @@ function resolveConstant(file: Scope, syntax: ast.ConstDeclaration): Checked {
   };
 }
 
-const mostDepth = 100;
-
 type Named = ast.ConstDeclaration | ast.TypeDeclaration | ast.FunctionDeclaration;
 
 export type Declarable = Named | ast.Implementation;
@@ -156,8 +155,8 @@ function entryOf(file: Scope, syntax: Named): Required<DeclaredItem> {
   const once = <T>(work: () => T) =>
     file.session.once(
       () => {
-        const message = `more than ${mostDepth} items are defined one in terms of the next`;
-        return file.session.depth > mostDepth && !file.inLibrary
+        const message = `more than ${limits.definitionChain} items are defined one in terms of the next`;
+        return file.session.depth > limits.definitionChain && !file.inLibrary
           ? file.fail("E1002", span, message)
           : file.attempt(span, work);
       },

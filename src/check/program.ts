@@ -1,6 +1,8 @@
 // One run of the checker over a program: its files, then their items, their bodies, and what holds across bodies.
+
 import type { Diagnostic } from "../base/diagnostic.ts";
 import { InternalError, present } from "../base/invariant.ts";
+import { limits, showBytes } from "../base/limits.ts";
 import { placeOf, type SourceFile } from "../base/source.ts";
 import type * as ast from "../syntax/ast.ts";
 import { librarySources } from "../syntax/library.generated.ts";
@@ -38,8 +40,6 @@ export interface ParsedFile {
   readonly imports: Map<ast.Import, ParsedFile>;
 }
 
-const mostFiles = 10_000;
-
 /** A file and all that it imports, the file itself first. Imports may form cycles. */
 export function parseFiles(
   entry: SourceFile,
@@ -49,9 +49,9 @@ export function parseFiles(
   const files = new Map<string, ParsedFile>([[entry.path, { ...parseFile(entry), imports: new Map() }]]);
   for (const { module, imports } of files.values()) {
     for (const item of module.items) {
-      const source =
-        item.kind === "import" && files.size < mostFiles ? readImport(module.file, item.path.value) : undefined;
-      if (!source || item.kind !== "import") continue;
+      if (item.kind !== "import") continue;
+      const source = readImport(module.file, item.path.value);
+      if (!source || (files.size >= limits.files && !files.has(source.path))) continue;
       const file = files.get(source.path) ?? { ...parseFile(source), imports: new Map() };
       files.set(source.path, file);
       imports.set(item, file);
@@ -100,9 +100,13 @@ export function linkImports(
     const imported = file && namespaces.get(file);
     const { path, alias } = item;
     if (!imported) {
-      scope.report("E1101", path.span, `cannot read the file "${path.value}"`, {
-        notes: ["note: the path of an import starts at the folder of this file"],
-      });
+      const notes = [
+        "note: the path of an import starts at the folder of this file",
+        `note: it must name UTF-8 text, of ${showBytes(limits.sourceBytes)} at most`,
+      ];
+      if (namespaces.size < limits.files)
+        scope.report("E1101", path.span, `cannot read the file "${path.value}"`, { notes });
+      else scope.report("E1002", path.span, `a program may have ${limits.files} files at most`);
     }
     if (alias && namespace.own.has(alias.text)) reportTwice(scope, alias.text, alias.span, "this file");
     if (alias) {

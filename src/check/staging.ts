@@ -1,4 +1,5 @@
 // `@stage` functions, which the checker itself runs, on symbolic sizes, wherever they are used.
+import { limits } from "../base/limits.ts";
 import type { Span } from "../base/source.ts";
 import { asConstant, type Dim, max, min, of, variable } from "../dims/dim.ts";
 import { compare, not, showProposition } from "../dims/proposition.ts";
@@ -17,16 +18,15 @@ import type { GenericValue } from "./types.ts";
 
 type Stage = Extract<Entry, { kind: "stage" }>;
 
-const mostSteps = 20_000;
-const mostDepth = 200;
-
 const sized = (dim: Dim): GenericValue => ({ kind: "dim", dim });
 
 const define = (scope: Scope, name: ast.Name, value: GenericValue) => scope.declare(name, { kind: "generic", value });
 
 function spend({ scope, staging }: Reader, span: Span): void {
-  if (!staging || (--staging.fuel.steps > 0 && staging.depth <= mostDepth)) return;
-  const notes = [`note: the limits are ${mostSteps} steps and ${mostDepth} nested calls; it was at \`${quote(span)}\``];
+  if (!staging || (--staging.fuel.steps > 0 && staging.depth <= limits.stagedCalls)) return;
+  const notes = [
+    `note: the limits are ${limits.stagedSteps} steps and ${limits.stagedCalls} nested calls; it was at \`${quote(span)}\``,
+  ];
   scope.fail("E1002", staging.span, "this `@stage` function does not finish", { notes });
 }
 
@@ -211,7 +211,7 @@ export function applyStage(reader: Reader, stage: Stage, given: readonly Argumen
       values.set(parameter, { kind: "axes", axes: shapeOfArgument(reader, argument) });
     else if (argument) values.set(parameter, sized(sizeOfArgument(reader, argument)));
   }
-  const outer = reader.staging ?? { span, depth: 0, fuel: { steps: mostSteps } };
+  const outer = reader.staging ?? { span, depth: 0, fuel: { steps: limits.stagedSteps } };
   const scope = reader.scope.child({ home: stage.home });
   const { assumed, bound, forgiving } = reader;
   const known = assumed?.length ?? 0;
@@ -227,7 +227,7 @@ export const expandStage = (reader: Reader, stage: Stage, given: readonly ast.Ar
 /** Finds the mistakes that do not depend on the sizes, so that a function that is never used has them reported too. */
 export function checkStage(stage: Stage): void {
   const { session } = stage.home;
-  const staging = { span: stage.syntax.name.span, depth: 0, fuel: { steps: mostSteps } };
+  const staging = { span: stage.syntax.name.span, depth: 0, fuel: { steps: limits.stagedSteps } };
   const anyValue = ({ name, type }: ast.Parameter): GenericValue =>
     returnsShape(type)
       ? { kind: "axes", axes: [run(session.fresh(name.text))] }

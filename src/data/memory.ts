@@ -1,7 +1,8 @@
 // Files that lie in memory, for where there is no disk.
-import { gunzipSync } from "fflate/browser";
+
 import type { FileSystem } from "./open.ts";
 import { type ByteSource, DataError, sourceOf } from "./source.ts";
+import { inflateInSteps } from "./unpacking.ts";
 
 /** Without `.`, and with `..` only at its start. */
 export function normalPath(path: string): string {
@@ -16,14 +17,6 @@ export function normalPath(path: string): string {
 export class NoSuchFile extends DataError {
   constructor(readonly path: string) {
     super("a page has no such file", ["help: fetch it with `await load(url)`, and pass its tensors as arguments"]);
-  }
-}
-
-function inflate(bytes: Uint8Array): Uint8Array {
-  try {
-    return gunzipSync(bytes);
-  } catch {
-    throw new DataError("its compressed data are damaged or end too early");
   }
 }
 
@@ -42,5 +35,5 @@ export const memoryFiles = (contents: ReadonlyMap<string, Uint8Array>): FileSyst
   writeFile() {
     throw new DataError("a page cannot write files", ["help: return the value from the function"]);
   },
-  inflate,
+  inflate: inflateInSteps,
 });

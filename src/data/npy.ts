@@ -1,6 +1,7 @@
 // NumPy's `.npy` format.
 
 import type { HostTensor } from "../base/dtype.ts";
+import { limits } from "../base/limits.ts";
 import { convert } from "./elements.ts";
 import { notA } from "./impostors.ts";
 import {
@@ -9,6 +10,7 @@ import {
   DataError,
   type Entry,
   ensureLength,
+  ensureWithin,
   head,
   isSize,
   latin1,
@@ -19,7 +21,6 @@ import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./stored.ts
 
 const magic = [0x93, ...new TextEncoder().encode("NUMPY")];
 const alignment = 64;
-const maxHeaderBytes = 2 ** 20;
 
 export const isNpy = (source: ByteSource): boolean => startsWith(head(source, magic.length), magic);
 
@@ -31,7 +32,8 @@ export function readNpy(source: ByteSource): Entry {
   if (version < 1 || version > 3) throw new DataError(`it is npy version ${version}, and Quoin reads versions 1 to 3`);
   const [offset, length] = version === 1 ? [10, start.getUint16(8, true)] : [12, start.getUint32(8, true)];
   ensureLength(source, offset + length, "its header");
-  const header = latin1(source.read(offset, Math.min(length, maxHeaderBytes)));
+  ensureWithin(limits.npyHeaderBytes, length, "its header");
+  const header = latin1(source.read(offset, length));
 
   if (/['"]descr['"]:\s*\[/.test(header)) throw new DataError("it holds a structured array, not a tensor of numbers");
   const type = /['"]descr['"]:\s*['"]([<>|=]?)(\w)([^'"]*)['"]/.exec(header);

@@ -1,8 +1,20 @@
 // NumPy's `.npz` format: a zip archive of `.npy` files, each unpacked only when it is asked for.
+
 import type { HostTensor } from "../base/dtype.ts";
 import { notA } from "./impostors.ts";
 import { readNpy, writeNpy } from "./npy.ts";
-import { type ByteSource, DataError, type Entries, type Entry, head, latin1, showNames, within } from "./source.ts";
+import {
+  type ByteSource,
+  DataError,
+  type Entries,
+  type Entry,
+  ensureName,
+  head,
+  latin1,
+  showNames,
+  within,
+} from "./source.ts";
+import { expandsTooFar, mostUnpacked } from "./unpacking.ts";
 import { type Member, membersOf, openMember, writeZip } from "./zip.ts";
 
 const extension = ".npy";
@@ -40,6 +52,9 @@ export function readNpz(source: ByteSource): Entries {
     const { message, notes } = notA("an npz file", source);
     throw new DataError(message, [`note: it holds ${showNames(members.map(({ name }) => name))}`, ...notes]);
   }
+  const unpacked = arrays.reduce((total, { length }) => total + length, 0);
+  if (unpacked > mostUnpacked(source.length)) throw expandsTooFar("write it with `np.savez`, which does not compress");
+  for (const { name } of arrays) ensureName(name.slice(0, -extension.length));
   return new Map(arrays.map((member) => [member.name.slice(0, -extension.length), entryOf(source, member)]));
 }
 

@@ -1,5 +1,6 @@
 // Opens a data file of any format, reading no more than its header unless it is compressed.
 
+import { limits } from "../base/limits.ts";
 import { readIdx, startsAsIdx } from "./idx.ts";
 import { impostorOf, notA, pointerFault } from "./impostors.ts";
 import { isNpy, readNpy } from "./npy.ts";
@@ -10,6 +11,8 @@ import {
   DataError,
   type Entries,
   type Entry,
+  ensureShallow,
+  ensureWithin,
   head,
   isObject,
   sourceOf,
@@ -17,6 +20,7 @@ import {
   truncated,
   within,
 } from "./source.ts";
+import { gunzip } from "./unpacking.ts";
 
 /** The methods throw a `DataError` that says why, when the system refuses. */
 export interface FileSystem {
@@ -26,8 +30,8 @@ export interface FileSystem {
   open(path: string): ByteSource;
   /** Replaces the file at one stroke, or leaves it as it was. */
   writeFile(path: string, pieces: readonly Uint8Array[]): void;
-  /** Unpacks a gzip file. */
-  inflate(bytes: Uint8Array): Uint8Array;
+  /** Unpacks a gzip file, unless it holds more than `most` bytes. */
+  inflate(bytes: Uint8Array, most: number): Uint8Array | undefined;
 }
 
 export type DataFile =
@@ -43,13 +47,16 @@ const gzipMagic = [0x1f, 0x8b, 8];
 export function openBytes(files: FileSystem, path: string): ByteSource {
   const source = files.open(path);
   if (startsWith(head(source, gzipMagic.length), gzipMagic)) {
-    return sourceOf(files.inflate(source.read(0, source.length)));
+    return sourceOf(gunzip(source.read(0, source.length), files.inflate));
   }
   if (/\.gz$/i.test(path)) throw notA("a gzip file", source);
   return source;
 }
 
-export const textOf = (source: ByteSource): string => new TextDecoder().decode(source.read(0, source.length));
+export function textOf(source: ByteSource): string {
+  ensureWithin(limits.textBytes, source.length, "its text");
+  return new TextDecoder().decode(source.read(0, source.length));
+}
 
 /** The bytes of a file that has no format. */
 export function plainBytes(source: ByteSource): ByteSource {
@@ -58,8 +65,23 @@ export function plainBytes(source: ByteSource): ByteSource {
   return source;
 }
 
+function nestingOf(json: string): number {
+  let [depth, deepest, isQuoted] = [0, 0, false];
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === "\\") at++;
+    else if (character === '"') isQuoted = !isQuoted;
+    else if (isQuoted) continue;
+    else if (character === "[" || character === "{") deepest = Math.max(deepest, ++depth);
+    else if (character === "]" || character === "}") depth--;
+  }
+  return deepest;
+}
+
 function readJson(source: ByteSource): unknown {
+  ensureWithin(limits.jsonBytes, source.length, "its JSON");
   const text = textOf(source).trimEnd();
+  ensureShallow(nestingOf(text), "its JSON");
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -1,6 +1,7 @@
 // The safetensors format: the length of a JSON header, the header, then the elements. Text goes in its metadata.
 
-import { elementCount, type HostTensor } from "../base/dtype.ts";
+import type { HostTensor } from "../base/dtype.ts";
+import { limits } from "../base/limits.ts";
 import { notA } from "./impostors.ts";
 import {
   type ByteSource,
@@ -9,23 +10,26 @@ import {
   type Entries,
   type Entry,
   ensureLength,
+  ensureName,
+  ensureRank,
+  ensureWithin,
   head,
   isObject,
   isSize,
   showSizes,
   viewOf,
 } from "./source.ts";
-import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./stored.ts";
+import { entryAt, isStoredType, storedBytes, storedLength, unreadableEntry } from "./stored.ts";
 
 const metadataKey = "__metadata__";
-/** The limit of the format's own reader. */
-const maxHeaderBytes = 100_000_000;
+/** Eight bytes that give more than this are no length. */
+const longestHeader = 2 ** 32;
 const openingBrace = 0x7b;
 
 function headerLength(source: ByteSource): number | undefined {
   const start = head(source, 9);
   const length = start[8] === openingBrace ? Number(viewOf(start).getBigUint64(0, true)) : Infinity;
-  return length <= maxHeaderBytes ? length : undefined;
+  return length <= longestHeader ? length : undefined;
 }
 
 export const startsAsSafetensors = (source: ByteSource): boolean => headerLength(source) !== undefined;
@@ -36,9 +40,10 @@ function entryOf(source: ByteSource, start: number, name: string, description: u
   if (typeof dtype !== "string" || !areSizes(shape) || !areSizes(offsets) || offsets.length !== 2) {
     throw new DataError(`its header is damaged at \`${name}\``);
   }
+  ensureRank(shape.length, `\`${name}\``);
   const stored = dtype.toLowerCase();
   if (!isStoredType(stored)) return unreadableEntry(dtype, shape);
-  const [given, needed] = [offsets[1] - offsets[0], elementCount(shape) * storedBytes(stored)];
+  const [given, needed] = [offsets[1] - offsets[0], storedLength(stored, shape)];
   if (given !== needed) {
     throw new DataError(
       `its header gives \`${name}\` ${given} bytes, but ${stored}${showSizes(shape)} takes ${needed}`,
@@ -51,6 +56,7 @@ export function readSafetensors(source: ByteSource): Entries {
   const length = headerLength(source);
   if (length === undefined) throw notA("a safetensors file", source);
   ensureLength(source, 8 + length, "its header");
+  ensureWithin(limits.directoryBytes, length, "its header");
   const text = new TextDecoder().decode(source.read(8, length));
   let header: Record<string, unknown>;
   try {
@@ -63,7 +69,15 @@ export function readSafetensors(source: ByteSource): Entries {
   for (const [name, value] of Object.entries(isObject(metadata) ? metadata : {})) {
     if (typeof value === "string") entries.set(name, value);
   }
-  for (const [name, value] of Object.entries(tensors)) entries.set(name, entryOf(source, 8 + length, name, value));
+  let unclaimed = source.length - 8 - length;
+  for (const [name, value] of Object.entries(tensors)) {
+    const entry = entryOf(source, 8 + length, name, value);
+    if (isStoredType(entry.stored)) unclaimed -= storedLength(entry.stored, entry.shape);
+    entries.set(name, entry);
+  }
+  // Otherwise a small file could give the same bytes many names, and fill the memory with copies.
+  if (unclaimed < 0) throw new DataError("its header gives the same bytes to several tensors");
+  for (const name of entries.keys()) ensureName(name);
   return entries;
 }
 

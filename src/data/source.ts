@@ -1,6 +1,8 @@
 // What every file format reads from, what it yields, and how it refuses.
+
 import type { Code } from "../base/diagnostic.ts";
 import type { DType, Elements, HostTensor } from "../base/dtype.ts";
+import { limits, showBytes } from "../base/limits.ts";
 
 /** Bytes that can be read in pieces, so that a header costs little and a file may be larger than any one array. */
 export interface ByteSource {
@@ -82,6 +84,27 @@ export const truncated = (how: string): DataError =>
 
 export function ensureLength(source: ByteSource, end: number, what: string): void {
   if (end > source.length) throw truncated(`${what} needs ${end} bytes, and the file has ${source.length}`);
+}
+
+/** `what` has `bytes` bytes, and `limit` is a whole number of mebibytes. */
+export function ensureWithin(limit: number, bytes: number, what: string): void {
+  if (bytes > limit) throw new DataError(`${what} is longer than ${showBytes(limit)}, which is the limit`, [], "E1002");
+}
+
+/** Of JSON, or of a dotted name. */
+export function ensureShallow(depth: number, what: string): void {
+  const most = limits.dataNesting;
+  if (depth > most)
+    throw new DataError(`${what} is nested more than ${most} levels deep, which is the limit`, [], "E1002");
+}
+
+export function ensureName(name: string): void {
+  ensureShallow(name.split(".", limits.dataNesting + 1).length, `the name \`${name.slice(0, 40)}…\``);
+}
+
+export function ensureRank(rank: number, what: string): void {
+  const most = limits.storedRank;
+  if (rank > most) throw new DataError(`${what} has ${rank} axes, and the limit is ${most}`, [], "E1002");
 }
 
 /** Runs `action`, and says which part of a file its complaint is about. */

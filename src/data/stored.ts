@@ -1,7 +1,7 @@
 // Elements as files store them: other widths, the other byte order, and columns first.
 import { arrayTypes, type DType, type Elements, elementCount } from "../base/dtype.ts";
 import { fill, pouredEntry } from "./elements.ts";
-import { type ByteSource, DataError, type Entry, ensureLength, showSizes } from "./source.ts";
+import { type ByteSource, DataError, type Entry, ensureLength, ensureRank, showSizes } from "./source.ts";
 
 const storedArrays = { ...arrayTypes, i8: Int8Array, u16: Uint16Array, u32: Uint32Array, u64: BigUint64Array };
 
@@ -10,6 +10,9 @@ export type StoredType = keyof typeof storedArrays;
 export const isStoredType = (name: string): name is StoredType => Object.hasOwn(storedArrays, name);
 
 export const storedBytes = (stored: StoredType): number => storedArrays[stored].BYTES_PER_ELEMENT;
+
+export const storedLength = (stored: StoredType, shape: readonly number[]): number =>
+  shape.includes(0) ? 0 : elementCount(shape) * storedBytes(stored);
 
 function holderOf(stored: StoredType): DType {
   if (stored === "i8") return "i16";
@@ -73,8 +76,9 @@ function decode(bytes: Uint8Array, { stored, isBigEndian }: Encoding): Elements 
 /** The tensor whose elements start at `offset`. `name` is how an error speaks of it. */
 export function entryAt(source: ByteSource, offset: number, encoding: Encoding, name = "its tensor"): Entry {
   const { stored, shape, isColumnMajor } = encoding;
+  ensureRank(shape.length, name);
   const width = storedBytes(stored);
-  const length = shape.includes(0) ? 0 : elementCount(shape) * width;
+  const length = storedLength(stored, shape);
   ensureLength(source, offset + length, `${name}, ${stored}${showSizes(shape)},`);
   const entry = pouredEntry(holderOf(stored), shape, (take) => {
     const reorder = isColumnMajor && shape.length > 1 && rowMajorReader(source.read(offset, length), shape, width);

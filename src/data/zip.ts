@@ -1,8 +1,10 @@
 // Zip archives, with ZIP64, read and written in pieces. fflate inflates. The directory is read here, because the
 // libraries that can seek in an archive of any size are asynchronous, and a compiled program cannot wait for them.
+
 import { Inflate } from "fflate/browser";
+import { limits } from "../base/limits.ts";
 import { crc32 } from "./crc.ts";
-import { type ByteSource, DataError, ensureLength, truncated, viewOf } from "./source.ts";
+import { type ByteSource, DataError, ensureLength, ensureWithin, truncated, viewOf } from "./source.ts";
 
 const signatures = {
   local: 0x04034b50,
@@ -32,12 +34,16 @@ function directoryOf(source: ByteSource): DataView {
   let end = tailLength - 22;
   while (end >= 0 && tail.getUint32(end, true) !== signatures.end) end--;
   if (end < 0) throw truncated("the directory at the end of the archive is missing");
+  const directoryAt = (offset: number, length: number) => {
+    if (offset + length <= source.length) ensureWithin(limits.directoryBytes, length, "its zip directory");
+    return viewAt(source, offset, length);
+  };
   if (end < 20 || tail.getUint32(end - 20, true) !== signatures.locator) {
-    return viewAt(source, tail.getUint32(end + 16, true), tail.getUint32(end + 12, true));
+    return directoryAt(tail.getUint32(end + 16, true), tail.getUint32(end + 12, true));
   }
   const large = viewAt(source, wide(tail, end - 12), 56);
   if (large.getUint32(0, true) !== signatures.largeEnd) throw damaged();
-  return viewAt(source, wide(large, 48), wide(large, 40));
+  return directoryAt(wide(large, 48), wide(large, 40));
 }
 
 export interface Member {

@@ -1,5 +1,6 @@
 // Dimensions: integer polynomials over variables and opaque `/`, `%`, `Min` and `Max` terms, in a normal form.
 // They are plain data, so they survive JSON. Equal keys mean equal values; the converse needs the prover.
+import { limits } from "../base/limits.ts";
 
 /** A variable's name. What follows a `#` keeps bindings apart and is never shown. */
 export type DimName = string;
@@ -39,8 +40,6 @@ export function unlessOverflow<T>(attempt: () => T, otherwise: T): T {
     throw error;
   }
 }
-
-const maxTerms = 4096;
 
 const byKey = (a: { key: string }, b: { key: string }): number => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0);
 
@@ -136,7 +135,8 @@ export function multiply(a: DimLike, b: DimLike): Dim {
   if (factor !== undefined) return fromTerms(scaled(left.terms, factor));
   const leftFactor = asConstant(left);
   if (leftFactor !== undefined) return fromTerms(scaled(right.terms, leftFactor));
-  if (left.terms.length * right.terms.length > maxTerms) throw new DimOverflow("a dimension has too many terms");
+  if (left.terms.length * right.terms.length > limits.dimensionTerms)
+    throw new DimOverflow("a dimension has too many terms");
   return fromTerms(
     left.terms.flatMap((x) =>
       right.terms.map((y) => ({

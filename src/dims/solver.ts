@@ -1,4 +1,5 @@
 // The bridge to an SMT solver. Checking is synchronous and the solver is not, so open questions wait for a second pass.
+import { limits } from "../base/limits.ts";
 import type { Atom, Dim, DimName } from "./dim.ts";
 import { unlessOverflow } from "./dim.ts";
 import { Facts, type Oracle, type Verdict } from "./facts.ts";
@@ -8,9 +9,6 @@ export interface Solver {
   /** Runs an SMT-LIB script from a fresh state, and gives what it printed. */
   run(script: string): Promise<string>;
 }
-
-/** In the solver's own steps, so that verdicts do not depend on the machine's speed. */
-const resourceLimit = 250_000;
 
 /** An answer can lead the checker on to new questions, so a few passes may be needed. */
 const maxPasses = 4;
@@ -45,7 +43,7 @@ function scriptOf(claim: Proposition, names: readonly DimName[]): string {
     return `(${relation} ${sum(part.left)} ${sum(part.right)})`;
   };
   return [
-    `(set-option :rlimit ${resourceLimit})`,
+    `(set-option :rlimit ${limits.solverSteps})`,
     definitions,
     ...names.map((name, at) => `(declare-const v${at} Int)${isNatural(name) ? ` (assert (>= v${at} 0))` : ""}`),
     `(assert ${formula(claim)})`,

@@ -1,9 +1,11 @@
 // Files, output and the clock under Node. Everything is synchronous, because effects happen inside a compiled call.
+
 import * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type ByteSource, DataError, sourceOf, viewOf } from "../data/source.ts";
+import { limits } from "../base/limits.ts";
+import { type ByteSource, DataError, ensureWithin, sourceOf, viewOf } from "../data/source.ts";
 import { temporary } from "../disk/janitor.ts";
 import { codeOf, ifPossible, remove } from "../disk/system.ts";
 import type { EffectHost } from "../runtime/effects.ts";
@@ -28,7 +30,6 @@ const reasons: Readonly<Record<string, string | undefined>> = {
   EPIPE: "its reader has closed it",
   EROFS: "the disk is read-only",
   Z_BUF_ERROR: "it is truncated: its compressed data end too early",
-  ERR_BUFFER_TOO_LARGE: "it is too large to unpack in memory: unpack it with `gunzip` first",
   Z_DATA_ERROR: "its compressed data are damaged",
 };
 
@@ -52,11 +53,40 @@ function withFile<T>(path: string, flags: string, use: (descriptor: number) => T
   }
 }
 
-function open(path: string): ByteSource {
+function inflate(bytes: Uint8Array, most: number): Uint8Array | undefined {
+  const zlib: typeof import("node:zlib") = builtIn("node:zlib");
+  // A gzip file ends with its unpacked length. With room for all of that in one chunk, nothing is joined afterwards.
+  const length = bytes.length < 4 ? 0 : viewOf(bytes).getUint32(bytes.length - 4, true);
+  const chunkSize = Math.max(2 ** 16, Math.min(length + 1, most + 1, maxTransfer * 2 - 1, 1000 * bytes.length));
+  return explaining("", () => {
+    try {
+      return zlib.gunzipSync(bytes, { chunkSize, maxOutputLength: most });
+    } catch (error) {
+      if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") return undefined;
+      throw error;
+    }
+  });
+}
+
+function readStream(descriptor: number, most: number): Uint8Array {
+  const [pieces, room] = [[] as Uint8Array[], new Uint8Array(2 ** 16)];
+  for (let length = 0; ; ) {
+    const count = fs.readSync(descriptor, room);
+    if (count === 0) return Buffer.concat(pieces);
+    length += count;
+    ensureWithin(most, length, "this stream");
+    pieces.push(room.slice(0, count));
+  }
+}
+
+/** A pipe or a device may never end, so no more than `streamBytes` are taken from one. */
+export function openFile(path: string, streamBytes: number = limits.streamBytes): ByteSource {
   const absent = `there is no such file (looked for ${path})`;
   const status = explaining(absent, () => fs.statSync(path));
   // A pipe has no length, and can be read only once.
-  if (!status.isFile() || status.size === 0) return sourceOf(explaining(absent, () => fs.readFileSync(path)));
+  if (!status.isFile() || status.size === 0) {
+    return sourceOf(explaining(absent, () => withFile(path, "r", (descriptor) => readStream(descriptor, streamBytes))));
+  }
   const read = (descriptor: number, offset: number, bytes: Uint8Array) => {
     // Pieces of two versions of a file must not make up one value.
     const { ino, mtimeMs } = fs.fstatSync(descriptor);
@@ -194,15 +224,9 @@ export function localPath(source: unknown): string | undefined {
 export const nodeEffectHost: EffectHost = {
   resolve: (folder, path) => resolve(folder ?? ".", path),
   fileKind: (path) => (!fs.existsSync(path) ? undefined : fs.statSync(path).isDirectory() ? "folder" : "file"),
-  open,
+  open: openFile,
   writeFile,
-  inflate(bytes) {
-    const zlib: typeof import("node:zlib") = builtIn("node:zlib");
-    // A gzip file ends with its unpacked length. With room for all of that in one chunk, nothing is joined afterwards.
-    const length = bytes.length < 4 ? 0 : viewOf(bytes).getUint32(bytes.length - 4, true);
-    const chunkSize = Math.max(2 ** 16, Math.min(length + 1, maxTransfer * 2 - 1, 1000 * bytes.length));
-    return explaining("", () => zlib.gunzipSync(bytes, { chunkSize }));
-  },
+  inflate,
   stdout: print,
   stderr: remark,
   terminalWidth: () => (process.stderr.isTTY && process.env.TERM !== "dumb" ? process.stderr.columns || 80 : undefined),

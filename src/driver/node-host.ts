@@ -1,24 +1,26 @@
 // The driver's host under Node.
+
 import { dirname, isAbsolute, join } from "node:path";
+import type { Code } from "../base/diagnostic.ts";
+import { limits } from "../base/limits.ts";
 import type { SourceFile } from "../base/source.ts";
-import { DataError } from "../data/source.ts";
+import { DataError, ensureWithin } from "../data/source.ts";
 import { RuntimeError } from "../runtime/error.ts";
 import type { Host } from "./host.ts";
-import { nodeEffectHost } from "./node-effects.ts";
-
-const maxSourceBytes = 2 ** 26;
+import { nodeEffectHost, openFile } from "./node-effects.ts";
 
 /** Throws a `RuntimeError` that says why the file cannot be read. */
 export function readSourceBytes(path: string): Uint8Array {
-  const refusal = (reason: string) => new RuntimeError(`cannot read "${path}": ${reason}`);
+  const refusal = (reason: string, code?: Code) =>
+    new RuntimeError(`cannot read "${path}": ${reason}`, undefined, { code });
   try {
-    const source = nodeEffectHost.open(path);
-    if (source.length > maxSourceBytes) throw refusal(`a source file may have ${maxSourceBytes / 2 ** 20} MiB at most`);
+    const source = openFile(path, limits.sourceBytes);
+    ensureWithin(limits.sourceBytes, source.length, "the file");
     const bytes = source.read(0, source.length);
     if (bytes.includes(0)) throw refusal("it is not UTF-8 text");
     return bytes;
   } catch (fault) {
-    throw fault instanceof DataError ? refusal(fault.message) : fault;
+    throw fault instanceof DataError ? refusal(fault.message, fault.code) : fault;
   }
 }
 

@@ -14,9 +14,10 @@ import { Use } from "./rules/use.ts";
 import { learnableLeaves } from "./trees.ts";
 import { usageOf } from "./usage.ts";
 
-/** Past either of these a user's function stays a function: the stack and the size of the program stay bounded. */
+/** Past any of these a user's function stays a function: the stack and the size of the program stay bounded. */
 const maxDepth = 48;
 const maxInlined = 10_000;
+const maxSpent = 50_000;
 
 export function close(frame: Frame, lambda: Lambda & Expression): Value {
   const locals = new Map(Array.from(usageOf(lambda).reads, (binding) => [binding, frame.read(binding)]));
@@ -34,6 +35,7 @@ export function apply(caller: Frame, f: Datum, values: readonly Datum[], generic
   const { lambda, environment } = closureOf(caller, f);
   const frame = new Frame(caller.unit, { ...environment, generics: new Map([...environment.generics, ...generics]) });
   const { span } = frame.b;
+  frame.b.spend();
   for (const [k, binding] of lambda.parameters.entries()) frame.bind(binding, values[k]);
   const result = functionBody(frame, lambda.body, frame.type(lambda.result));
   frame.b.span = span;
@@ -97,9 +99,10 @@ export function call(
     return conform(b, new Use(frame, resultType, names, operands, sources).run(rule), resultType);
   }
 
-  const isRecursive = recurs(caller.callers, entered) && !isUnrolled(frame);
-  const isEndless = isRecursive || unit.depth >= maxDepth || unit.inlined >= maxInlined;
-  if (isEndless && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
+  const isLarge = unit.depth >= maxDepth || unit.inlined >= maxInlined || b.spent >= maxSpent;
+  // A derivative cannot pass through a function that stays one, so there only recursion makes one.
+  const stays = recurs(caller.callers, entered) ? isLarge || !isUnrolled(frame) : isLarge && b.derivatives === 0;
+  if (stays && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
   unit.depth++;
   unit.inlined++;
   const result = functionBody(frame, instance.body, resultType);

@@ -1,5 +1,6 @@
 // Calls that stay calls. The callee is built once for each set of ranks, element types and function arguments; its
 // sizes, its arguments and whatever its function arguments capture are passed at run time.
+import { limits } from "../base/limits.ts";
 import { substituteType, substituteValue } from "../check/substitute.ts";
 import type { Binding, Expression, FunctionDefinition } from "../check/tree.ts";
 import type { GenericValue, Type } from "../check/types.ts";
@@ -13,7 +14,6 @@ import { type Environment, Frame, type Unit } from "./frame.ts";
 import { leafTypesOf } from "./layout.ts";
 
 /** A recursion that calls itself with ever larger ranks or types would need functions without end. */
-const maxVariants = 256;
 const maxKeyLength = 50_000;
 
 const identities = new WeakMap<object, number>();
@@ -92,7 +92,7 @@ export function callOutlined(bound: Frame, definition: FunctionDefinition, body:
   const key = JSON.stringify(abstraction.key, (field, value) => (field === "declaration" ? identityOf(value) : value));
   const variants = unit.outlined.get(definition) ?? new Map<string, string>();
   unit.outlined.set(definition, variants);
-  if (variants.size >= maxVariants || key.length > maxKeyLength) {
+  if (variants.size >= limits.recursionVariants || key.length > maxKeyLength) {
     b.refuse("E1002", `\`${definition.name}\` calls itself with types or functions that grow without end`);
   }
 

@@ -1,9 +1,12 @@
 // Builds IR and works out result types. It trusts its caller: where two shapes must agree and are written differently,
 // it inserts a `coerce`, which the interpreter checks.
+
 import type { Effect } from "../abi/effect.ts";
 import { type LeafType, leafTypes } from "../abi/layout.ts";
+import { DiagnosticError } from "../base/diagnostic.ts";
 import { arrayTypes, type ComputeType, computeTypeOf, type DType, type Elements } from "../base/dtype.ts";
 import { invariant } from "../base/invariant.ts";
+import { limits } from "../base/limits.ts";
 import type { Span } from "../base/source.ts";
 import * as dims from "../dims/dim.ts";
 import { type Dim, type DimLike, type DimName, type Shape, sameShape } from "../dims/dim.ts";
@@ -51,11 +54,22 @@ export const freshSize = (hint: string): DimName => `${hint.split("#")[0]}#s${si
 
 export class Builder {
   private instructions: Instruction[] = [];
+  /** The instructions so far, and the work that has made none. */
+  spent = 0;
 
   /** `span` is the source place that new instructions are given. */
   constructor(public span: Span) {}
 
+  /** Inlining and nested derivatives can each double a program, so a few lines could take all the time and memory. */
+  spend(): void {
+    if (++this.spent <= limits.instructions) return;
+    const message = `this program grows past ${limits.instructions} operations as its calls and derivatives are expanded`;
+    const notes = ["help: a `for` loop is compiled once, however many turns it takes"];
+    throw new DiagnosticError({ code: "E1002", severity: "error", message, span: this.span, notes });
+  }
+
   append(instruction: Instruction): void {
+    this.spend();
     this.instructions.push(instruction);
   }
 

@@ -47,9 +47,6 @@ export interface Program {
   readonly isProfiled?: boolean;
 }
 
-/** A `call` inside this many others stops the program. */
-export const maxCallDepth = 10_000;
-
 /** The positions `start`, `start + step`, … along one axis, `size` of them. The step may be negative, but not zero. */
 export interface Range {
   readonly start: Dim;

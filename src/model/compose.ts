@@ -1,4 +1,5 @@
 // Composition: brings in the blocks of imported files, and puts each param's value where it is used.
+import { limits } from "../base/limits.ts";
 import type { SourceFile, Span } from "../base/source.ts";
 import { closestName } from "../base/spelling.ts";
 import { UsageError } from "../driver/errors.ts";
@@ -12,9 +13,6 @@ export type Sources = Pick<Host, "readSource" | "beside" | "resolve">;
 /** Each param's value as source text. */
 export type Overrides = ReadonlyMap<string, string>;
 
-const maxImportDepth = 64;
-const maxSubstitutions = 100_000;
-
 const titleOf = ({ keyword, name }: Block) => `${keyword.text} ${name?.text ?? ""}`;
 
 /** A file's own blocks take the place of imported ones of the same title. Its params join theirs, and come last. */
@@ -27,9 +25,9 @@ export function gatherImports(root: Program, sources: Sources, log: Log): Progra
     const imported = imports.flatMap(({ text, span }) => {
       const path = sources.beside(file, text);
       const repeated = chain.findIndex((earlier) => identity(earlier.path) === identity(path));
-      if (repeated >= 0 || chain.length > maxImportDepth) {
+      if (repeated >= 0 || chain.length > limits.modelImportDepth) {
         const circle = [...chain.slice(Math.max(0, repeated)).map((link) => link.path), path].join(" → ");
-        const fault = repeated >= 0 ? `form a cycle: ${circle}` : `nest more than ${maxImportDepth} deep`;
+        const fault = repeated >= 0 ? `form a cycle: ${circle}` : `nest more than ${limits.modelImportDepth} deep`;
         return log.report("E1706", span, `these imports ${fault}`) ?? [];
       }
       const known = gathered.get(identity(path));
@@ -99,7 +97,7 @@ export function substituteParams(program: Program, overrides: Overrides, log: Lo
         used.add(name);
         if (!definition) log.unknown("param", name, value.span, [...definitions.keys()], "E1707");
         else if (within.includes(name)) log.report("E1707", value.span, `the param \`${name}\` depends on itself`);
-        else if (within.length <= maxImportDepth && ++substitutions <= maxSubstitutions) {
+        else if (within.length <= limits.modelImportDepth && ++substitutions <= limits.substitutions) {
           return resolve(definition, [...within, name], span);
         } else if (!log.failed) log.report("E1707", span, "these params use one another too deeply");
         return { kind: "invalid", span };

@@ -1,4 +1,5 @@
 // The inference pass: threads a type through each graph by the language's shape rules, then fits the loss to the output.
+import { limits } from "../base/limits.ts";
 import { asConstant, type Dim, of, variable } from "../dims/dim.ts";
 import { Facts } from "../dims/facts.ts";
 import { type Axes, isDim } from "../shapes/axes.ts";
@@ -10,8 +11,6 @@ import type { Log } from "./log.ts";
 
 const context: Context = { facts: Facts.none, config: defaultShapeConfig };
 const batch = variable("B");
-
-const maxWeights = 2 ** 31 - 1;
 
 const typeOf = (shape: Axes) => new TypeShape(shape.filter(isDim).map((size) => asConstant(size) ?? null));
 
@@ -58,8 +57,8 @@ export function inferGraph(graph: Graph, log: Log): Graph | undefined {
     const inType = typeOf([batch, width]);
     const { featureDim } = inType;
     if (op.kind === "LinearOp") {
-      if ((featureDim ?? 1) * op.outFeatures > maxWeights) {
-        const message = `this layer has ${featureDim} × ${op.outFeatures} weights, and the limit is ${maxWeights}`;
+      if ((featureDim ?? 1) * op.outFeatures > limits.layerWeights) {
+        const message = `this layer has ${featureDim} × ${op.outFeatures} weights, and the limit is ${limits.layerWeights}`;
         return log.report("E1703", op.span, message);
       }
       if (op.outFeatures === 1 && op.activation.endsWith("softmax")) {

@@ -43,8 +43,8 @@ export interface Examined {
 export function examine(sources: Sources, file: SourceFile, overrides: Overrides, chosen = passes): Examined {
   const log = new Log();
   const program = gatherImports(parse(file, log), sources, log);
-  // Without all of its imports, a file's names would be reported as unknown.
-  if (log.found.some(({ code }) => code === "E1706")) return { diagnostics: log.sorted() };
+  // Without all of its text and its imports, a file's names would be reported as unknown.
+  if (log.found.some(({ code }) => code === "E1706" || code === "E1002")) return { diagnostics: log.sorted() };
   const run = (values: Overrides, into: Log) => applyPasses(lower(program, values, into), chosen, into);
   const module = run(overrides, log);
   for (const { name, values } of log.failed ? [] : module.sweep) {

@@ -1,11 +1,13 @@
 // The parser's position in a file, and what every rule of the grammar shares: lists, backtracking, limits and failure.
+
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { limits } from "../base/limits.ts";
 import type { SourceFile, Span } from "../base/source.ts";
 import type { Expression, GenericArgument, Name } from "./ast.ts";
 import { isKeyword, Lexer, type Token, type TokenKind } from "./lexer.ts";
 
-/** Later stages walk the tree by recursion, and rely on these. A call takes them more stack than an operator. */
-export const limits = { nesting: 256, height: 1024, callWeight: 4 } as const;
+/** Later stages walk the tree by recursion, and a call takes them as much stack as this many operators. */
+export const callWeight = 4;
 
 /** Unwinds to the nearest place that can recover. Not an `Error`: backtracking must not pay for stack traces. */
 export class Failure {
@@ -171,8 +173,10 @@ export class Cursor {
   /** Counts a node that wraps what has been read so far, as each `+` of a long sum does. */
   wrap(weight = 1): void {
     this.height += weight;
-    if (this.height > limits.height) {
-      this.passLimit(`this chains more than ${limits.height} operators, or ${limits.height / limits.callWeight} calls`);
+    if (this.height > limits.operatorChain) {
+      this.passLimit(
+        `this chains more than ${limits.operatorChain} operators, or ${limits.operatorChain / callWeight} calls`,
+      );
     }
   }
 

@@ -1,6 +1,6 @@
 // The grammar of expressions: a Pratt parser over one table of binding powers.
 import type * as ast from "./ast.ts";
-import { type Cursor, Failure, limits } from "./cursor.ts";
+import { type Cursor, callWeight, Failure } from "./cursor.ts";
 import type { TokenKind } from "./lexer.ts";
 import { parseMatchPattern, parsePattern } from "./patterns.ts";
 import { parseArmBody, parseBlock } from "./statements.ts";
@@ -91,7 +91,7 @@ function parseAbove(cursor: Cursor, least: number, isIndex = false): ast.Express
     if (own === previous && own === power.compare) cursor.fail("comparisons do not chain", "join them with `&&`");
     if (own === previous && own === power.range) cursor.fail("ranges do not chain");
     previous = own;
-    cursor.wrap(operator === "|>" ? limits.callWeight : 1);
+    cursor.wrap(operator === "|>" ? callWeight : 1);
     if (operator === ".." || operator === "..=") {
       left = parseRange(cursor, start, left, isIndex);
       continue;
@@ -141,7 +141,7 @@ function parsePrefixed(cursor: Cursor): ast.Expression {
 }
 
 function parseSuffixes(cursor: Cursor, start: number, primary: ast.Expression): ast.Expression {
-  for (let target = primary; ; cursor.wrap(limits.callWeight)) {
+  for (let target = primary; ; cursor.wrap(callWeight)) {
     if (cursor.accept(".")) target = parseMember(cursor, start, target);
     else if (cursor.at("[") && !cursor.breaksLine) {
       cursor.advance();

@@ -1,4 +1,5 @@
 // Reads one token at a time. The parser asks for each, because `//(` and `>=` mean different things in different places.
+import { limits } from "../base/limits.ts";
 
 export const keywords = [
   ...["fn", "let", "mut", "const", "type", "implement", "import", "if", "else", "match"],
@@ -92,6 +93,11 @@ export class Lexer {
   /** The end of each comment, by its start. */
   readonly comments = new Map<number, number>();
 
+  /** Where the first token past the limit starts. From there on, the text seems to have ended. */
+  excessAt: number | undefined;
+  private count = 0;
+  private furthest = -1;
+
   constructor(private readonly text: string) {}
 
   /** The first token at or after `from`. After a field's dot, digits are an integer: `t.0.1`. */
@@ -112,6 +118,11 @@ export class Lexer {
         this.comments.set(start, end);
         start = end;
       } else break;
+    }
+    if (start > this.furthest && start < text.length) {
+      if (++this.count > limits.tokens) this.excessAt ??= start;
+      if (this.excessAt === undefined) this.furthest = start;
+      else start = text.length;
     }
     const kind = this.classify(start, afterDot);
     return { kind, text: this.value, start, end: this.end, previousEnd: from, startsLine, quotientAt };

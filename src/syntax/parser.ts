@@ -1,5 +1,7 @@
 // Parses a file: the grammar of declarations.
+
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { limits, showBytes } from "../base/limits.ts";
 import type { SourceFile } from "../base/source.ts";
 import type * as ast from "./ast.ts";
 import { Cursor, Failure } from "./cursor.ts";
@@ -49,7 +51,18 @@ function deferFunction(cursor: Cursor): ast.FunctionDeclaration {
   });
 }
 
+function tooLong(file: SourceFile, start: number, limit: string): Parsed {
+  const message = `a source file may have ${limit} at most`;
+  const notes = ["help: keep data in a file of its own, and `load` it"];
+  return {
+    module: { file, items: [], comments: [] },
+    diagnostics: [{ code: "E1002", severity: "error", message, span: { file, start, end: start }, notes }],
+    stages: new Map(),
+  };
+}
+
 function parseModule(file: SourceFile, readItem: (cursor: Cursor) => ast.Item): Parsed {
+  if (file.text.length > limits.sourceBytes) return tooLong(file, 0, showBytes(limits.sourceBytes));
   const cursor = new Cursor(file);
   const items: ast.Item[] = [];
   for (;;) {
@@ -62,6 +75,7 @@ function parseModule(file: SourceFile, readItem: (cursor: Cursor) => ast.Item): 
     const item = cursor.guard(readItem);
     items.push(item instanceof Failure ? recover(cursor, first, item, "file") : item);
   }
+  if (cursor.lexer.excessAt !== undefined) return tooLong(file, cursor.lexer.excessAt, `${limits.tokens} tokens`);
   const comments = Array.from(cursor.lexer.comments, ([start, end]) => cursor.span(start, end));
   return {
     module: { file, items, comments: comments.sort((a, b) => a.start - b.start) },

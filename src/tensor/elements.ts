@@ -1,4 +1,5 @@
 // Between JavaScript's numbers and arrays, and a tensor's elements.
+import { limits } from "../base/limits.ts";
 import {
   arrayTypes,
   type DType,
@@ -103,14 +104,15 @@ export function nest<T>(values: readonly T[], shape: readonly number[], offset =
   return Array.from({ length: shape[0] }, (_, row) => nest(values, inner, offset + row * stride));
 }
 
-const maxNesting = 64;
-
 export function flatten(data: Nested<Scalar> | ArrayLike<Scalar>): { shape: number[]; values: ArrayLike<Scalar> } {
   if (ArrayBuffer.isView(data) && isArrayLike(data)) return { shape: [data.length], values: data };
   const shape: number[] = [];
   for (let inner: unknown = data; isArrayLike(inner); inner = inner[0]) {
-    if (shape.push(inner.length) > maxNesting)
-      throw malformed("tensor", `the data is nested more than ${maxNesting} deep`);
+    if (shape.push(inner.length) > limits.dataNesting)
+      throw malformed("tensor", `the data is nested more than ${limits.dataNesting} deep`);
+  }
+  if (elementCount(shape.map((size) => size || 1)) > limits.listedElements) {
+    throw malformed("tensor", `nested arrays may hold ${limits.listedElements} elements at most: pass a typed array`);
   }
   const values: Scalar[] = [];
   const path: number[] = [];

@@ -6,7 +6,22 @@ import { writeZip } from "../../src/data/zip.ts";
 import type { Dice } from "../support/dice.ts";
 import { mutatedText } from "./text.ts";
 
-const edges = [0, 1, 2, 127, 128, 255, 2 ** 15, 2 ** 16 - 1, 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 1, 2 ** 32, 2 ** 53, 2 ** 63];
+const edges = [
+  0,
+  1,
+  2,
+  127,
+  128,
+  255,
+  2 ** 15,
+  2 ** 16 - 1,
+  2 ** 31 - 1,
+  2 ** 31,
+  2 ** 32 - 1,
+  2 ** 32,
+  2 ** 53,
+  2 ** 63,
+];
 
 const rarely = <T>(dice: Dice, usual: T, odd: () => T): T => (dice.below(8) === 0 ? odd() : usual);
 

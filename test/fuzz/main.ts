@@ -33,8 +33,7 @@ async function conduct(campaign: Campaign): Promise<number> {
 async function main(task = "", amount = 0, first = 0): Promise<number> {
   const areCounts = [amount - 1, first].every((count) => Number.isInteger(count) && count >= 0);
   if (areCounts && isTarget(task)) {
-    const deadline = Date.now() + 1000 * amount;
-    return conduct({ entry: "test/fuzz/parsers.ts", task, first, end: 2 ** 32 - 1, deadline, patience: 30 });
+    return conduct({ entry: "test/fuzz/parsers.ts", task, first, end: 2 ** 32 - 1, seconds: amount, patience: 30 });
   }
   if (areCounts && task === "sanitize") return conduct(randomPrograms(first, amount));
   if (areCounts && task === "races") {

@@ -1,12 +1,13 @@
 // The worker that runs random programs as C under AddressSanitizer and UndefinedBehaviorSanitizer. The C compiler costs
 // most, so a batch of programs is one file, which holds each routine once, and nothing is optimised or inlined.
+
+import { slotBytes } from "../../src/abi/memory.ts";
 import { CallGraph } from "../../src/backends/native/call-graph.ts";
 import { openNative } from "../../src/backends/native/index.ts";
 import { Prelude } from "../../src/backends/native/prelude.ts";
 import { type Dialect, FilePrinter } from "../../src/backends/native/print.ts";
 import { alignedBytes } from "../../src/backends/native/strings.ts";
 import { Toolchain } from "../../src/backends/native/toolchain.ts";
-import { slotBytes } from "../../src/abi/memory.ts";
 import { present } from "../../src/base/invariant.ts";
 import { lowerProgram } from "../../src/codegen/host/lower.ts";
 import { planFunction } from "../../src/codegen/index.ts";
@@ -17,9 +18,10 @@ import type { Target } from "../../src/codegen/target.ts";
 import type { IrFunction, Program } from "../../src/ir/ops.ts";
 import { transform } from "../../src/transform/index.ts";
 import { callerOf } from "../support/ir.ts";
+import { cacheFolder } from "../support/native.ts";
 import { onPath } from "../support/outside.ts";
 import { sizeSets } from "../support/random-pool.ts";
-import { randomSource, specialised, disagreement } from "../support/random-trials.ts";
+import { disagreement, randomSource, specialised } from "../support/random-trials.ts";
 import { orders, work } from "./worker.ts";
 
 const batchSize = 100;
@@ -76,7 +78,14 @@ function printBatch(modules: readonly LoopModule[], target: Target, choice: numb
       spellsOutWrapping: false,
     };
     const graph = new CallGraph(module);
-    const printer = new FilePrinter(graph, target, new Set(graph.reachedFrom(graph.entry)), () => false, prelude, dialect);
+    const printer = new FilePrinter(
+      graph,
+      target,
+      new Set(graph.reachedFrom(graph.entry)),
+      () => false,
+      prelude,
+      dialect,
+    );
     const isNew = (name: string) => !routines.has(name) && !!routines.add(name);
     return [
       ...module.data.map((bytes, index) => alignedBytes(dialect.data(index), bytes)),
@@ -94,8 +103,8 @@ function printBatch(modules: readonly LoopModule[], target: Target, choice: numb
 
 // The compiler needs no sanitizer of its own.
 delete process.env.LD_PRELOAD;
-const backend = openNative({ cacheFolder: orders.folder, compiler: gcc, threads: 3 });
-const toolchain = new Toolchain(onPath("clang") ? clang : gcc, orders.folder);
+const backend = openNative({ cacheFolder, compiler: gcc, threads: 3 });
+const toolchain = new Toolchain(onPath("clang") ? clang : gcc, cacheFolder);
 
 /** For each seed, its trial. One that cannot be compiled fails when its turn comes. */
 function batchFrom(first: number): Map<number, () => void> {
@@ -114,7 +123,10 @@ function batchFrom(first: number): Map<number, () => void> {
   const printed = printBatch(modules, backend.target, choice);
   const text = plants[orders.task]?.(printed) ?? printed;
   const library = toolchain.finish(toolchain.library([{ text, isOptimised: false }], []));
-  const machine = present(backend.machine({ library, manifest: { ...modules[0].manifest, frameSlots: choice + 1 } }), "library");
+  const machine = present(
+    backend.machine({ library, manifest: { ...modules[0].manifest, frameSlots: choice + 1 } }),
+    "library",
+  );
   toolchain.discard(library);
   for (const [k, [seed, { source, sets, module }]] of [...subjects].entries()) {
     trials.set(seed, () => {

@@ -12,7 +12,7 @@ export const randomPrograms = (first: number, count: number, plant = ""): Campai
   task: plant,
   first,
   end: first + count,
-  deadline: Number.MAX_SAFE_INTEGER,
+  seconds: 2 ** 30,
   patience: 900,
   variables: {
     LD_PRELOAD: `${sanitizerLibrary("asan")} ${sanitizerLibrary("ubsan")}`,

@@ -8,7 +8,9 @@ import { createInterface } from "node:readline";
 import { build, type Plugin } from "esbuild";
 import type { Find, Orders } from "./worker.ts";
 
-export interface Campaign extends Omit<Orders, "folder"> {
+export interface Campaign extends Omit<Orders, "deadline" | "folder"> {
+  /** No seed is started after this many. */
+  readonly seconds: number;
   /** The program that tries the seeds, by way of `work`. */
   readonly entry: string;
   /** How many seconds one seed may take. */
@@ -45,13 +47,18 @@ export async function supervise(campaign: Campaign, onFind: (find: Find) => void
   try {
     const entryPoints = [campaign.entry];
     await build({ entryPoints, outfile, bundle: true, platform: "node", format: "esm", plugins: [built] });
-    while (first < campaign.end && Date.now() < campaign.deadline) {
+    const deadline = Date.now() + 1000 * campaign.seconds;
+    while (first < campaign.end && Date.now() < deadline) {
       writeFileSync(progress, Uint32Array.of(first, 0));
-      const orders: Orders = { ...campaign, first, folder };
-      const child = spawn(process.execPath, [`--max-old-space-size=${heapMegabytes}`, outfile, JSON.stringify(orders)], {
-        env: { ...process.env, ...campaign.variables },
-        stdio: ["ignore", "pipe", "pipe"],
-      });
+      const orders: Orders = { ...campaign, first, deadline, folder };
+      const child = spawn(
+        process.execPath,
+        [`--max-old-space-size=${heapMegabytes}`, outfile, JSON.stringify(orders)],
+        {
+          env: { ...process.env, ...campaign.variables },
+          stdio: ["ignore", "pipe", "pipe"],
+        },
+      );
       let [said, last, stalled] = ["", first, 0];
       child.stderr.on("data", (text) => {
         said += text;

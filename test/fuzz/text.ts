@@ -18,7 +18,13 @@ const families: readonly (readonly [RegExp, readonly string[]])[] = [
   [/^(break|continue|return)$/, words("break continue return")],
 ];
 
-const oddities = [...'\0\r\t\n\\"\'#$?@&:;,.()[]{}<>|=-\ufeff\u2028\u0301\ud800😀', "...", "..", "__proto__", "constructor"];
+const oddities = [
+  ..."\0\r\t\n\\\"'#$?@&:;,.()[]{}<>|=-\ufeff\u2028\u0301\ud800😀",
+  "...",
+  "..",
+  "__proto__",
+  "constructor",
+];
 
 const wrappers = words("(_) [_] -_ sum(_) [_,_] (_,_).0 _[0] _[..] _.transpose() (_)as_f64 grad(|v|sum(v*v))(_) {_}");
 
@@ -62,7 +68,10 @@ const renamed: Mutation = (dice, tokens, donor) => {
 const wrapped: Mutation = (dice, tokens) => {
   const [start, length] = phrase(dice, tokens);
   const inner = tokens.slice(start, start + length).join("");
-  const wrapper = dice.pick(wrappers).replace(/_(?!f64)/g, "\0").replace("_", " ");
+  const wrapper = dice
+    .pick(wrappers)
+    .replace(/_(?!f64)/g, "\0")
+    .replace("_", " ");
   tokens.splice(start, length, wrapper.split("\0").join(inner));
 };
 

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { limits } from "../../src/base/limits.ts";
 import * as dims from "../../src/dims/dim.ts";
 import { Builder, range } from "../../src/ir/builder.ts";
-import { type IrFunction, maxCallDepth, type Value } from "../../src/ir/ops.ts";
+import type { IrFunction, Value } from "../../src/ir/ops.ts";
 import { type Build, numbersOf, programOf, run, shape, span, tensorOf, typed } from "../support/ir.ts";
 
 const N = dims.variable("N");
@@ -90,9 +91,9 @@ describe("recursion", () => {
     numbersOf(run(programOf([], [typed("i64")], call, [total]), [], [tensorOf("i64", [], [n])])[0]);
 
   test("goes as deep as the limit", () => {
-    const n = maxCallDepth - 1;
+    const n = limits.callDepth - 1;
     expect(sumTo(n)).toEqual([(n * (n + 1)) / 2]);
   });
 
-  test("and no deeper", () => expect(() => sumTo(maxCallDepth)).toThrow("calls are nested more than 10000 deep"));
+  test("and no deeper", () => expect(() => sumTo(limits.callDepth)).toThrow("calls are nested more than 10000 deep"));
 });

@@ -4,7 +4,6 @@ import { type DType, type HostTensor, isFloat } from "../../src/base/dtype.ts";
 import { placeOf, type Span } from "../../src/base/source.ts";
 import { generate as generateCode } from "../../src/codegen/index.ts";
 import type { LoopModule } from "../../src/codegen/loop/ir.ts";
-import type { Machine } from "../../src/runtime/machine.ts";
 import * as dims from "../../src/dims/dim.ts";
 import type { Backend } from "../../src/driver/host.ts";
 import { Builder } from "../../src/ir/builder.ts";
@@ -16,6 +15,7 @@ import { type IrFunction, type Program, tensorType, type Value } from "../../src
 import { instructionsIn } from "../../src/ir/traverse.ts";
 import type { Effects } from "../../src/runtime/effects.ts";
 import type { StoredLeaf } from "../../src/runtime/executable.ts";
+import type { Machine } from "../../src/runtime/machine.ts";
 import { marshalled } from "../../src/runtime/marshal.ts";
 import { fromHost, storedTensor, toHost, withHostTensors } from "../../src/runtime/storage.ts";
 import type { TestMachine } from "./machines.ts";

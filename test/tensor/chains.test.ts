@@ -2,8 +2,8 @@
 import { expect, test } from "vitest";
 import { grad, jit, type Shape, Tensor } from "../../src/index.ts";
 import { agree, functionsOn } from "../support/compare.ts";
-import { languageType } from "./calls.ts";
 import { Dice } from "../support/dice.ts";
+import { languageType } from "./calls.ts";
 
 /** An operation on the value so far: how it is done eagerly, and how it is written. */
 type Step = readonly [perform: (x: Tensor, inputs: readonly Tensor[]) => Tensor, write: (x: string) => string];

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { ShapeError, Tensor } from "../../src/index.ts";
 import { type Consumer, consumerProject, repository } from "../support/consumer.ts";
-import { calls, evaluate, preamble } from "./calls.ts";
 import { Dice } from "../support/dice.ts";
+import { calls, evaluate, preamble } from "./calls.ts";
 import { randomCall } from "./random-calls.ts";
 
 /** Each must be refused once, in these words. */

@@ -1,4 +1,5 @@
 // Rules for the functions that move elements and change none.
+import { limits } from "../../base/limits.ts";
 import { add, type Dim, multiply } from "../../dims/dim.ts";
 import { type Axes, productOf, showAxes, sizeAt, withNewAxis, withSize } from "../../shapes/axes.ts";
 import type { Outcome } from "../../shapes/fault.ts";
@@ -64,8 +65,6 @@ function partsOf(call: Call): { parts: Tensor[]; axis: Dim } {
     axis: call.axis(isAxis ? "b" : "axis", 0),
   };
 }
-
-const mostChunks = 1024;
 
 export const movementRules: Rules = {
   reshape: reshaping(["shape?"], (call, from) => {
@@ -164,7 +163,8 @@ export const movementRules: Rules = {
       const steps: Statement[] = [];
       const x = asTensor(scope, hold(steps, call.tensor("x")), call.user);
       const [amount, axis] = [call.number(call.argument("n")), call.axis("axis", 0)];
-      if (amount > mostChunks) scope.fail("E1002", span, `\`chunk\` makes a tuple, of at most ${mostChunks} parts`);
+      if (amount > limits.chunks)
+        scope.fail("E1002", span, `\`chunk\` makes a tuple, of at most ${limits.chunks} parts`);
       const shape = call.accept(shapes.chunk(scope, x.type.shape, amount, axis));
       const part = (position: number) =>
         moved(call, "narrow", x, shape, call.operand(axis), call.operand(multiply(sizeAt(shape, axis), position)));

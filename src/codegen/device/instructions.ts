@@ -1,9 +1,11 @@
 // The instructions that the host performs itself, as steps of a device program.
+
 import type { Body, Register, Side } from "../../abi/device-program.ts";
 import { toBase64 } from "../../base/base64.ts";
+import { limits } from "../../base/limits.ts";
 import { bytesOf } from "../../data/source.ts";
 import * as dims from "../../dims/dim.ts";
-import { type Instruction, maxCallDepth, type Op, type OpOf, type Value } from "../../ir/ops.ts";
+import type { Instruction, Op, OpOf, Value } from "../../ir/ops.ts";
 import { elementTypeOf, isScalar } from "../../ir/types.ts";
 import type { HostKind, Region } from "../plan/host-ir.ts";
 import { type DeviceFunctionWriter, numbered } from "./function.ts";
@@ -131,7 +133,7 @@ export const lowerings: { [K in PlainKind]: Lowering<OpOf<K>> } = {
       sizes: op.sizes,
       operands: operands.map((operand, k) => host.handOn(operand, sides(body.parameters[k]))),
       results: results.map((result, k) => host.define(result, host.fresh(), sides(body.results[k]))),
-      mostDepth: maxCallDepth,
+      mostDepth: limits.callDepth,
       place: host.place,
     });
   },

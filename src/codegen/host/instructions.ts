@@ -1,8 +1,10 @@
 // The instructions that the host function performs itself.
+
 import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import { slotBytes } from "../../abi/memory.ts";
+import { limits } from "../../base/limits.ts";
 import * as dims from "../../dims/dim.ts";
-import { type Instruction, maxCallDepth, type OpOf, tensorType, type Value } from "../../ir/ops.ts";
+import { type Instruction, type OpOf, tensorType, type Value } from "../../ir/ops.ts";
 import { dtypeOf, elementTypeOf, isScalar, shapeOf } from "../../ir/types.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
@@ -190,7 +192,7 @@ export const lowerings: { [K in HostKind]: Lowering<K> } = {
   },
   call(host, { op, operands, results }) {
     const { code, frame, depth } = host;
-    code.if(e.lessEqual(maxCallDepth, depth), () => host.fail(["calls are nested more than ", {}, " deep"], depth));
+    code.if(e.lessEqual(limits.callDepth, depth), () => host.fail(["calls are nested more than ", {}, " deep"], depth));
     const passed = [
       frame,
       e.add(depth, 1),

@@ -1,12 +1,14 @@
 // Cuts text into rows and cells. csv-parse reads whatever has quotes to undo; a line that has none is only sliced,
 // which makes no strings and is many times quicker.
+
 import { type CsvError, type Options, parse } from "#csv-parse";
+import { limits } from "../../base/limits.ts";
 import { DataError } from "../source.ts";
 
 const [tab, lineFeed, carriageReturn, space, quote, noBreakSpace] = [9, 10, 13, 32, 34, 160];
 
 /** How much text csv-parse gets at first, and at most while it looks for a closing quote. */
-const [firstWindow, lastWindow] = [2 ** 9, 2 ** 23];
+const [firstWindow, lastWindow] = [2 ** 9, limits.rowBytes];
 
 const isSpace = (code: number): boolean => code <= space || code === noBreakSpace;
 
@@ -32,6 +34,9 @@ export class Row {
   }
 
   push(from: number, to: number): void {
+    if (this.count === limits.columns) {
+      throw new DataError(`row ${this.line} has more than ${limits.columns} cells, which is the limit`, [], "E1002");
+    }
     let [start, end] = [from, to];
     while (start < end && isSpace(this.text.charCodeAt(end - 1))) end--;
     while (start < end && isSpace(this.text.charCodeAt(start))) start++;

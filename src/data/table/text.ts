@@ -1,5 +1,6 @@
 // A file's text, in pieces that end where lines do.
-import { type ByteSource, head, startsWith } from "../source.ts";
+import { limits } from "../../base/limits.ts";
+import { type ByteSource, ensureWithin, head, startsWith } from "../source.ts";
 import { TableError } from "./table.ts";
 
 const pieceBytes = 2 ** 16;
@@ -43,6 +44,7 @@ export function* piecesOf(source: ByteSource, encoding: string): Generator<strin
       held = [];
     }
     held.push(text.slice(end));
+    ensureWithin(limits.rowBytes, (held.length - 1) * pieceBytes, "one of its lines");
   }
   yield [...held, decode(), "\n"].join("");
 }

@@ -1,4 +1,5 @@
 // Rules for derivatives and `vmap`. They only say what is differentiated: `transform` does the work.
+import { limits } from "../../base/limits.ts";
 import type { LeafType } from "../../abi/layout.ts";
 import { present } from "../../base/invariant.ts";
 import { partsOf } from "../../check/substitute.ts";
@@ -47,7 +48,9 @@ function derivativeOf(b: Emitter, like: Datum, learned: readonly Value[]): Datum
 
 /** Applies `f` to `x`, with `primals` in the place of its learnable leaves. */
 function differentiated(use: Use, b: Emitter, x: Datum, primals: readonly Value[]): Datum {
-  b.derivatives++;
+  if (++b.derivatives > limits.derivativeOrder) {
+    b.refuse("E1002", `derivatives are nested more than ${limits.derivativeOrder} deep`);
+  }
   const result = apply(use.frame, use.datum("f"), [interleaved(x.type, primals, others(x))]);
   b.derivatives--;
   storable(b, result.type);

@@ -1,18 +1,12 @@
 // The reference interpreter: slow, plain, and the oracle for every back end. A broken shape or bound is Quoin's fault.
+
 import { type Effect, nothing, sizesOfEffect } from "../../abi/effect.ts";
 import { elementCount } from "../../base/dtype.ts";
 import { InternalError, invariant, present } from "../../base/invariant.ts";
+import { limits } from "../../base/limits.ts";
 import { placeOf } from "../../base/source.ts";
 import { type Dim, type DimName, DimOverflow, evaluate } from "../../dims/dim.ts";
-import {
-  type Block,
-  type Instruction,
-  type IrFunction,
-  maxCallDepth,
-  type OpOf,
-  type Program,
-  type Value,
-} from "../ops.ts";
+import type { Block, Instruction, IrFunction, OpOf, Program, Value } from "../ops.ts";
 import { usesOf } from "../traverse.ts";
 import { dtypeOf, shapeOf } from "../types.ts";
 import { Lifetimes, Ownership } from "./ownership.ts";
@@ -33,9 +27,6 @@ interface Call {
 
 /** A computation that hands its calls to `interpret`, so that recursion does not use JavaScript's stack. */
 type Run = Generator<Call, readonly Leaf[], readonly Leaf[]>;
-
-/** Views are taken through a list of offsets, and V8 aborts the process on a list much longer than this. */
-const mostElements = 2 ** 26;
 
 const isTrue = (leaf: Leaf): boolean => asTensor(leaf).data[0] === 1;
 
@@ -119,9 +110,12 @@ class Frame {
         throw new InternalError("derivatives must be expanded before a program runs");
       default: {
         const [{ type }] = results;
-        if (type.kind === "tensor" && elementCount(type.shape.map(this.size)) > mostElements) {
+        if (type.kind === "tensor" && elementCount(type.shape.map(this.size)) > limits.interpretedElements) {
           this.effect(
-            failure(instruction, `this tensor has more than ${mostElements} elements, the interpreter's limit`),
+            failure(
+              instruction,
+              `this tensor has more than ${limits.interpretedElements} elements, the interpreter's limit`,
+            ),
             [],
           );
         }
@@ -187,8 +181,8 @@ export function interpret(
       continue;
     }
     const call = step.value;
-    if (stack.length > maxCallDepth)
-      perform(failure(call.site, `calls are nested more than ${maxCallDepth} deep`), [], []);
+    if (stack.length > limits.callDepth)
+      perform(failure(call.site, `calls are nested more than ${limits.callDepth} deep`), [], []);
     const callee = program.functions.get(call.callee);
     invariant(callee, `there is no function ${call.callee}`);
     stack.push(new Frame(perform, ownership).start(callee, call.sizes, call.operands));

@@ -1,11 +1,11 @@
 // Parses a model file. A fault costs the rest of its line, and no more.
+
 import { DiagnosticError } from "../../base/diagnostic.ts";
+import { limits, showBytes } from "../../base/limits.ts";
 import type { SourceFile, Span } from "../../base/source.ts";
 import { Log } from "../log.ts";
 import { type Token, tokenize } from "./tokens.ts";
 import type { Argument, Block, Line, Program, Value, Word } from "./tree.ts";
-
-const maxDepth = 32;
 
 const escapes: Readonly<Record<string, string>> = {
   t: "\t",
@@ -242,7 +242,8 @@ class Parser {
   private bracketed<T>(item: () => T): T[] {
     const opening = this.take();
     const closing = opening.text === "[" ? "]" : ")";
-    if (this.brackets.push(opening) > maxDepth) fail(opening.span, `brackets may nest ${maxDepth} deep at most`);
+    if (this.brackets.push(opening) > limits.modelNesting)
+      fail(opening.span, `brackets may nest ${limits.modelNesting} deep at most`);
     const items: T[] = [];
     while (!this.takes(closing)) {
       items.push(item());
@@ -253,7 +254,11 @@ class Parser {
   }
 }
 
-export const parse = (file: SourceFile, log: Log): Program => new Parser(file, log).program();
+export function parse(file: SourceFile, log: Log): Program {
+  if (file.text.length <= limits.modelBytes) return new Parser(file, log).program();
+  log.report("E1002", { file, start: 0, end: 0 }, `a model file may have ${showBytes(limits.modelBytes)} at most`);
+  return { file, imports: [], blocks: [] };
+}
 
 /** What a `--param` holds. Anything that is no value, such as a bare path, is text. */
 export function parseLooseValue(text: string): Value {

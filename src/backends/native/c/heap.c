@@ -1,6 +1,7 @@
 #include "heap.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -29,9 +30,21 @@ static i64 class_bytes(i64 size_class) {
   return HEADER + ((5 + size_class % 4) << (size_class / 4 + 5));
 }
 
+// Gives the less of `bytes` and the number in a file, if there is one.
+static i64 lowered_to(const char *path, i64 bytes) {
+  FILE *file = fopen(path, "r");
+  if (!file) return bytes;
+  long long limit;
+  if (fscanf(file, "%lld", &limit) == 1 && limit < bytes) bytes = limit;
+  fclose(file);
+  return bytes;
+}
+
 void heap_open(Heap *heap) {
-  // The system may promise more than it has, and then kill the process that touches it.
-  *heap = (Heap){.largest_request = (i64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+  // The system may promise more than the machine or the container has, and then kill the process that touches it.
+  i64 bytes = (i64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  bytes = lowered_to("/sys/fs/cgroup/memory/memory.limit_in_bytes", lowered_to("/sys/fs/cgroup/memory.max", bytes));
+  *heap = (Heap){.most_bytes = bytes};
 }
 
 static Block *take_spare(Heap *heap, int size_class) {
@@ -77,7 +90,7 @@ static NOINLINE Block *grow(Heap *heap, int size_class) {
 }
 
 Block *heap_allocate(Heap *heap, i64 bytes) {
-  if (bytes < 0 || bytes > heap->largest_request) return 0;
+  if (bytes < 0 || bytes > heap->most_bytes - heap->used_bytes) return 0;
   int size_class = class_of(bytes);
   Block *block = take_spare(heap, size_class);
   if (!block && !(block = grow(heap, size_class))) return 0;

@@ -1,0 +1,63 @@
+// The worker that tries each excess, and holds its refusal to caps on processor time and memory.
+import { ShapeError } from "../../src/base/shape-error.ts";
+import { match, ok } from "node:assert/strict";
+import { appendFileSync, mkdtempSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CompileError } from "../../src/driver/errors.ts";
+import { nodeHost, readSourceFile } from "../../src/driver/node-host.ts";
+import { runProgram } from "../../src/driver/run.ts";
+import { loadModule } from "../../src/model/pipeline.ts";
+import { RuntimeError } from "../../src/runtime/error.ts";
+import { loadUntyped } from "../../src/runtime/files.ts";
+import { orders, work } from "../fuzz/worker.ts";
+import { hasCompiler } from "../support/native.ts";
+import { type Excess, excesses } from "./excesses.ts";
+
+const [mostSeconds, mostMebibytes] = [20, 2048];
+
+/** Gives the path of the first. */
+function written(excess: Excess): string {
+  const folder = mkdtempSync(join(orders.folder, "files-"));
+  const paths = Object.entries(excess.files()).map(([name, contents]) => {
+    const path = join(folder, name);
+    if (typeof contents === "string" || contents instanceof Uint8Array) writeFileSync(path, contents);
+    else {
+      const { start, length, end = new Uint8Array() } = contents;
+      writeFileSync(path, start);
+      truncateSync(path, length - end.length);
+      appendFileSync(path, end);
+    }
+    return path;
+  });
+  return paths[0];
+}
+
+async function refusalOf(path: string, backend: "interp" | "wasm" | "native"): Promise<string> {
+  try {
+    if (path.endsWith(".qn")) await runProgram({ ...nodeHost, stdout() {} }, readSourceFile(path), { backend });
+    else if (path.endsWith(".mjs")) await import(path);
+    else if (path.endsWith(".kyn")) loadModule(nodeHost, readSourceFile(path));
+    else loadUntyped(nodeHost, path);
+    return "no refusal";
+  } catch (fault) {
+    if (path.endsWith(".mjs") && (fault instanceof RuntimeError || fault instanceof ShapeError)) return `${fault.stack}`;
+    if (fault instanceof CompileError) return fault.message;
+    if (fault instanceof RuntimeError) return `${fault.place?.file}:${fault.place?.line}: ${fault.message}`;
+    throw fault;
+  }
+}
+
+await work(async (position) => {
+  const [, excess] = excesses[position];
+  const path = written(excess);
+  for (const backend of excess.backends ?? ["wasm"]) {
+    if (backend === "native" && !hasCompiler()) continue;
+    const began = process.cpuUsage();
+    const refusal = await refusalOf(path, backend);
+    const [seconds, mebibytes] = [process.cpuUsage(began).user / 1e6, process.resourceUsage().maxRSS / 1024];
+    if (orders.task) (await import("node:fs")).appendFileSync(orders.task, `${excesses[position][0]} ${backend} ${seconds.toFixed(2)} ${mebibytes|0} ${excess.says.test(refusal)? "ok" : "BAD "+ refusal.slice(0, 500)}\n`); // PROBE
+    match(refusal, excess.says);
+    ok(seconds < mostSeconds && mebibytes < mostMebibytes, `it took ${seconds} s and ${mebibytes} MiB`);
+  }
+  return true;
+});
