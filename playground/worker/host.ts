@@ -19,9 +19,9 @@ export const host: Host = {
   writeFile() {
     throw new DataError("the playground cannot write files", ["help: print the value, or use `quoin run`"]);
   },
-  inflate(bytes) {
-    const unpacked = inflated.get(bytes.buffer) ?? web.inflate(bytes);
-    inflated.set(bytes.buffer, unpacked);
+  inflate(bytes, most) {
+    const unpacked = inflated.get(bytes.buffer) ?? web.inflate(bytes, most);
+    if (unpacked) inflated.set(bytes.buffer, unpacked);
     return unpacked;
   },
 };

@@ -13,6 +13,8 @@ export const limits = {
   chunks: 1024,
   typeParts: 100_000,
   dimensionTerms: 4096,
+  dimensionFactors: 256,
+  dimensionCharacters: 20_000,
   stagedSteps: 20_000,
   stagedCalls: 200,
   /** In Z3's own steps, so that verdicts do not depend on the machine's speed. */

@@ -17,6 +17,9 @@ function editDistance(a: string, b: string): number {
   return last[b.length];
 }
 
+/** Each search reads every name, so past this many errors in a file none is made. */
+export const mostAdvisedErrors = 100;
+
 /** The nearest candidate that differs in at most a third of the letters, case aside. */
 export function closestName(name: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;

@@ -1,6 +1,6 @@
 // Finding what a name stands for, and saying so helpfully when it stands for nothing.
 import type { Span } from "../base/source.ts";
-import { closestName, respelling } from "../base/spelling.ts";
+import { closestName, mostAdvisedErrors, respelling } from "../base/spelling.ts";
 import type * as ast from "../syntax/ast.ts";
 import { ourWordFor } from "./habits.ts";
 import type { Entry } from "./items.ts";
@@ -126,7 +126,7 @@ function* namesThatSuit(entries: Iterable<[string, Entry]>, use: Use): Generator
 
 export function* candidates(scope: Scope, use: Use): Generator<string> {
   yield* use.builtIn ?? [];
-  yield* namesThatSuit(scope.visibleNames(), use);
+  if (scope.session.reported < mostAdvisedErrors) yield* namesThatSuit(scope.visibleNames(), use);
 }
 
 /** The notes, and after them the name that was probably meant. Only a name that is written out can be corrected. */

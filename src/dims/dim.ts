@@ -29,7 +29,7 @@ export type Shape = readonly Dim[];
 /** Wherever a dimension is taken, a plain number will do. */
 export type DimLike = Dim | number;
 
-/** A coefficient passed 2^53, or a product has too many terms to expand. */
+/** A coefficient passed 2^53, or a dimension has grown past a limit. */
 export class DimOverflow extends Error {}
 
 export function unlessOverflow<T>(attempt: () => T, otherwise: T): T {
@@ -136,7 +136,10 @@ export function multiply(a: DimLike, b: DimLike): Dim {
   const leftFactor = asConstant(left);
   if (leftFactor !== undefined) return fromTerms(scaled(right.terms, leftFactor));
   if (left.terms.length * right.terms.length > limits.dimensionTerms)
-    throw new DimOverflow("a dimension has too many terms");
+    throw new DimOverflow(`a dimension has more than ${limits.dimensionTerms} terms`);
+  // The term with the most factors comes first.
+  if (left.terms[0].factors.length + right.terms[0].factors.length > limits.dimensionFactors)
+    throw new DimOverflow(`a dimension multiplies more than ${limits.dimensionFactors} factors`);
   return fromTerms(
     left.terms.flatMap((x) =>
       right.terms.map((y) => ({
@@ -180,8 +183,11 @@ export function divideExactly(dividend: Dim, divisor: Dim): Dim | undefined {
   return rest.terms.length === 0 ? quotient : undefined;
 }
 
-const opaque = (kind: DimOperator, left: Dim, right: Dim): Dim =>
-  fromAtom({ kind, key: `${kind}(${left.key},${right.key})`, left, right });
+function opaque(kind: DimOperator, left: Dim, right: Dim): Dim {
+  const key = `${kind}(${left.key},${right.key})`;
+  if (key.length <= limits.dimensionCharacters) return fromAtom({ kind, key, left, right });
+  throw new DimOverflow(`a dimension takes more than ${limits.dimensionCharacters} characters to write out`);
+}
 
 export const gcd = (a: number, b: number): number => (b === 0 ? Math.abs(a) : gcd(b, a % b));
 

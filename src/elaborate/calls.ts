@@ -17,7 +17,7 @@ import { usageOf } from "./usage.ts";
 /** Past any of these a user's function stays a function: the stack and the size of the program stay bounded. */
 const maxDepth = 48;
 const maxInlined = 10_000;
-const maxSpent = 50_000;
+const maxSpent = 100_000;
 
 export function close(frame: Frame, lambda: Lambda & Expression): Value {
   const locals = new Map(Array.from(usageOf(lambda).reads, (binding) => [binding, frame.read(binding)]));
@@ -80,6 +80,7 @@ export function call(
 ): Datum {
   const { unit, b } = caller;
   const { span } = b;
+  b.spend();
   const instance = unit.program.instantiate(callee, generics);
   const definition = instance.kind === "body" ? instance.definition : callee;
   const entered = { definition, generics: instance.kind === "body" ? instance.substitution : generics };

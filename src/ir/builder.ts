@@ -54,7 +54,7 @@ export const freshSize = (hint: string): DimName => `${hint.split("#")[0]}#s${si
 
 export class Builder {
   private instructions: Instruction[] = [];
-  /** The instructions so far, and the work that has made none. */
+  /** The instructions so far, and the calls that were inlined for them. */
   spent = 0;
 
   /** `span` is the source place that new instructions are given. */

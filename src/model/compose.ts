@@ -76,6 +76,7 @@ function definitionsOf(program: Program, overrides: Overrides): Map<string, Valu
 export function substituteParams(program: Program, overrides: Overrides, log: Log): Program {
   const definitions = definitionsOf(program, overrides);
   const used = new Set<string>();
+  const names = [...definitions.keys()];
   let substitutions = 0;
 
   /** A param's value takes the span of its use, `at`, which is where it fits or does not. */
@@ -95,7 +96,7 @@ export function substituteParams(program: Program, overrides: Overrides, log: Lo
         const { name } = value;
         const definition = definitions.get(name);
         used.add(name);
-        if (!definition) log.unknown("param", name, value.span, [...definitions.keys()], "E1707");
+        if (!definition) log.unknown("param", name, value.span, names, "E1707");
         else if (within.includes(name)) log.report("E1707", value.span, `the param \`${name}\` depends on itself`);
         else if (within.length <= limits.modelImportDepth && ++substitutions <= limits.substitutions) {
           return resolve(definition, [...within, name], span);

@@ -1,7 +1,7 @@
 // Gathers what the stages find in a model file, so that one mistake does not hide the next.
 import type { Code, Diagnostic } from "../base/diagnostic.ts";
 import type { Span } from "../base/source.ts";
-import { closestName, respelling } from "../base/spelling.ts";
+import { closestName, mostAdvisedErrors, respelling } from "../base/spelling.ts";
 import { CompileError } from "../driver/errors.ts";
 
 export const quoted = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
@@ -36,6 +36,7 @@ export class Log {
   }
 
   unknown(what: string, name: string, span: Span, known: readonly string[], code: Code = "E1702"): undefined {
+    if (this.found.length >= mostAdvisedErrors) return this.report(code, span, `unknown ${what} \`${name}\``);
     const near = meantBy(name, known);
     const message = `unknown ${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : ""}`;
     const notes = [known.length > 0 ? `note: the choices are ${quoted(known)}` : "note: there is none"];

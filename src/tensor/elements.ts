@@ -1,5 +1,5 @@
 // Between JavaScript's numbers and arrays, and a tensor's elements.
-import { limits } from "../base/limits.ts";
+
 import {
   arrayTypes,
   type DType,
@@ -10,6 +10,7 @@ import {
   isFloat,
   isStoredOnly,
 } from "../base/dtype.ts";
+import { limits } from "../base/limits.ts";
 import { elementsFrom, valuesOf } from "../data/elements.ts";
 import { bytesOf } from "../data/source.ts";
 import { malformed } from "./errors.ts";

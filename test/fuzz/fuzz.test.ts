@@ -7,16 +7,27 @@ import { racePool, randomPrograms } from "./sanitizers.ts";
 import { supervise } from "./supervise.ts";
 import { attempt, inputOf, type TargetName } from "./targets.ts";
 
-const slices: Record<TargetName, number> = { qn: 60, kyn: 40, npy: 300, npz: 200, safetensors: 300, idx: 300, csv: 100 };
+const slices: Record<TargetName, number> = {
+  qn: 60,
+  kyn: 40,
+  npy: 300,
+  npz: 200,
+  safetensors: 300,
+  idx: 300,
+  csv: 100,
+};
 
-test.each(Object.entries(slices) as [TargetName, number][])("changed %s files are read or refused", async (name, count) => {
-  const outcomes = new Set<boolean>();
-  for (let seed = 0; seed < count; seed++) {
-    const located = (cause: unknown) => Promise.reject(new Error(`at seed ${seed}`, { cause }));
-    outcomes.add(await attempt(name, inputOf(name, seed)).catch(located));
-  }
-  expect(outcomes).toEqual(new Set([true, false]));
-});
+test.each(Object.entries(slices) as [TargetName, number][])(
+  "changed %s files are read or refused",
+  async (name, count) => {
+    const outcomes = new Set<boolean>();
+    for (let seed = 0; seed < count; seed++) {
+      const located = (cause: unknown) => Promise.reject(new Error(`at seed ${seed}`, { cause }));
+      outcomes.add(await attempt(name, inputOf(name, seed)).catch(located));
+    }
+    expect(outcomes).toEqual(new Set([true, false]));
+  },
+);
 
 test("a throw and a crash are finds that the run goes on after, and so is a hang", async () => {
   const worker = `import { work } from ${JSON.stringify(resolve("test/fuzz/worker.ts"))};
@@ -36,21 +47,29 @@ test("a throw and a crash are finds that the run goes on after, and so is a hang
 
 const [addresses, threads] = [sanitizerLibrary("asan"), sanitizerLibrary("tsan")];
 
-test.skipIf(!addresses)(needing(addresses, "GCC's address sanitizer", "random programs pass the sanitizers"), async () => {
-  // The first passes an empty tensor, which JavaScript keeps at a null address.
-  expect(await supervise(randomPrograms(10, 4))).toEqual({ tried: 4, accepted: 4, finds: [] });
-});
+test.skipIf(!addresses)(
+  needing(addresses, "GCC's address sanitizer", "random programs pass the sanitizers"),
+  async () => {
+    // The first passes an empty tensor, which JavaScript keeps at a null address.
+    expect(await supervise(randomPrograms(10, 4))).toEqual({ tried: 4, accepted: 4, finds: [] });
+  },
+);
 
 test.skipIf(!addresses).each([
   ["short blocks", /AddressSanitizer: use-after-poison/],
   ["wide shift", /runtime error: shift exponent 32/],
 ])(needing(addresses, "GCC's address sanitizer", "the sanitizers report a planted fault: %s"), async (plant, says) => {
-  expect((await supervise(randomPrograms(0, 1, plant))).finds).toEqual([{ seed: 0, report: expect.stringMatching(says) }]);
+  expect((await supervise(randomPrograms(0, 1, plant))).finds).toEqual([
+    { seed: 0, report: expect.stringMatching(says) },
+  ]);
 });
 
 test.skipIf(!threads)(needing(threads, "GCC's thread sanitizer", "the pool has no race, until one is planted"), () => {
   expect(racePool(100)).toMatchObject({ status: 0, stdout: "400 launches, 0 wrong\n", stderr: "" });
   const unordered = (source: string) =>
-    source.replace("atomic_fetch_add(&job.finished, done)", "atomic_fetch_add_explicit(&job.finished, done, memory_order_relaxed)");
+    source.replace(
+      "atomic_fetch_add(&job.finished, done)",
+      "atomic_fetch_add_explicit(&job.finished, done, memory_order_relaxed)",
+    );
   expect(racePool(100_000, unordered).stderr).toContain("ThreadSanitizer: data race");
 });

@@ -122,12 +122,12 @@ function batchFrom(first: number): Map<number, () => void> {
   const choice = Math.max(...modules.map(({ manifest }) => manifest.frameSlots));
   const printed = printBatch(modules, backend.target, choice);
   const text = plants[orders.task]?.(printed) ?? printed;
-  const library = toolchain.finish(toolchain.library([{ text, isOptimised: false }], []));
+  const library = toolchain.finish(() => toolchain.library([{ text, isOptimised: false }], []));
   const machine = present(
     backend.machine({ library, manifest: { ...modules[0].manifest, frameSlots: choice + 1 } }),
     "library",
   );
-  toolchain.discard(library);
+  toolchain.store.discard(library);
   for (const [k, [seed, { source, sets, module }]] of [...subjects].entries()) {
     trials.set(seed, () => {
       machine.setInteger(machine.frame + choice * slotBytes, k);

@@ -1,8 +1,9 @@
 // The worker that tries each excess, and holds its refusal to caps on processor time and memory.
-import { ShapeError } from "../../src/base/shape-error.ts";
+
 import { match, ok } from "node:assert/strict";
 import { appendFileSync, mkdtempSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { ShapeError } from "../../src/base/shape-error.ts";
 import { CompileError } from "../../src/driver/errors.ts";
 import { nodeHost, readSourceFile } from "../../src/driver/node-host.ts";
 import { runProgram } from "../../src/driver/run.ts";
@@ -40,7 +41,8 @@ async function refusalOf(path: string, backend: "interp" | "wasm" | "native"): P
     else loadUntyped(nodeHost, path);
     return "no refusal";
   } catch (fault) {
-    if (path.endsWith(".mjs") && (fault instanceof RuntimeError || fault instanceof ShapeError)) return `${fault.stack}`;
+    if (path.endsWith(".mjs") && (fault instanceof RuntimeError || fault instanceof ShapeError))
+      return `${fault.stack}`;
     if (fault instanceof CompileError) return fault.message;
     if (fault instanceof RuntimeError) return `${fault.place?.file}:${fault.place?.line}: ${fault.message}`;
     throw fault;
@@ -55,7 +57,6 @@ await work(async (position) => {
     const began = process.cpuUsage();
     const refusal = await refusalOf(path, backend);
     const [seconds, mebibytes] = [process.cpuUsage(began).user / 1e6, process.resourceUsage().maxRSS / 1024];
-    if (orders.task) (await import("node:fs")).appendFileSync(orders.task, `${excesses[position][0]} ${backend} ${seconds.toFixed(2)} ${mebibytes|0} ${excess.says.test(refusal)? "ok" : "BAD "+ refusal.slice(0, 500)}\n`); // PROBE
     match(refusal, excess.says);
     ok(seconds < mostSeconds && mebibytes < mostMebibytes, `it took ${seconds} s and ${mebibytes} MiB`);
   }

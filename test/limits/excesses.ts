@@ -70,6 +70,9 @@ const gzippedZeros = (mebibytes: number) => Buffer.concat(Array(mebibytes).fill(
 const doubling = (count: number, write: (name: string, last: string) => string) =>
   each(count, (k) => write(`${k + 1}`, `${k}`));
 
+const growing = (size: string) =>
+  `fn grow<N>(x: f32[N]) -> f32[${size}] = ...\nfn f<M>(x: f32[M]) { let y = x${".grow()".repeat(40)}; }`;
+
 const twiceEach = doubling(40, (next, last) => `fn f${next}(x: f32) -> f32 = f${last}(f${last}(x))`);
 
 /** Its stack must lead to the user's line. */
@@ -106,8 +109,10 @@ export const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
   ),
   dimensionTerms: program(
     () => `fn f(${each(20, (k) => `x${k}: f32[N${k}], `, "")}y: f32[${each(20, (k) => `(N${k} + 1)`, " * ")}]) {}`,
-    /E1002.*\n.*main.qn:1/,
+    /more than 4096 terms\n.*main.qn:1/,
   ),
+  dimensionFactors: program(() => growing("N * N"), /more than 256 factors\n.*main.qn/),
+  dimensionCharacters: program(() => growing("N / 3 + N % 5"), /more than 20000 characters.*\n.*main.qn/),
   stagedSteps: program(
     () => "@stage fn f(n: Nat) -> Nat { let mut k = n; while k >= 0 { k += 1; } k }\nfn g(x: f32[f(1)]) {}",
     /does not finish\n.*main.qn:2.*20000 steps/s,
@@ -151,7 +156,8 @@ export const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
   },
   substitutions: file(
     "main.kyn",
-    () => `params:\n  p0 = 1\n${doubling(25, (next, last) => `  p${next} = [$p${last}, $p${last}]`)}\nmodel M:\n  input $p25`,
+    () =>
+      `params:\n  p0 = 1\n${doubling(25, (next, last) => `  p${next} = [$p${last}, $p${last}]`)}\nmodel M:\n  input $p25`,
     /use one another too deeply\n.*main.kyn/,
   ),
   layerWeights: file("main.kyn", () => "model M:\n  input 65536\n  dense 32768", /weights.*\n.*main.kyn:3/),
@@ -218,7 +224,8 @@ export const otherExcesses: Readonly<Record<string, Excess>> = {
     /more than 100000 parts\n.*main.qn/,
   ),
   "lambdas that double": program(
-    () => `let f0 = |x| x + 1.0;\n${doubling(40, (next, last) => `let f${next} = |x| f${last}(f${last}(x));`)}\nprint(f40(1.0));`,
+    () =>
+      `let f0 = |x| x + 1.0;\n${doubling(40, (next, last) => `let f${next} = |x| f${last}(f${last}(x));`)}\nprint(f40(1.0));`,
     /E1002.*\n.*main.qn/,
   ),
   "eager bytes that cannot be had": eager("ones([2 ** 20, 1]).add(ones([1, 2 ** 20]))", /`add`.*out of memory/),

@@ -49,15 +49,18 @@ const node = (script: string) => run(folder, process.execPath, "--input-type=mod
 
 const outsideComments = (code: string) => code.replace(/\/\/.*/g, "");
 
-test.skipIf(!hasCompiler())(needing(hasCompiler(), "a C compiler", "native code, and the compiler's command line"), () => {
-  const env = { ...process.env, CC: hastyCompiler, QUOIN_CACHE_DIR: `${path} cache` };
-  const command = [binary, "run", "--backend", "native", "--", source];
-  expect(spawnSync(process.execPath, command, { cwd: folder, env, encoding: "utf8" })).toMatchObject(
-    saying(`${text}\n2\n`),
-  );
-  expect(readdirSync(join(folder, env.QUOIN_CACHE_DIR, "native"))).toContainEqual(expect.stringMatching(/\.so$/));
-  expect(readdirSync(folder)).not.toContain("escaped");
-});
+test.skipIf(!hasCompiler())(
+  needing(hasCompiler(), "a C compiler", "native code, and the compiler's command line"),
+  () => {
+    const env = { ...process.env, CC: hastyCompiler, QUOIN_CACHE_DIR: `${path} cache` };
+    const command = [binary, "run", "--backend", "native", "--", source];
+    expect(spawnSync(process.execPath, command, { cwd: folder, env, encoding: "utf8" })).toMatchObject(
+      saying(`${text}\n2\n`),
+    );
+    expect(readdirSync(join(folder, env.QUOIN_CACHE_DIR, "native"))).toContainEqual(expect.stringMatching(/\.so$/));
+    expect(readdirSync(folder)).not.toContain("escaped");
+  },
+);
 
 test.skipIf(!hasCompiler())(needing(hasCompiler(), "a C compiler", "C"), () => {
   build("c", "-o", "c", "--name", "m");
@@ -105,7 +108,10 @@ test("JavaScript, and the declarations of it and of a trained model", async () =
 
   const quoted = (cell: string) => `"${cell.replaceAll('"', '""')}"`;
   const classes = [text, "__proto__"];
-  const table = csvOf(`__proto__,${quoted(text)},y`, 20, (row) => [row % 2, ...Array(2).fill(quoted(classes[row % 2]))]);
+  const table = csvOf(`__proto__,${quoted(text)},y`, 20, (row) => [
+    row % 2,
+    ...Array(2).fill(quoted(classes[row % 2])),
+  ]);
   mkdirSync(join(folder, "model"));
   writeFileSync(join(folder, "model", oneLine), table);
   const parts = {
@@ -126,7 +132,13 @@ test("JavaScript, and the declarations of it and of a trained model", async () =
   expect([page.includes("escaped"), page.includes("<escaped"), page.includes("<!-- ")]).toEqual([true, false, false]);
 
   const declarations = ["js/index.d.ts", "dts/m.d.ts", "model/run/net.d.mts"];
-  const options = { strict: true, noEmit: true, module: "nodenext", types: [], paths: { quoin: [resolve("dist/index.d.ts")] } };
+  const options = {
+    strict: true,
+    noEmit: true,
+    module: "nodenext",
+    types: [],
+    paths: { quoin: [resolve("dist/index.d.ts")] },
+  };
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions: options, files: declarations }));
   expect(run(folder, process.execPath, resolve("node_modules/typescript/bin/tsc"))).toEqual(saying(""));
 });
@@ -137,7 +149,10 @@ test.skipIf(!python)(needing(python, "Python", "Python"), () => {
   const [literal, place] = [text, oneLine].map((each) => JSON.stringify(each));
   const dataset = { source: `csv(${place}, na=[${literal}])`, target: literal, features: '["__proto__", "class"]' };
   const file = modelFile({ dataset, rest: `export:\n    format = torch\n    path = ${place}` });
-  writeFileSync(join(folder, "script.py"), pytorchScript(jobIn(join(folder, path), file.replace(/\bM\b/g, "class")), folder));
+  writeFileSync(
+    join(folder, "script.py"),
+    pytorchScript(jobIn(join(folder, path), file.replace(/\bM\b/g, "class")), folder),
+  );
   const probe = `import ast, sys
 nodes = list(ast.walk(ast.parse(open("script.py", encoding="utf8").read())))
 print(any(getattr(node, "value", 0) == sys.argv[1] for node in nodes), any(getattr(node, "id", 0) == "escaped" for node in nodes))`;

@@ -16,7 +16,7 @@ print(x);`,
     title: "a limit is passed",
     text: `Something is larger, or more deeply nested, than Quoin allows. The message names the
 limit. Split a deep expression with \`let\`, and load large data from a file. Every
-dimension must be below 2^53.`,
+dimension must be below 2^53. docs/limits.md lists the limits.`,
     failing: `fn size(x: f32[4294967296 * 4294967296]) -> Int = x.shape[0]`,
     mended: `fn size(x: f32[65536 * 65536]) -> Int = x.shape[0]`,
   },

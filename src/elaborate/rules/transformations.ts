@@ -1,7 +1,8 @@
 // Rules for derivatives and `vmap`. They only say what is differentiated: `transform` does the work.
-import { limits } from "../../base/limits.ts";
+
 import type { LeafType } from "../../abi/layout.ts";
 import { present } from "../../base/invariant.ts";
+import { limits } from "../../base/limits.ts";
 import { partsOf } from "../../check/substitute.ts";
 import type { Type } from "../../check/types.ts";
 import type { Dim } from "../../dims/dim.ts";

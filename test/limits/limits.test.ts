@@ -1,0 +1,26 @@
+// Each limit is stated, and passing it is refused within caps on time and memory.
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { limits } from "../../src/base/limits.ts";
+import { supervise } from "../fuzz/supervise.ts";
+import { runSource } from "../support/programs.ts";
+import { excesses } from "./excesses.ts";
+
+test("the manual's tables give every limit, in order", () => {
+  const rows = readFileSync("docs/limits.md", "utf8").matchAll(/\| ([\d,]+)( MiB)? \|$/gm);
+  const stated = Array.from(rows, ([, digits, unit]) => Number(digits.replaceAll(",", "")) * (unit ? 2 ** 20 : 1));
+  expect(stated).toEqual(Object.values(limits));
+});
+
+test("each excess is refused, quickly and in little memory", { timeout: 600_000 }, async () => {
+  const campaign = { entry: "test/limits/capped.ts", task: "", seconds: 600, patience: 300 };
+  const { accepted, finds } = await supervise({ ...campaign, first: 0, end: excesses.length });
+  expect(finds.map(({ seed, report }) => `${excesses[seed][0]}: ${report}`)).toEqual([]);
+  expect(accepted).toBe(excesses.length);
+});
+
+test("a derivative passes through a long chain of functions", async () => {
+  const chain = Array.from({ length: 60 }, (_, k) => `fn f${k + 1}(x: f32) -> f32 = f${k}(x) + x`);
+  const text = `fn f0(x: f32) -> f32 = x\n${chain.join("\n")}\nprint(grad(f60)(1.0));`;
+  expect(await runSource({ path: "chain.qn", text }, { backend: "interp" })).toEqual({ printed: "61\n", status: 0 });
+});
