@@ -103,7 +103,7 @@ export const inputs = {
         Object.fromEntries(Array.from({ length: n }, (_, k) => [`part${k}.qn`, `fn f${k}(x: f32) -> f32 = x`])),
       ),
   },
-  "many errors": { usual: 200, files: (n) => program(each(n, (k) => `let x${k} = missing${k} + 1;`)) },
+  "many errors": { usual: 200, files: (n) => program(each(n, (k) => `let mission${k} = missing${k} + 1;`)) },
   "many layers": { usual: 200, files: (n) => ({ "main.kyn": network(each(n, () => "    dense 4 relu")) }) },
   "many params": {
     usual: 1000,
