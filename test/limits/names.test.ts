@@ -81,7 +81,7 @@ int main(void) {
 
 test.skipIf(!hasCuda || !nvcc)(needingCuda("CUDA", hasCuda && nvcc), () => {
   build("cuda", "-o", "cuda", "--name", "m");
-  expect(run(folder, "cc", "-trigraphs", "-fsyntax-only", "cuda/m.c")).toEqual(saying(""));
+  expect(run(folder, nvcc ?? "", "-Xcompiler", "-trigraphs", "-c", "cuda/m.c")).toEqual(saying(""));
   expect(run(folder, nvcc ?? "", "-E", "cuda/m.cu", "-o", "cuda/m.ii").status).toBe(0);
   const code = readFileSync(join(folder, "cuda/m.ii"), "utf8").replace(/"(\\.|[^"\\\n])*"/g, "");
   expect([code.includes("global"), code.includes("escaped")]).toEqual([true, false]);
@@ -107,8 +107,9 @@ test("JavaScript, and the declarations of it and of a trained model", async () =
   ).toEqual(saying(`${[...words.keys()]}\n${text}\n${words.map((word, k) => word + 2 * k)}\n`));
 
   const quoted = (cell: string) => `"${cell.replaceAll('"', '""')}"`;
-  const classes = [text, "__proto__"];
-  const table = csvOf(`__proto__,${quoted(text)},y`, 20, (row) => [
+  // A table's line breaks are all read as line feeds.
+  const classes = [text.replace("\r", ""), "__proto__"];
+  const table = csvOf(`__proto__,${quoted(classes[0])},y`, 20, (row) => [
     row % 2,
     ...Array(2).fill(quoted(classes[row % 2])),
   ]);
@@ -118,20 +119,20 @@ test("JavaScript, and the declarations of it and of a trained model", async () =
     dataset: { source: `csv(${JSON.stringify(oneLine)})` },
     layers: ["input auto", "dense 2"],
     train: { loss: "cross_entropy", epochs: 30 },
-    rest: 'export:\n    format = js\n    path = "net.mjs"',
+    rest: "export:\n    format = js",
   };
   await trainIn(join(folder, "model"), parts);
   expect(
-    node(`const { predict } = await import("./model/run/net.mjs");
+    node(`const { predict } = await import("./model/run/model.mjs");
       const classes = ${JSON.stringify(classes)};
       const rows = classes.map((name, k) => Object.fromEntries([["__proto__", k], [classes[0], name]]));
-      console.log(JSON.stringify(predict(rows)));`),
+      console.log(JSON.stringify(predict(rows).map(({ y }) => y)));`),
   ).toEqual(saying(`${JSON.stringify(classes)}\n`));
 
   const page = readFileSync(join(folder, "model/run/report.html"), "utf8");
   expect([page.includes("escaped"), page.includes("<escaped"), page.includes("<!-- ")]).toEqual([true, false, false]);
 
-  const declarations = ["js/index.d.ts", "dts/m.d.ts", "model/run/net.d.mts"];
+  const declarations = ["js/index.d.ts", "dts/m.d.ts", "model/run/model.d.mts"];
   const options = {
     strict: true,
     noEmit: true,
