@@ -36,3 +36,15 @@ test.each([
   const found = await printedBy({ layers: ["input 1", "dense 1"], train: { precision } }, statements);
   expect(found.map(Math.fround)).toEqual([rounded, weight]);
 });
+
+test("Adam moves no bias that a batch norm cancels, and every other by its rate", async () => {
+  const layers = ["input 2", "dense 8 tanh", "batchnorm", "dense 8 linear", "batchnorm", "dense 1"];
+  const names = ["dense1", "batchnorm1", "dense2", "batchnorm2", "dense3"];
+  const statements = `let net = init(key(1));
+    let (x, y) = (uniform(key(2), [7, 2], -1.0, 1.0), uniform(key(3), [7, 1], 1.0, 2.0));
+    let next = step(net, init_optimizer(net), x, y, 0, 0, 1, key(0)).0;
+    print(${names.map((name) => `max(abs(next.${name}.bias - net.${name}.bias))`).join(", ")});`;
+  const rate = expect.closeTo(0.01, 5);
+  const moves = await printedBy({ layers, train: { optimizer: "adam(lr=0.01)" } }, statements);
+  expect(moves).toEqual([rate, 0, 0, rate, rate]);
+});

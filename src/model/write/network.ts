@@ -3,7 +3,7 @@ import { present } from "../../base/invariant.ts";
 import type { Loss } from "../ir.ts";
 import { type Job, type Layer, layersOf } from "../job.ts";
 import { optimizerSource } from "./optimizer.ts";
-import { float, indented, paragraphs } from "./text.ts";
+import { float, indented, paragraphs, when } from "./text.ts";
 
 const lossFunctions: Readonly<Record<Loss, string>> = {
   mse: "mse",
@@ -115,6 +115,23 @@ function layerSource(layer: Layer<number | string>, index: number, { train }: Jo
   }
 }
 
+const isLinear = (layer: Layer<unknown>): boolean => layer.kind === "dense" && layer.activation === "linear";
+
+/** Adam and RMSprop would scale the rounding errors of such a gradient up to whole steps, which differ on every back end. */
+function cancellingSource(layers: readonly Layer<unknown>[]): readonly string[] {
+  const cancelled = layers.filter(
+    (layer, index) =>
+      (isLinear(layer) || layer.kind === "batchnorm") &&
+      layers.slice(index + 1).find((later) => !isLinear(later))?.kind === "batchnorm",
+  );
+  return when(
+    cancelled.length > 0,
+    "# A later batch norm subtracts these biases again, so their gradients are nothing but rounding errors.",
+    "let mut gradient = gradient;",
+    ...cancelled.map(({ name }) => `gradient.${name}.bias = zeros_like(gradient.${name}.bias);`),
+  );
+}
+
 /**
  * With a `width` of `null`, `Features` is a generic of everything that depends on it, and else a constant. If a batch
  * `isShared` among processes, each trains on `B` of its `whole` rows, from row `first` on.
@@ -184,7 +201,7 @@ fn step${batched}(
     epoch: Int, done: Int, steps_per_epoch: Int, ${seed},
 ) -> (${net}, Optimizer${open}, f32)${bound}{
     let ((value, net), gradient) = value_and_grad(objective)(net, x, y, ${seeded});
-${indented([...summing, ...optimizer.update])}
+${indented([...summing, ...cancellingSource(layers), ...optimizer.update])}
     (net, optimizer, value)
 }`,
   );
