@@ -40,12 +40,16 @@ export class Channel {
   private readonly request = new BigInt64Array(new ArrayBuffer(8));
   private readonly answer = new Int32Array(new ArrayBuffer(4));
 
-  constructor(private readonly library: Library) {
+  /** An alarm ends the process if the others have not come in so many seconds: not every launcher notices one that died first. */
+  constructor(
+    private readonly library: Library,
+    patience: number,
+  ) {
     this.world = library.constant("world");
     this.version = this.text("Get_library_version")
       .split(/[\n,]/)[0]
       .replace(/\s*Version:\s*/, " ");
-    this.call("Init_thread", null, null, threadFunneled, this.answer);
+    this.within(patience, () => this.call("Init_thread", null, null, threadFunneled, this.answer));
     this.call("Comm_set_errhandler", this.world, library.constant("errorsReturn"));
     [this.count, this.index] = (["Comm_size", "Comm_rank"] as const).map((name) => {
       this.call(name, this.world, this.answer);
@@ -104,14 +108,19 @@ export class Channel {
   close(): void {
     this.sum(new Float64Array(1));
     sleep(closingPauseMilliseconds);
-    this.library.setAlarm(longestClosingSeconds);
-    this.library.call("Finalize");
-    this.library.setAlarm(0);
+    this.within(longestClosingSeconds, () => this.library.call("Finalize"));
   }
 
   /** Has the launcher end every process. */
   abort(status: number): void {
     this.library.call("Abort", this.world, status);
+  }
+
+  /** For the calls that cannot be polled. */
+  private within(seconds: number, call: () => void): void {
+    this.library.setAlarm(seconds);
+    call();
+    this.library.setAlarm(0);
   }
 
   private startReducing(elements: Elements, type: Constant, operation: Constant): void {

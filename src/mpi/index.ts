@@ -30,6 +30,14 @@ const ucxDefaults = {
   UCX_ERROR_SIGNALS: "SIGILL,SIGBUS,SIGFPE",
 };
 
+/** In seconds. A larger job takes longer to start. */
+function patienceWith({ count = 0 }: Launcher): number {
+  const written = process.env.QUOIN_MPI_WAIT;
+  if (!written) return 60 + count;
+  if (/^\d{1,9}$/.test(written)) return Number(written);
+  throw new RuntimeError(`QUOIN_MPI_WAIT must be a whole number of seconds, and is "${written}"`);
+}
+
 function channelFor(launcher: Launcher): Channel {
   if (launcher.descriptor !== undefined && !isSocket(launcher.descriptor)) {
     throw new RuntimeError(`the connection to ${launcher.name} was closed before it reached Quoin`, undefined, {
@@ -41,7 +49,7 @@ function channelFor(launcher: Launcher): Channel {
   }
   for (const [name, value] of Object.entries(ucxDefaults)) process.env[name] ??= value;
   const library = libraryFor(launcher, process.env);
-  const channel = new Channel(library);
+  const channel = new Channel(library, patienceWith(launcher));
   if (launcher.count === undefined || launcher.count === channel.count) return channel;
   const message = `${launcher.name} started ${launcher.count} processes, but the library "${library.file}" sees ${channel.count}`;
   const help = "help: give the path of the library that belongs to this launcher in QUOIN_MPI";

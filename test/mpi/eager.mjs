@@ -8,6 +8,7 @@ same(processCount(), 2);
 const summed = allSum({ weights: [tensor([i, 1.5])], seen: i + 1, name: `p${i}` });
 same([summed.weights[0].toArray(), summed.seen, summed.name], [[1, 3], 3, `p${i}`]);
 same(fromFirst({ seed: 7 + i, name: `p${i}`, best: i === 0 ? Infinity : 0 }), { seed: 7, name: "p0", best: Infinity });
+same(fromFirst(i === 0 ? -0 : 1), -0);
 same(shard(tensor([1.5, 2.5, 3.5])).toArray(), i === 0 ? [1.5, 2.5] : [3.5]);
 same(jit((x) => allMean(shard(x).sum()))(tensor([1.5, 2.5, 4])).item(), 4);
 

@@ -101,6 +101,13 @@ describe.skipIf(!hasBoth)(needing(hasBoth, "Debian's mpich and openmpi-bin", "un
     expect(status).not.toBe(0);
   });
 
+  test("nor does one that dies before it has loaded Quoin", async () => {
+    const command = ["sh", "-c", '[ "$PMI_RANK" = 0 ] || exit 3; exec "$@"', "sh", ...quoin("--version")];
+    const { status, stdout } = await launch("mpich", 2, command, ".", { QUOIN_MPI_WAIT: "1" });
+    expect(stdout).not.toMatch(/^\d+\.\d+\.\d+$/m);
+    expect(status).not.toBe(0);
+  });
+
   test("the GPT has the same losses on 1, 2 and 4 processes, with a batch of 3", async () => {
     const folder = folderWith({ "text.txt": readFileSync("LICENSE", "utf8").repeat(3) });
     const settings = ["path=text.txt", "steps=12", "batch=3", "layers=1", "length=0"].flatMap((set) => [
@@ -134,10 +141,10 @@ describe.skipIf(!hasBoth)(needing(hasBoth, "Debian's mpich and openmpi-bin", "un
       return [history.untrained, ...history.train, ...history.test, ...Object.values(metrics)];
     };
     const alone = await figuresOn("mpich", 1, "--out", "alone");
-    expectClose(await figuresOn("openmpi", 4, "--out", "four"), alone);
-    expect(readdirSync(join(folder, "four"))).toEqual(readdirSync(join(folder, "alone")));
-    await figuresOn("mpich", 1, "--out", "grown", "--param", "epochs=1");
-    expectClose(await figuresOn("mpich", 2, "--out", "grown", "--resume"), alone);
+    await figuresOn("openmpi", 4, "--out", "shared", "--param", "epochs=3");
+    expect(readdirSync(join(folder, "shared"))).toEqual(readdirSync(join(folder, "alone")));
+    // The history of the resumed run starts with the epochs of the four.
+    expectClose(await figuresOn("mpich", 2, "--out", "shared", "--resume"), alone);
   }, 300_000);
 
   test("a job with a killed process ends, and resumes to the same weights", async () => {

@@ -45,9 +45,12 @@ const added = (isMean: boolean): PlainValues => ({
 
 const announced: PlainValues = {
   takes: (leaf) => typeof leaf === "number" || typeof leaf === "string" || typeof leaf === "boolean",
-  // As text, since JSON has no infinities.
+  // As text, since JSON has no infinities and no negative zero.
   exchange: (world, values) =>
-    announceJson(world, values.map(String)).map((text, k) =>
+    announceJson(
+      world,
+      values.map((value) => (Object.is(value, -0) ? "-0" : `${value}`)),
+    ).map((text, k) =>
       typeof values[k] === "number" ? Number(text) : typeof values[k] === "boolean" ? text === "true" : text,
     ),
 };
