@@ -91,7 +91,9 @@ async function race(quoin, name) {
     // On a GPU the weights are donated, as JAX's are.
     const hand = isGpu ? quoin.donate : (value) => value;
     let [p, state] = isGpu ? program.place(given.slice(0, 2)) : args;
-    return () => ([p, state] = f(hand(p), hand(state), args[2], args[3]));
+    const step = () => ([p, state] = f(hand(p), hand(state), args[2], args[3]));
+    if (isGpu) step(); // untimed, as PyTorch's first is: it points the graph at the new weights
+    return step;
   };
   let own = medianMs(start);
   for (let round = 1; round < Number(options.rounds); round++) {

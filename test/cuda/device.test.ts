@@ -139,7 +139,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
     const [batch, rows, depth, columns] = [2, 258, 256, 128];
     // TF32 would round the factor to 1.
     const element = (seed: number) => (at: number) => (((at * seed) % 7) - 3) * (seed === 5 ? 1 + 2 ** -12 : 1);
-    const { replays } = device.queue.counts;
+    const { replays, refusals } = device.queue.counts;
     for (const [dtype, turns] of [
       ["f32", 0],
       ["f32", 1],
@@ -173,7 +173,10 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
         expect(output[(b * rows + i) * columns + j]).toBe(expected);
       }
     }
-    expect(device.queue.counts.replays).toBe(replays + 2);
+    // For another layout the real cuBLAS may launch more kernels, which no patch can add.
+    const refused = device.queue.counts.refusals - refusals;
+    expect(refused).toBeLessThanOrEqual(isRealGpu ? 1 : 0);
+    expect(device.queue.counts.replays).toBe(replays + 2 - refused);
   });
 
   test("a binary that is in the cache is not compiled again", () => {

@@ -141,10 +141,11 @@ describe.skipIf(!hasCuda)(needingCuda("on CUDA"), isWhole ? { timeout: 3_600_000
       }
       return { more: counts().map((count, at) => count - before[at]), loss: loss.toVector()[0] };
     };
+    const { refusals } = cuda().device.queue.counts;
     const [{ more, loss }, expected] = [await train("cuda"), await train("interp")];
     expect(loss).toBeCloseTo(expected.loss, 4);
     expect(more).toEqual([8, 8, 0, 0, 0].slice(0, more.length));
-    expect(cuda().device.queue.counts.refusals).toBe(0);
+    expect(cuda().device.queue.counts.refusals).toBe(refusals);
   });
 });
 

@@ -114,8 +114,8 @@ export class DeviceMemory {
   }
 
   /** A block with one holder. */
-  upload(elements: Elements): Block {
-    const block = this.allocate(elements.byteLength);
+  upload(elements: Elements, isResult = false): Block {
+    const block = this.allocate(elements.byteLength, isResult);
     if (elements.length > 0) this.device.write(block.buffer, 0, bytesOf(elements));
     return block;
   }
@@ -168,7 +168,7 @@ export class DeviceMemory {
   hold(storage: Storage): Block {
     const resident = this.residentOf(storage);
     if (!resident) return this.upload(storage.read());
-    const { block } = resident.lease ?? this.settle(resident, this.upload(storage.read()), 1);
+    const { block } = resident.lease ?? this.settle(resident, this.upload(storage.read(), true), 1);
     block.holders++;
     return block;
   }
@@ -179,7 +179,7 @@ export class DeviceMemory {
     const resident = this.residentOf(storage);
     if (length === 1 && !resident?.lease) return this.scalar(dtype, storage.read().slice());
     const indexLimit = resident ? resident.indexLimit : limitOf(storage.read());
-    return this.adopt(this.hold(storage), dtype, length, indexLimit);
+    return this.adopt(resident ? this.hold(storage) : this.upload(storage.read(), true), dtype, length, indexLimit);
   }
 
   /** Takes the outcome of a check that the work has gone on without: its fault, or nothing. It never rejects. */

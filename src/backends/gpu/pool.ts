@@ -10,7 +10,7 @@ export interface Block {
   readonly capacity: number;
   /** Counts up from the first block that was made. */
   readonly age: number;
-  /** Whether it is for what a call gives back. Were such a block taken from among the others, they would all move up. */
+  /** Whether it is for tensors that callers keep. If those took a call's working blocks, all its addresses would shift. */
   readonly isForResults: boolean;
   /** How many calls, constants and tensors hold it. One that is alone may write to it. */
   holders: number;
