@@ -8,8 +8,10 @@ import { loadLlama } from "../../examples/llama.ts";
 import { present } from "../../src/base/invariant.ts";
 import { Compilation } from "../../src/driver/pipeline.ts";
 import { compileFile, donate, load, type Tensor } from "../../src/index.ts";
-import { needing, pythonWith } from "../support/outside.ts";
+import { hasCuda, useCuda } from "../support/cuda.ts";
+import { isWhole, needing, pythonWith } from "../support/outside.ts";
 import { requireBackend } from "../support/programs.ts";
+import { hasWebGpu } from "../support/webgpu.ts";
 
 const python = pythonWith("torch", "safetensors");
 
@@ -48,9 +50,12 @@ describe.skipIf(!python)(needing(python, "PyTorch", "beside PyTorch"), () => {
     expect(widestGap(losses, start.losses.toVector())).toBeLessThan(1e-3);
   });
 
-  describe.for(["native", "wasm", "interp"] as const)("the Llama decoder on %s", (backend) => {
+  const gpus = (["cuda", "webgpu"] as const).filter((name) => isWhole && (name === "cuda" ? hasCuda : hasWebGpu));
+
+  describe.for(["native", "wasm", "interp", ...gpus] as const)("the Llama decoder on %s", (backend) => {
     test.for(["f32", "bf16"])("gives the logits of a checkpoint in %s", async (dtype, context) => {
-      requireBackend(backend, context);
+      if (backend === "cuda") await useCuda();
+      else if (backend !== "webgpu") requireBackend(backend, context);
       const expected = await expectedOf(dtype);
       const [ids, logits] = [expected.ids.toVector(), expected.logits.toVector()];
       const read = (await loadLlama(join(folder, dtype), { backend })).start(ids.length);
