@@ -132,20 +132,21 @@ class Writer {
     const { declaration } = type;
     const sizes = type.arguments.flatMap((value: GenericValue) => (value.kind === "dim" ? value.dim : []));
     if (sizes.length < type.arguments.length) return `{ ${this.fields(type, place).join("; ")} }`;
-    const known = this.records[place.side];
-    if (!known.has(declaration)) {
-      const name = this.names.take(declaration.name + (place.side === "argument" ? "Argument" : ""));
-      known.set(declaration, name);
+    // Both sides, because weights that no function returns still need a type for `load`.
+    for (const side of ["result", "argument"] as const) {
+      if (this.records[side].has(declaration)) continue;
+      const name = this.names.take(declaration.name + (side === "argument" ? "Argument" : ""));
+      this.records[side].set(declaration, name);
       const parameters = new Parameters(this.names.child(), false);
       for (const generic of declaration.generics) parameters.declare(generic.name, "number = number");
       const general: RecordType = { kind: "record", declaration, arguments: declaration.generics.map(itself) };
-      const fields = this.fields(general, { side: place.side, parameters, hidden: new Set() });
+      const fields = this.fields(general, { side, parameters, hidden: new Set() });
       this.interfaces.push(
         `export interface ${name}${parameters} {\n${fields.map((field) => `  ${field};\n`).join("")}}`,
       );
     }
     const given = sizes.map((dim) => this.size(dim, place));
-    return known.get(declaration) + (given.length > 0 ? `<${given.join(", ")}>` : "");
+    return this.records[place.side].get(declaration) + (given.length > 0 ? `<${given.join(", ")}>` : "");
   }
 
   private type(type: Type, place: Place): string {
