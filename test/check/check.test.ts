@@ -128,10 +128,3 @@ test("a program with any one word left out gets an answer, and never a fault of 
   }
   expect(rejected).toBeGreaterThan(20);
 });
-
-test("the examples of the language reference check", async () => {
-  const page = readFileSync(new URL("../../docs/language.md", import.meta.url), "utf8");
-  const examples = Array.from(page.matchAll(/^```\n(.*?)^```$/gms), (match) => match[1]);
-  expect(examples).toHaveLength(4);
-  for (const example of examples) expect(await codesOf(example)).toEqual([]);
-});

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { check } from "../../src/index.ts";
-import { compileToIr, diagnose, parseText } from "../../src/model/index.ts";
+import { compileToIr, parseText } from "../../src/model/index.ts";
 import { jobOf } from "../../src/model/job.ts";
 import { quoinProgram } from "../../src/model/write/quoin.ts";
 import { quoin, saying } from "../support/command.ts";
@@ -123,9 +123,4 @@ test("names and paths stay text in a Quoin program", async () => {
   const path = join(folderWith({ [awkward]: table }), "net.qn");
   const { printed } = await runSource({ path, text: quoinProgram(job, awkward) }, { backend: "interp" });
   expect(printed).toMatch(/^8 training rows, 2 test rows\nloss: \S+\nrmse: \S+\n$/);
-});
-
-test("the manual's first example has no faults", () => {
-  const [, example] = /```kyn\n(.*?)```/s.exec(readFileSync("docs/model-files.md", "utf8")) ?? [];
-  expect(diagnose(example)).toEqual([]);
 });

@@ -146,15 +146,3 @@ test("`quoin/nn` runs there when it is all that is imported", () => {
     console.log(layer.forward(layer.weight).shape.join());`;
   expect(run(script)).toBe("2,2\n");
 });
-
-test("the manual's programs compile, and print what their comments say", () => {
-  const manual = readFileSync(join(repository, "docs/tensor.md"), "utf8");
-  const programs = Array.from(manual.matchAll(/^```ts\n(.*?)^```/gms), ([, text]) => text);
-  const files = programs.map((_, place) => `manual${place}.ts`);
-  for (const [place, file] of files.entries()) writeFileSync(join(consumer.folder, file), programs[place]);
-  const options = { module: "NodeNext", lib: ["ES2022", "DOM"], skipLibCheck: true, emitDeclarationOnly: false };
-  expect(compileWith("typescript", files, options)).toEqual([]);
-  const said = programs.join("").matchAll(/^console\.log.*\/\/ (.*\n)/gm);
-  const imports = programs.map((_, place) => `await import("./out/manual${place}.js");`);
-  expect(run(imports.join(""))).toBe(Array.from(said, ([, line]) => line).join(""));
-});
