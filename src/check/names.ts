@@ -126,7 +126,7 @@ function* namesThatSuit(entries: Iterable<[string, Entry]>, use: Use): Generator
 
 export function* candidates(scope: Scope, use: Use): Generator<string> {
   yield* use.builtIn ?? [];
-  if (scope.session.reported < mostAdvisedErrors) yield* namesThatSuit(scope.visibleNames(), use);
+  if (scope.session.reportedSoFar < mostAdvisedErrors) yield* namesThatSuit(scope.visibleNames(), use);
 }
 
 /** The notes, and after them the name that was probably meant. Only a name that is written out can be corrected. */

@@ -109,6 +109,11 @@ export class Session {
     return this.ledger.diagnostics.length;
   }
 
+  /** The same, with those of the trial in progress. */
+  get reportedSoFar(): number {
+    return this.reported + (this.diagnostics === this.ledger.diagnostics ? 0 : this.diagnostics.length);
+  }
+
   report(diagnostic: Diagnostic): void {
     this.diagnostics.push(diagnostic);
   }

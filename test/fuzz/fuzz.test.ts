@@ -50,7 +50,7 @@ const [addresses, threads] = [sanitizerLibrary("asan"), sanitizerLibrary("tsan")
 test.skipIf(!addresses)(
   needing(addresses, "GCC's address sanitizer", "random programs pass the sanitizers"),
   async () => {
-    // The first passes an empty tensor, which JavaScript keeps at a null address.
+    // Some of their sizes make empty tensors, which JavaScript keeps at a null address.
     expect(await supervise(randomPrograms(10, 4))).toEqual({ tried: 4, accepted: 4, finds: [] });
   },
 );

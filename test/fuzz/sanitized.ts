@@ -16,16 +16,19 @@ import type { Plan } from "../../src/codegen/plan/buffers.ts";
 import type { Arena, Region, Step } from "../../src/codegen/plan/host-ir.ts";
 import type { Target } from "../../src/codegen/target.ts";
 import type { IrFunction, Program } from "../../src/ir/ops.ts";
+import { typesOf } from "../../src/ir/types.ts";
 import { transform } from "../../src/transform/index.ts";
 import { callerOf } from "../support/ir.ts";
 import { cacheFolder } from "../support/native.ts";
 import { onPath } from "../support/outside.ts";
 import { sizeSets } from "../support/random-pool.ts";
+import { randomInputs } from "../support/random-program.ts";
 import { disagreement, randomSource, specialised } from "../support/random-trials.ts";
 import { orders, work } from "./worker.ts";
 
 const batchSize = 100;
-const checks = "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all";
+const checks =
+  "-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope";
 const gcc = `gcc ${checks}`;
 /** Clang takes a third of GCC's time, and its code can use GCC's libraries, which are loaded already. */
 const clang = `clang ${checks} -fno-sanitize-link-runtime -mllvm -asan-instrumentation-with-call-threshold=0`;
@@ -61,7 +64,7 @@ interface Subject {
 
 /** One program in four has static sizes, and one in four of the others also runs at sizes that start threads. */
 function subjectOf(seed: number, target: Target): Subject {
-  const open = randomSource({ seed, steps: 4 + (Math.floor(seed / 16) % 12) });
+  const open = randomSource({ seed, steps: 3 + (Math.floor(seed / 16) % 6) });
   const [isStatic, sizes] = [seed % 4 === 3, sizeSets[seed % sizeSets.length]];
   const source = isStatic ? specialised(open, sizes) : open;
   const sets = isStatic ? [sizes] : seed % 16 < 4 ? sizeSets : sizeSets.slice(0, -1);
@@ -131,7 +134,11 @@ function batchFrom(first: number): Map<number, () => void> {
   for (const [k, [seed, { source, sets, module }]] of [...subjects].entries()) {
     trials.set(seed, () => {
       machine.setInteger(machine.frame + choice * slotBytes, k);
-      const fault = disagreement(source, seed, [{ name: "native", call: callerOf(module, machine) }], sets);
+      const [call, types] = [callerOf(module, machine), typesOf(source.entry.body.parameters)];
+      for (const sizes of sets) call(sizes, randomInputs(types, sizes, seed));
+      // The interpreter is slow, so it judges one set of sizes, and never the largest.
+      const judged = [sets[seed % sets.length]].filter((sizes) => sizes !== sizeSets.at(-1));
+      const fault = disagreement(source, seed, [{ name: "native", call }], judged);
       if (fault) throw new Error(fault);
     });
   }

@@ -16,7 +16,7 @@ export const randomPrograms = (first: number, count: number, plant = ""): Campai
   patience: 900,
   variables: {
     LD_PRELOAD: `${sanitizerLibrary("asan")} ${sanitizerLibrary("ubsan")}`,
-    ASAN_OPTIONS: "detect_leaks=0:malloc_context_size=2:allocator_may_return_null=1",
+    ASAN_OPTIONS: "detect_leaks=0:malloc_context_size=2:quarantine_size_mb=16:allocator_may_return_null=1",
   },
 });
 

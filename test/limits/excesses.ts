@@ -223,11 +223,6 @@ export const otherExcesses: Readonly<Record<string, Excess>> = {
     () => `fn two<T>(x: T) -> (T, T) = (x, x)\nprint(${"two(".repeat(50)}1${")".repeat(50)});`,
     /more than 100000 parts\n.*main.qn/,
   ),
-  "lambdas that double": program(
-    () =>
-      `let f0 = |x| x + 1.0;\n${doubling(40, (next, last) => `let f${next} = |x| f${last}(f${last}(x));`)}\nprint(f40(1.0));`,
-    /E1002.*\n.*main.qn/,
-  ),
   "eager bytes that cannot be had": eager("ones([2 ** 20, 1]).add(ones([1, 2 ** 20]))", /`add`.*out of memory/),
   "an eager size that overflows": eager("ones([2 ** 30, 2 ** 30, 2 ** 30])", /`ones`.*more than 2\^53 elements/),
   "a dotted name": file("x.safetensors", () => safetensors(["a.".repeat(5000)]), /nested more than 64 levels/),

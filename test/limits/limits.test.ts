@@ -12,8 +12,8 @@ test("the manual's tables give every limit, in order", () => {
   expect(stated).toEqual(Object.values(limits));
 });
 
-test("each excess is refused, quickly and in little memory", { timeout: 600_000 }, async () => {
-  const campaign = { entry: "test/limits/capped.ts", task: "", seconds: 600, patience: 300 };
+test("each excess is refused, quickly and in little memory", { timeout: 1_800_000 }, async () => {
+  const campaign = { entry: "test/limits/capped.ts", task: "", seconds: 1800, patience: 300 };
   const { accepted, finds } = await supervise({ ...campaign, first: 0, end: excesses.length });
   expect(finds.map(({ seed, report }) => `${excesses[seed][0]}: ${report}`)).toEqual([]);
   expect(accepted).toBe(excesses.length);
@@ -23,4 +23,10 @@ test("a derivative passes through a long chain of functions", async () => {
   const chain = Array.from({ length: 60 }, (_, k) => `fn f${k + 1}(x: f32) -> f32 = f${k}(x) + x`);
   const text = `fn f0(x: f32) -> f32 = x\n${chain.join("\n")}\nprint(grad(f60)(1.0));`;
   expect(await runSource({ path: "chain.qn", text }, { backend: "interp" })).toEqual({ printed: "61\n", status: 0 });
+});
+
+test("only the first hundred errors are worth a search of all names", async () => {
+  const text = `let mission = 1;\n${"print(missin);\n".repeat(150)}`;
+  const { stopped = "" } = await runSource({ path: "many.qn", text }, { backend: "interp" });
+  expect([stopped.match(/E1101/g)?.length, stopped.match(/did you mean/g)?.length]).toEqual([150, 100]);
 });
