@@ -19,15 +19,17 @@ export const deviceList = [...new Set(Object.values(devices))].join(", ");
 export const isDeviceName = (name: unknown): name is DeviceName =>
   typeof name === "string" && Object.hasOwn(devices, name);
 
-/** Each opens its device at the first call, and throws a `RuntimeError` if it is not there. */
+/** @internal Each opens its device at the first call, and throws a `RuntimeError` if it is not there. */
 export type Gpus = Readonly<Record<GpuName, () => EagerGpu>>;
 
 let gpus: Gpus | undefined;
 
+/** @internal */
 export function useGpus(given: Gpus): void {
   gpus = given;
 }
 
+/** @internal */
 export const gpuNamed = (name: GpuName): EagerGpu => present(gpus, "host for eager operations")[name]();
 
 /** `attempt` starts the sentence that the device's name ends, if it cannot be used. */
