@@ -20,7 +20,7 @@ export const limits = {
   /** In Z3's own steps, so that verdicts do not depend on the machine's speed. */
   solverSteps: 250_000,
   instructions: 500_000,
-  derivativeOrder: 8,
+  derivativeOrder: 12,
   recursionVariants: 256,
   callDepth: 10_000,
   /** Views are taken through a list of offsets, and V8 aborts the process on a list much longer than this. */

@@ -132,7 +132,7 @@ export const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
   derivativeOrder: program(
     () => `fn f0(x: f32) -> f32 = tanh(x * sin(x))
       ${doubling(30, (next, last) => `fn f${next}(x: f32) -> f32 = grad(f${last})(x)`)}\nprint(f30(1.0));`,
-    /derivatives are nested more than 8 deep\n.*main.qn/,
+    /derivatives are nested more than 12 deep\n.*main.qn/,
   ),
   recursionVariants: program(
     () => "fn g<T>(x: T, n: i32) -> i32 = if n == 0 { 0 } else { g((x, 1), n - 1) }\nprint(g(1, 3));",
