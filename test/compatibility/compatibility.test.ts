@@ -46,7 +46,9 @@ describe.each(readdirSync("test/compatibility/stored"))("of release %s", (releas
     const [header, ...rows] = quoin(folder, "predict finished new.csv --probabilities").stdout.trim().split("\n");
     expect(header).toMatch(/^kind,.*apple.*,.*pear.*,.*plum/);
     expect(rows.map((row) => row.split(",").slice(1).map(Number))).toEqual(expected.probabilities.map(near));
-    expect(quoin(folder, "train finished.kyn --out finished --resume --param epochs=11")).toMatchObject({
+    expect(
+      quoin(folder, "train finished.kyn --out finished --resume --param epochs=11 --backend interp"),
+    ).toMatchObject({
       status: 0,
       stderr: expect.stringContaining("resuming after 10 epochs"),
     });

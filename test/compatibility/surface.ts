@@ -68,8 +68,8 @@ const jsonSamples = [
   "check wrong.qn --json",
   "profile sum.qn --json --backend wasm",
   "ast sweep.kyn",
-  "train finished.kyn --json --param epochs=1 --backend wasm",
-  "sweep sweep.kyn --json --backend wasm",
+  "train finished.kyn --json --param epochs=1 --backend interp",
+  "sweep sweep.kyn --json --backend interp",
   "compare runs --json",
 ];
 

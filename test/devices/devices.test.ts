@@ -73,7 +73,7 @@ describe("the executor", () => {
             (next, next_state, value)
         }`);
       const [first, x] = place([{ first: zeros(8, 8), layers: [zeros(8, 8), zeros(8, 8)], b: zeros(8) }, zeros(5, 8)]);
-      let [net, state] = [first, functions.start(first)];
+      let [net, state]: object[] = [first, functions.start(first)];
       const logs = Array.from({ length: 4 }, () => {
         device.take();
         [net, state] = functions.step(donate(net), donate(state), x);
