@@ -106,13 +106,13 @@ running("profile")
   .action(exiting(async (file, options) => (await import("./profile.ts")).profileCommand(file, options)));
 
 checking("build")
-  .description("compile ahead of time: to a JavaScript module, to C, or to declarations for `compileFile`")
+  .description("compile ahead of time: to a JavaScript module, to C or CUDA, or to declarations for `compileFile`")
   .argument("<file>")
   .addOption(new Option("--target <name>", "what to build").choices(targetNames))
   .option("-o, --output <folder>", "where to put it")
   .option("--entry <function>", "build this function; may be repeated (default: all that can be)", addName)
   .option("--param <name=value>", "fix a generic: a size, an element type or a shape; may be repeated", addParameter)
-  .option("--name <name>", "for c and dts: the files' name and the symbols' prefix (default: the source's name)")
+  .option("--name <name>", "for c, cuda and dts: the files' name and symbols' prefix (default: the source's name)")
   .addOption(new Option("--emit <stage>", "print a stage of the compiler").choices(stages))
   .action(exiting(async (file, options) => (await import("./build.ts")).buildCommand(file, options)));
 
