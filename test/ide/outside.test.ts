@@ -272,7 +272,7 @@ test("the grammars of the VS Code extension colour both languages", async () => 
 });
 
 test("check --watch follows imports, new and deleted files, and a save by rename", async () => {
-  const folder = folderWith({ "src/main.qn": 'import "../shared/make.qn";\nlet x: f32[3] = make();\n' });
+  const folder = folderWith({ "src/main.qn": 'import "../common/make.qn";\nlet x: f32[3] = make();\n' });
   const child = spawn(process.execPath, [binary, "check", "--watch", "--json", "src"], { cwd: folder });
   onTestFinished(() => void child.kill());
   const rounds = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
@@ -283,10 +283,10 @@ test("check --watch follows imports, new and deleted files, and a save by rename
     renameSync(join(folder, "draft"), join(folder, name));
   };
   expect(await nextCodes()).toEqual(["E1101"]);
-  mkdirSync(join(folder, "shared"));
-  save("shared/make.qn", "fn make() -> f32[3] = zeros([3])");
+  mkdirSync(join(folder, "common"));
+  save("common/make.qn", "fn make() -> f32[3] = zeros([3])");
   expect(await nextCodes()).toEqual([]);
-  save("shared/make.qn", "fn make() -> f32[4] = zeros([4])");
+  save("common/make.qn", "fn make() -> f32[4] = zeros([4])");
   expect(await nextCodes()).toEqual(["E1301"]);
   mkdirSync(join(folder, "src/models"));
   save("src/models/net.kyn", "model Net:\n  input 3\n  dense 2 relo\n");

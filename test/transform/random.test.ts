@@ -17,9 +17,18 @@ const smallSizes = sizeSets.slice(0, -1);
 
 test("the generator uses every op and function", () => {
   const used = new Set(recipes(0, 300).flatMap((recipe) => opsOf(randomSource(recipe))));
-  const all = [...Object.keys({ ...pullbacks, ...elementwise }), "if", "for", "while", "tabulate", "vjp", "jvp"];
+  const all = [
+    ...Object.keys({ ...pullbacks, ...elementwise }),
+    "effect",
+    "if",
+    "for",
+    "while",
+    "tabulate",
+    "vjp",
+    "jvp",
+  ];
   // These come only from the host, or from the passes.
-  expect(all.filter((name) => !used.has(name))).toEqual(["text", "undefined", "effect", "map", "coerce"]);
+  expect(all.filter((name) => !used.has(name))).toEqual(["text", "undefined", "map", "coerce", "effect"]);
 });
 
 test.each(recipes(0, 30))("the passes keep the meaning of program $seed", (recipe) => {
