@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-const [BATCH, LENGTH, STEPS, ROUNDS] = [16, 64, 8, 7];
+const [BATCH, LENGTH, STEPS, ROUNDS] = [16, 64, 8, 21];
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const bytesIn = (tree) =>
@@ -15,17 +15,21 @@ const bytesIn = (tree) =>
     ? tree.shape.reduce((bytes, size) => bytes * size, 4)
     : Object.values(tree).reduce((bytes, part) => bytes + bytesIn(part), 0);
 
-/** The two ways take turns, so that a change in the machine's load falls on both. */
+/** The ways take turns, so that a change in the machine's load falls on both. */
 async function work(file) {
   const { allMean, compileFile, load, processIndex } = await import("../dist/node/index.js");
   const { p, x, y } = await load(file);
   const { functions } = await compileFile(here("mpi.qn"), { backend: "native", threads: 1 });
-  const seconds = (steps, together) => 1 / allMean(1 / functions.train(p, x, y, steps, together).item());
-  seconds(3, true);
-  const rounds = Array.from({ length: ROUNDS }, () => [seconds(STEPS, false), seconds(STEPS, true)]);
-  const [apart, together] = [0, 1].map((way) => median(rounds.map((round) => round[way])));
+  const seconds = (waits, together) => 1 / allMean(1 / functions.train(p, x, y, STEPS, waits, together).item());
+  seconds(false, true);
+  const rounds = Array.from({ length: ROUNDS }, () => [
+    seconds(false, false),
+    seconds(true, false),
+    seconds(false, true),
+  ]);
+  const [apart, waiting, together] = [0, 1, 2].map((way) => median(rounds.map((round) => round[way])));
   const exchange = median(rounds.map(() => functions.exchange(p, 10).item()));
-  if (processIndex() === 0) console.log(JSON.stringify({ apart, together, exchange, bytes: bytesIn(p) }));
+  if (processIndex() === 0) console.log(JSON.stringify({ apart, waiting, together, exchange, bytes: bytesIn(p) }));
 }
 
 const networks = [
@@ -73,7 +77,8 @@ async function compare(launcher = "mpirun") {
     const own = await run(launcher, "-n", 2, process.execPath, here("mpi.mjs"), "--work", file);
     const ranks = [0, 1].map((rank) => run(python, here("mpi_ddp.py"), join(folder, "meeting"), rank, STEPS, ROUNDS));
     const peer = median((await Promise.all(ranks))[0]);
-    for (const [name, seconds] of Object.entries({ apart: own.apart, together: own.together, "PyTorch DDP": peer })) {
+    const ways = { apart: own.apart, "barrier only": own.waiting, together: own.together, "PyTorch DDP": peer };
+    for (const [name, seconds] of Object.entries(ways)) {
       const tokens = Math.round((2 * BATCH * LENGTH) / seconds);
       console.log(`${name.padEnd(12)} ${(1000 * seconds).toFixed(1).padStart(7)} ms a step, ${tokens} tokens a second`);
     }
