@@ -109,11 +109,12 @@ export function asAxis(scope: Scope, axis: Dim, span: Span): Dim {
 function obligeAxis(reader: Reader, shape: Axes, axis: Dim, span: Span): void {
   if (positionOf(shape, axis) !== undefined) return;
   const rank = rankOf(shape);
-  oblige(reader, and(compare(axis, "<", rank), compare(subtract(0, axis), "<=", rank)), span, () => ({
-    code: "E1302",
-    message: `axis ${showDim(axis)} ${isFixed(shape) ? "is" : "may be"} out of range for ${showAxes(shape)}`,
-    label: `the rank is ${showDim(rank)}`,
-  }));
+  const message = `axis ${showDim(axis)} ${isFixed(shape) ? "is" : "may be"} out of range for ${showAxes(shape)}`;
+  const label = `the rank is ${showDim(rank)}`;
+  // In dead code any claim is proved, but a size that does not exist cannot be compiled.
+  if (isFixed(shape) && asConstant(axis) !== undefined) reader.scope.fail("E1302", span, message, { label });
+  const isWithin = and(compare(axis, "<", rank), compare(subtract(0, axis), "<=", rank));
+  oblige(reader, isWithin, span, () => ({ code: "E1302", message, label }));
 }
 
 function readDivision(reader: Reader, syntax: ast.Binary, left: Dim, right: Dim): Dim {
