@@ -8,8 +8,9 @@ import * as nn from "../../src/nn/index.ts";
 import { gpuNamed } from "../../src/tensor/devices.ts";
 import { agree } from "../support/compare.ts";
 import { hasCuda, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
-import { hasWebGpu, isWhole, needingWebGpu } from "../support/webgpu.ts";
+import { isWhole } from "../support/webgpu.ts";
 import { calls, evaluate, operands } from "../tensor/calls.ts";
+import { devices } from "./devices.ts";
 
 async function home(value: unknown): Promise<unknown> {
   if (Array.isArray(value)) return Promise.all(value.map(home));
@@ -60,11 +61,6 @@ function train(device: q.Device, afterStep = () => {}) {
   });
   return { model, tensors: [...losses, ...Object.values(model.stateDict())] };
 }
-
-const devices = [
-  { device: "cuda", title: needingCuda("cuda"), isThere: hasCuda },
-  { device: "webgpu", title: needingWebGpu("webgpu"), isThere: hasWebGpu },
-] as const;
 
 for (const { device, title, isThere } of devices) {
   describe.skipIf(!isThere)(title, () => {

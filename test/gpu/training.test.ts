@@ -1,17 +1,12 @@
 // Model files on each GPU, against the processor.
 import { beforeAll, describe, expect, test } from "vitest";
 import { quoin, saying } from "../support/command.ts";
-import { hasCuda, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
+import { isRealGpu, useCuda } from "../support/cuda.ts";
 import { folderWith } from "../support/folder.ts";
-import { hasWebGpu, needingWebGpu } from "../support/webgpu.ts";
 import { csvOf, modelFile, trainIn } from "../training/runs.ts";
+import { devices } from "./devices.ts";
 
 const table = { "t.csv": csvOf("a,b,y", 20, (row) => [row / 10, (row % 3) - 1, row / 5 - (row % 3)]) };
-
-const devices = [
-  { device: "cuda", title: needingCuda("cuda"), isThere: hasCuda },
-  { device: "webgpu", title: needingWebGpu("webgpu"), isThere: hasWebGpu },
-] as const;
 
 for (const { device, title, isThere } of devices) {
   describe.skipIf(!isThere)(title, () => {
