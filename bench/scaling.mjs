@@ -9,7 +9,7 @@ import { inputs } from "./scaling/inputs.mjs";
 
 /** From the file to Wasm, to a PyTorch script or to tensors. Errors are rendered, as the command line would. */
 async function open(path) {
-  const { nodeHost, readSourceFile } = await import("../dist/driver/node-host.js");
+  const { nodeHost, readSourceFile } = await import("../dist/driver/node/host.js");
   if (extname(path) === ".qn") {
     const { CompileError } = await import("../dist/driver/errors.js");
     const { openCompilation } = await import("../dist/driver/pipeline.js");
@@ -24,7 +24,7 @@ async function open(path) {
     const { jobOf } = await import("../dist/model/job.js");
     const { pytorchScript } = await import("../dist/model/write/pytorch/script.js");
     pytorchScript(jobOf(loadModule(nodeHost, readSourceFile(path))), ".");
-  } else (await import("../dist/runtime/files.js")).loadUntyped(nodeHost, path);
+  } else (await import("../dist/runtime/files/index.js")).loadUntyped(nodeHost, path);
 }
 
 /** Memory is the growth of the process's peak, so the sizes go in rising order. */

@@ -106,7 +106,7 @@ const lateBuiltIns = {
 const noTables = {
   name: "no-tables",
   setup({ onResolve }) {
-    onResolve({ filter: /^\.\/tables\.js$/ }, () => ({ path: resolve("dist/standalone/no-tables.js") }));
+    onResolve({ filter: /^\.\/(files\/)?tables\.js$/ }, () => ({ path: resolve("dist/standalone/no-tables.js") }));
   },
 };
 

@@ -41,7 +41,8 @@ const layers = {
   ide: ["model"],
   lsp: ["ide"],
   repl: ["ide"],
-  cli: ["tensor", "lsp", "repl"],
+  explain: ["base"],
+  cli: ["tensor", "lsp", "repl", "explain"],
 };
 
 /** The package's entries, the native and CUDA back ends, builds, the command line, and files that say so in their name. */

@@ -9,9 +9,9 @@ import type {
   Tensor,
   Value,
 } from "./common.ts";
-import { eagerWebGpu } from "./driver/eager-gpu.ts";
+import { eagerWebGpu } from "./driver/eager/gpu.ts";
+import { wasmTier } from "./driver/eager/tiers.ts";
 import { browserDevice } from "./driver/gpus.ts";
-import { wasmTier } from "./driver/tiers.ts";
 import { webHost, webWasm } from "./driver/web-host.ts";
 import { Effects } from "./runtime/effects.ts";
 import { RuntimeError } from "./runtime/error.ts";

@@ -9,12 +9,12 @@ import type {
   Tensor,
   Value,
 } from "./common.ts";
-import { localPath } from "./driver/node-effects.ts";
-import { nodeHost, readSourceFile } from "./driver/node-host.ts";
-import { nodeGpus, nodeTiers } from "./driver/node-tiers.ts";
+import { localPath } from "./driver/node/effects.ts";
+import { nodeHost, readSourceFile } from "./driver/node/host.ts";
+import { nodeGpus, nodeTiers } from "./driver/node/tiers.ts";
 import { joinJob } from "./mpi/index.ts";
 import { findLauncher } from "./mpi/launcher.ts";
-import { describe } from "./runtime/coerce.ts";
+import { describe } from "./runtime/entry/coerce.ts";
 import type { WebSource } from "./runtime/web.ts";
 import {
   checkWith,

@@ -1,7 +1,7 @@
 // What the editor asks of the compiler, as data that can cross to the page.
 import type { Diagnostic } from "../../src/base/diagnostic.ts";
 import { placeOf, type SourceFile, type Span } from "../../src/base/source.ts";
-import { pages } from "../../src/cli/explain/index.ts";
+import { pages } from "../../src/explain/index.ts";
 import { type Hint, Workspace } from "../../src/ide/index.ts";
 import { formatProgram } from "../../src/syntax/format/index.ts";
 import { host } from "./host.ts";

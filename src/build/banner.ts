@@ -1,9 +1,9 @@
 // The names and comments by which a built file speaks of its source.
 import { lineStarts, placeOf, type SourceFile } from "../base/source.ts";
-import { showType } from "../check/show.ts";
-import { substituteType } from "../check/substitute.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
-import { isNothing, type Substitution } from "../check/types.ts";
+import { showType } from "../check/types/show.ts";
+import { substituteType } from "../check/types/substitute.ts";
+import { isNothing, type Substitution } from "../check/types/type.ts";
 import { version } from "../driver/version.generated.ts";
 
 /** Text that cannot end a comment, in C or in JavaScript, nor carry one on to the next line. */

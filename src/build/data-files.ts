@@ -6,7 +6,7 @@ import { normalPath } from "../data/memory.ts";
 import { openData } from "../data/open.ts";
 import { DataError } from "../data/source.ts";
 import type { Host } from "../driver/host.ts";
-import { naming } from "../runtime/files.ts";
+import { naming } from "../runtime/files/index.ts";
 
 const withSlashes = (path: string): string => path.replaceAll("\\", "/");
 

@@ -1,7 +1,7 @@
 // TypeScript declarations of a program's functions, with their shapes: for a built module, and for `compileFile<T>()`.
 import { arrayTypes, type DType } from "../base/dtype.ts";
 import type { SourceFile } from "../base/source.ts";
-import { fieldsOf, itself, substituteType } from "../check/substitute.ts";
+import { fieldsOf, itself, substituteType } from "../check/types/substitute.ts";
 import {
   dtypeOf,
   type Element,
@@ -12,7 +12,7 @@ import {
   type Substitution,
   type TensorType,
   type Type,
-} from "../check/types.ts";
+} from "../check/types/type.ts";
 import { asConstant, asVariable, type Dim } from "../dims/dim.ts";
 import { showName } from "../dims/show.ts";
 import type { Host } from "../driver/host.ts";

@@ -1,5 +1,5 @@
 // `--emit`: what the stages of the compiler make of each entry, as text.
-import { printC } from "../backends/native/print.ts";
+import { printC } from "../backends/native/print/index.ts";
 import type { SourceFile } from "../base/source.ts";
 import { generateForDevice } from "../codegen/device/index.ts";
 import { printDeviceProgram } from "../codegen/device/print.ts";

@@ -9,10 +9,10 @@ import type { ShapeFault } from "../shapes/fault.ts";
 import { bySlicing } from "../shapes/remedies.ts";
 import { broadcast } from "../shapes/rules.ts";
 import type * as ast from "../syntax/ast.ts";
-import { isFloatElement } from "./elements.ts";
 import type { Details, Scope } from "./scope.ts";
-import { namesInSize } from "./substitute.ts";
-import type { TensorType } from "./types.ts";
+import { isFloatElement } from "./types/elements.ts";
+import { namesInSize } from "./types/substitute.ts";
+import type { TensorType } from "./types/type.ts";
 
 /** A clause such as `N <= 1` would mend the program by leaving it nothing to do. */
 const isStifling = (clause: Proposition): boolean =>

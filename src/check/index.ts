@@ -6,8 +6,8 @@ import { type Solver, withSolver } from "../dims/solver.ts";
 import { defaultShapeConfig, type ShapeConfig } from "../shapes/fault.ts";
 import { checkFiles, declareLibrary, parseFiles } from "./program.ts";
 import { type Host, Session } from "./session.ts";
-import { showType } from "./show.ts";
 import type { CheckedProgram } from "./tree.ts";
+import { showType } from "./types/show.ts";
 
 export interface CheckOptions extends Host {
   readonly shapes?: Partial<ShapeConfig>;

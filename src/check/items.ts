@@ -2,11 +2,11 @@
 import type { Span } from "../base/source.ts";
 import type { DimName } from "../dims/dim.ts";
 import type * as ast from "../syntax/ast.ts";
-import type { Callable } from "./arguments.ts";
+import type { Callable } from "./calls/arguments.ts";
 import type { Checked, Knowledge } from "./nodes.ts";
 import type { Frame, Scope } from "./scope.ts";
 import type { Binding, FunctionDefinition, Parameter, Requirement } from "./tree.ts";
-import type { Generic, GenericValue, Substitution, Type } from "./types.ts";
+import type { Generic, GenericValue, Substitution, Type } from "./types/type.ts";
 
 /** `origin` is the name in its declaration. */
 export type Entry = Meaning & { readonly origin?: Span };

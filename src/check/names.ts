@@ -6,7 +6,7 @@ import { ourWordFor } from "./habits.ts";
 import type { Entry } from "./items.ts";
 import type { Details, Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
-import { listNames } from "./show.ts";
+import { listNames } from "./types/show.ts";
 
 export interface Path {
   readonly qualifier?: ast.Name;

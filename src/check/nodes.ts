@@ -5,7 +5,17 @@ import type { Proposition } from "../dims/proposition.ts";
 import type { Axes } from "../shapes/axes.ts";
 import type { IntrinsicName } from "./intrinsic-names.ts";
 import type { Binding, Expression, Statement, Step } from "./tree.ts";
-import { type Element, invalid, nothing, type Refinement, scalar, type Type, tensor, text, tuple } from "./types.ts";
+import {
+  type Element,
+  invalid,
+  nothing,
+  type Refinement,
+  scalar,
+  type Type,
+  tensor,
+  text,
+  tuple,
+} from "./types/type.ts";
 
 /** Numbers as they were written. `1 / 2` reads as 0 among integers and as 0.5 among floats. */
 export interface Literal {

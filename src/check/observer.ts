@@ -4,7 +4,7 @@ import type * as ast from "../syntax/ast.ts";
 import type { Entry, Namespace, Signature } from "./items.ts";
 import type { Path, Use } from "./names.ts";
 import type { Scope } from "./scope.ts";
-import type { Field, Type } from "./types.ts";
+import type { Field, Type } from "./types/type.ts";
 
 /** What a name in the source stands for. */
 export type Referent =

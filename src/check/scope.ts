@@ -7,10 +7,10 @@ import { compare, conjunctsOf, type Proposition, variablesIn } from "../dims/pro
 import { type Complaint, demand, type Outcome, type ShapeConfig, type ShapeFault } from "../shapes/fault.ts";
 import type * as ast from "../syntax/ast.ts";
 import { adviceOn, takingStep } from "./advice.ts";
-import type { Goal } from "./fit.ts";
 import type { Bound, Entry, Local, Namespace } from "./items.ts";
 import { Abandoned, abandon, type Session } from "./session.ts";
-import { namesInSize } from "./substitute.ts";
+import type { Goal } from "./types/fit.ts";
+import { namesInSize } from "./types/substitute.ts";
 
 /** A function or a lambda. */
 export interface Frame {

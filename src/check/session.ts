@@ -7,12 +7,12 @@ import type { DimName } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
 import type * as ast from "../syntax/ast.ts";
-import type { FloatTest } from "./floats.ts";
-import type { IntegerVariable } from "./integers.ts";
 import type { Implementation, Namespace } from "./items.ts";
 import type { Observer } from "./observer.ts";
 import type { Binding, Expression, FunctionDefinition } from "./tree.ts";
-import type { Element, Type } from "./types.ts";
+import type { Element, Type } from "./types/type.ts";
+import type { FloatTest } from "./values/floats.ts";
+import type { IntegerVariable } from "./values/integers.ts";
 
 /** How the checker reaches files. */
 export interface Host {

@@ -7,7 +7,7 @@ import type { Span } from "../base/source.ts";
 import type { Dim, DimName } from "../dims/dim.ts";
 import type { Proposition } from "../dims/proposition.ts";
 import type { IntrinsicName } from "./intrinsic-names.ts";
-import type { Generic, Substitution, Type } from "./types.ts";
+import type { Generic, Substitution, Type } from "./types/type.ts";
 
 /** A variable or parameter, told from others by identity. */
 export interface Binding {

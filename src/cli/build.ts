@@ -4,11 +4,11 @@ import { join } from "node:path";
 import type { BuildSettings, BuiltFiles } from "../build/entries.ts";
 import { type Stage, type TargetName, targets } from "../build/targets.ts";
 import { UsageError } from "../driver/errors.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
-import { writeTogether } from "../driver/node-output.ts";
+import { nodeHost, readSourceFile } from "../driver/node/host.ts";
+import { writeTogether } from "../driver/node/output.ts";
 import type { TextParameters } from "../driver/parameters.ts";
 import { RuntimeError } from "../runtime/error.ts";
-import { naming } from "../runtime/files.ts";
+import { naming } from "../runtime/files/index.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
 import { exitStatus, reportDiagnostics } from "./report.ts";
 

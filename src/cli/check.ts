@@ -5,7 +5,7 @@ import { toJson } from "../base/render.ts";
 import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";
 import type { Host } from "../driver/host.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { nodeHost, readSourceFile } from "../driver/node/host.ts";
 import { OutputClosed, RuntimeError } from "../runtime/error.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
 import { exitStatus, printVerdict, reportDiagnostics, reportFault, say } from "./report.ts";

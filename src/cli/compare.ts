@@ -1,5 +1,5 @@
 // `quoin compare`.
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { RunFolder } from "../model/run/node-folder.ts";
 import { areComparable, comparisonTable, type Run, ranked } from "../model/run/summary.ts";
 import { exitStatus, say } from "./report.ts";

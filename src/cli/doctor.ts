@@ -4,7 +4,7 @@ import { cacheFolder, openPart } from "../disk/cache-folder.ts";
 import { cacheBound, cacheSize } from "../disk/cache-size.ts";
 import { ifPossible } from "../disk/system.ts";
 import { type BackendChoice, backendChoices } from "../driver/host.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { runProgram } from "../driver/run.ts";
 import { version } from "../driver/version.generated.ts";
 import { RuntimeError } from "../runtime/error.ts";
@@ -22,7 +22,7 @@ async function diagnose(backend: BackendChoice, threads: number | undefined): Pr
     const { description } = await nodeHost.openBackend({ backend, threads });
     const result = await runProgram(nodeHost, trial, { backend, threads, parameters: new Map([["n", `${size}`]]) });
     if (result !== expected) return `does not work: it computes ${result} for ${expected}`;
-    const more = backend === "cuda" ? [(await import("../driver/node-gpus.ts")).cuda().device.describeLibrary()] : [];
+    const more = backend === "cuda" ? [(await import("../driver/node/gpus.ts")).cuda().device.describeLibrary()] : [];
     return [`works: ${description}`, ...more].join(nextLine);
   } catch (fault) {
     if (!(fault instanceof RuntimeError)) throw fault;

@@ -1,7 +1,7 @@
 // `quoin inspect`.
 import { loadSettings } from "../data/table/settings.ts";
 import { inspectData } from "../driver/inspect/index.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import type { TextParameters } from "../driver/parameters.ts";
 import { RunFolder } from "../model/run/node-folder.ts";
 import { exitStatus } from "./report.ts";

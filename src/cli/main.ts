@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { stages, targetNames } from "../build/targets.ts";
 import { backendChoices } from "../driver/host.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { version } from "../driver/version.generated.ts";
 import { findLauncher } from "../mpi/launcher.ts";
 import { currentWorld } from "../runtime/world.ts";
@@ -220,7 +220,7 @@ quoin
   .command("explain")
   .description("print the page of an error or a warning")
   .argument("[code]", "such as E1311; without one, all are listed")
-  .action(exiting(async (code) => (await import("./explain-command.ts")).explainCommand(code)));
+  .action(exiting(async (code) => (await import("./explain.ts")).explainCommand(code)));
 
 quoin
   .command("doctor")

@@ -2,8 +2,8 @@
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { placeOf, type Span } from "../base/source.ts";
 import { UsageError } from "../driver/errors.ts";
-import { nodeHost } from "../driver/node-host.ts";
-import { writeOut } from "../driver/node-output.ts";
+import { nodeHost } from "../driver/node/host.ts";
+import { writeOut } from "../driver/node/output.ts";
 import type { Overrides } from "../model/compose.ts";
 import { type Job, jobOf } from "../model/job.ts";
 import { Log, orThrow } from "../model/log.ts";

@@ -1,7 +1,7 @@
 // Reads the file that a command takes for a model file, and says so if it is something else.
 import type { SourceFile } from "../base/source.ts";
 import { UsageError } from "../driver/errors.ts";
-import { readSourceFile } from "../driver/node-host.ts";
+import { readSourceFile } from "../driver/node/host.ts";
 
 const firstModel = (table: string) => `dataset Data:
     source = csv(${JSON.stringify(table.replaceAll("\\", "/"))})

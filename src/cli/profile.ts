@@ -1,5 +1,5 @@
 // `quoin profile`.
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { type KernelTime, Profiler } from "../driver/profile.ts";
 import { type RunFlags, runCommand } from "./run.ts";
 

@@ -3,7 +3,7 @@ import type { Diagnostic } from "../base/diagnostic.ts";
 import { type Report, render, renderReport } from "../base/render.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { CompileError, UsageError } from "../driver/errors.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { version } from "../driver/version.generated.ts";
 import { OutputClosed, RuntimeError } from "../runtime/error.ts";
 

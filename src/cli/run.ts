@@ -1,7 +1,7 @@
 // `quoin run`.
 import { UsageError } from "../driver/errors.ts";
 import type { BackendOptions, Host } from "../driver/host.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { nodeHost, readSourceFile } from "../driver/node/host.ts";
 import type { TextParameters } from "../driver/parameters.ts";
 import { runProgram } from "../driver/run.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";

@@ -1,7 +1,7 @@
 // Finds the source files that a command's paths name.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { RuntimeError } from "../runtime/error.ts";
 
 export const isSourceFile = (path: string) => /\.(qn|vr|esq|kyn)$/i.test(path);

@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { counted } from "../base/counted.ts";
 import { CompileError } from "../driver/errors.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import type { SweepAxis } from "../model/ir.ts";
 import { jobOf } from "../model/job.ts";
 import { loadModule } from "../model/pipeline.ts";

@@ -2,8 +2,8 @@
 import { basename, join } from "node:path";
 import type { Diagnostic } from "../base/diagnostic.ts";
 import type { BackendOptions } from "../driver/host.ts";
-import { chosenBackend } from "../driver/node-backends.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { chosenBackend } from "../driver/node/backends.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { jobOf } from "../model/job.ts";
 import { loadModule } from "../model/pipeline.ts";
 import { RunFolder } from "../model/run/node-folder.ts";

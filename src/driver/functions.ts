@@ -1,11 +1,12 @@
 // A function of a program as a JavaScript function, which compiles what each call needs the first time it is needed.
-import { substituteValue } from "../check/substitute.ts";
+
 import type { FunctionDefinition } from "../check/tree.ts";
-import type { GenericValue } from "../check/types.ts";
+import { substituteValue } from "../check/types/substitute.ts";
+import type { GenericValue } from "../check/types/type.ts";
 import { constant, type DimName, variablesOf } from "../dims/dim.ts";
 import { showName } from "../dims/show.ts";
 import { staticSizes } from "../elaborate/index.ts";
-import { type Callable, entryFunction, promising } from "../runtime/entry.ts";
+import { type Callable, entryFunction, promising } from "../runtime/entry/index.ts";
 import type { EventualExecutable, Wrap } from "../runtime/executable.ts";
 import { isDim } from "../shapes/axes.ts";
 import { Generics, type Sighting, sameSightings } from "./generics.ts";

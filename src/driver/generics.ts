@@ -1,8 +1,8 @@
 // Reads from a call's arguments the generics that are not sizes: element types, ranks and whole types.
 import { type DType, isFloat, isInteger } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { fieldsOf, namesIn, partsOf, substituteClaim, substituteType } from "../check/substitute.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
+import { fieldsOf, namesIn, partsOf, substituteClaim, substituteType } from "../check/types/substitute.ts";
 import {
   type Element,
   type Family,
@@ -14,14 +14,14 @@ import {
   tensor,
   text,
   tuple,
-} from "../check/types.ts";
+} from "../check/types/type.ts";
 import { isObject } from "../data/source.ts";
 import { asConstant, asVariable, constant } from "../dims/dim.ts";
 import { conjunctsOf, holds, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
 import { axesOfRank } from "../elaborate/index.ts";
-import { undetermined } from "../runtime/arguments.ts";
-import { coerceScalar, coerceTensor, describe } from "../runtime/coerce.ts";
+import { undetermined } from "../runtime/entry/arguments.ts";
+import { coerceScalar, coerceTensor, describe } from "../runtime/entry/coerce.ts";
 import { isRun, keyOfAxes } from "../shapes/axes.ts";
 
 const keyOfElement = (element: Element): string =>

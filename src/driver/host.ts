@@ -3,8 +3,8 @@ import type { SourceFile } from "../base/source.ts";
 import type { Solver } from "../dims/solver.ts";
 import type { Program } from "../ir/ops.ts";
 import type { EffectHost, Effects } from "../runtime/effects.ts";
+import type { Place } from "../runtime/entry/ownership.ts";
 import type { EventualExecutable, Executable } from "../runtime/executable.ts";
-import type { Place } from "../runtime/ownership.ts";
 
 export const backendChoices = ["auto", "native", "wasm", "cuda", "webgpu", "interp"] as const;
 export type BackendChoice = (typeof backendChoices)[number];

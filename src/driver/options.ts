@@ -1,6 +1,6 @@
 // Checks the options that callers pass from JavaScript, where no type stops a wrong one.
 import { closestName } from "../base/spelling.ts";
-import { describe } from "../runtime/coerce.ts";
+import { describe } from "../runtime/entry/coerce.ts";
 import { UsageError } from "./errors.ts";
 import { type BackendChoice, backendChoices } from "./host.ts";
 

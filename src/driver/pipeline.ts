@@ -4,7 +4,7 @@ import { type Diagnostic, DiagnosticError } from "../base/diagnostic.ts";
 import { isStackOverflow } from "../base/invariant.ts";
 import type { SourceFile } from "../base/source.ts";
 import type { CheckedProgram } from "../check/tree.ts";
-import type { Substitution } from "../check/types.ts";
+import type { Substitution } from "../check/types/type.ts";
 import { elaborate, signatureOf } from "../elaborate/index.ts";
 import type { Program } from "../ir/ops.ts";
 import type { Effects } from "../runtime/effects.ts";

@@ -1,9 +1,9 @@
 // Runs a whole program. One that has run before starts from the cache, with no part of the compiler loaded.
 import { ShapeError } from "../base/shape-error.ts";
 import type { SourceFile } from "../base/source.ts";
-import { isStoredTensor } from "../runtime/coerce.ts";
 import { Effects } from "../runtime/effects.ts";
-import { entryFunction } from "../runtime/entry.ts";
+import { isStoredTensor } from "../runtime/entry/coerce.ts";
+import { entryFunction } from "../runtime/entry/index.ts";
 import type { EventualExecutable } from "../runtime/executable.ts";
 import { storedTensor, withHostTensors } from "../runtime/storage.ts";
 import { UsageError } from "./errors.ts";

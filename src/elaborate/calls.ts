@@ -1,8 +1,8 @@
 // Calls. They are inlined with their generics and their function arguments known, unless that would never end.
 import { present } from "../base/invariant.ts";
-import { partsOf } from "../check/substitute.ts";
 import type { Expression, FunctionDefinition, Lambda } from "../check/tree.ts";
-import type { Substitution, Type } from "../check/types.ts";
+import { partsOf } from "../check/types/substitute.ts";
+import type { Substitution, Type } from "../check/types/type.ts";
 import type { Value } from "../ir/ops.ts";
 import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";

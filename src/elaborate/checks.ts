@@ -1,7 +1,7 @@
 // The checks that a program makes at run time. Each is an `assert`, placed at the user's code.
 import type { Action, Effect, Piece } from "../abi/effect.ts";
 import { placeOf } from "../base/source.ts";
-import { nothing, type Type } from "../check/types.ts";
+import { nothing, type Type } from "../check/types/type.ts";
 import { type Dim, product } from "../dims/dim.ts";
 import type { Value } from "../ir/ops.ts";
 import { shapeOf } from "../ir/types.ts";

@@ -1,7 +1,7 @@
 // Values of the language, as a type and the IR values at its leaves; and how they are taken apart and put together.
 import { invariant } from "../base/invariant.ts";
-import { innerOf, partsOf } from "../check/substitute.ts";
-import { nothing, plain, type SizedType, scalar, type Type, tensor } from "../check/types.ts";
+import { innerOf, partsOf } from "../check/types/substitute.ts";
+import { nothing, plain, type SizedType, scalar, type Type, tensor } from "../check/types/type.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Value } from "../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../ir/types.ts";

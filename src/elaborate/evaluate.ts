@@ -2,9 +2,9 @@
 import { arrayTypes, type ComputeType, computeTypeOf, type Elements } from "../base/dtype.ts";
 import { invariant, present, unreachable } from "../base/invariant.ts";
 import { intrinsicOperands } from "../check/intrinsic-names.ts";
-import { compose } from "../check/substitute.ts";
 import type { Expression, Statement, Step, Subscript } from "../check/tree.ts";
-import type { Type } from "../check/types.ts";
+import { compose } from "../check/types/substitute.ts";
+import type { Type } from "../check/types/type.ts";
 import { asConstant, one } from "../dims/dim.ts";
 import type { Value } from "../ir/ops.ts";
 import { shapeOf } from "../ir/types.ts";

@@ -4,7 +4,7 @@
 // other path. When the enclosing region is finished, all that came after each fork is nested in an `if` at that fork.
 import { present } from "../base/invariant.ts";
 import type { Binding, Expression, Statement } from "../check/tree.ts";
-import type { Type } from "../check/types.ts";
+import type { Type } from "../check/types/type.ts";
 import { asConstant, type Dim, subtract } from "../dims/dim.ts";
 import { integerName, isNatural } from "../dims/proposition.ts";
 import { freshSize } from "../ir/builder.ts";

@@ -1,9 +1,9 @@
 // The state of the evaluator: one unit for the program, and one frame for each call that is being inlined.
 import { present } from "../base/invariant.ts";
 import type { Span } from "../base/source.ts";
-import { substituteSize, substituteType } from "../check/substitute.ts";
 import type { Binding, CheckedProgram, FunctionDefinition, Lambda } from "../check/tree.ts";
-import type { GenericValue, Substitution, Type } from "../check/types.ts";
+import { substituteSize, substituteType } from "../check/types/substitute.ts";
+import type { GenericValue, Substitution, Type } from "../check/types/type.ts";
 import type { Dim } from "../dims/dim.ts";
 import { isNatural } from "../dims/proposition.ts";
 import type { IrFunction, Value } from "../ir/ops.ts";

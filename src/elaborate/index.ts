@@ -2,9 +2,9 @@
 import type { Parameter, Requirement, Signature } from "../abi/signature.ts";
 import { present } from "../base/invariant.ts";
 import { placeOf } from "../base/source.ts";
-import { namesIn, partsOf, substituteClaim } from "../check/substitute.ts";
 import type { CheckedProgram, FunctionDefinition } from "../check/tree.ts";
-import { type GenericValue, nothing, type Substitution, type Type } from "../check/types.ts";
+import { namesIn, partsOf, substituteClaim } from "../check/types/substitute.ts";
+import { type GenericValue, nothing, type Substitution, type Type } from "../check/types/type.ts";
 import { type DimName, DimOverflow, variable } from "../dims/dim.ts";
 import { conjunctsOf, type Proposition, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";

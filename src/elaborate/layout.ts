@@ -2,8 +2,8 @@
 import type { Layout, LeafType } from "../abi/layout.ts";
 import type { DType } from "../base/dtype.ts";
 import { InternalError, invariant, present } from "../base/invariant.ts";
-import { containing, fieldsOf, partsOf } from "../check/substitute.ts";
-import { dtypeOf, type TensorType, type Type } from "../check/types.ts";
+import { containing, fieldsOf, partsOf } from "../check/types/substitute.ts";
+import { dtypeOf, type TensorType, type Type } from "../check/types/type.ts";
 import type { Shape } from "../dims/dim.ts";
 import { tensorType } from "../ir/ops.ts";
 import { isFixed } from "../shapes/axes.ts";

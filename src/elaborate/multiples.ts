@@ -1,8 +1,9 @@
 // Spells out what a `where` clause says of a run-time size. Under `D % H == 0` the body has `H * (D / H)` for `D`, so that
 // splitting that axis and joining it again is plain algebra for every later pass, and no kernel has to divide an index.
-import { namesInSize, substituteSize } from "../check/substitute.ts";
+
 import type { FunctionDefinition } from "../check/tree.ts";
-import type { Substitution } from "../check/types.ts";
+import { namesInSize, substituteSize } from "../check/types/substitute.ts";
+import type { Substitution } from "../check/types/type.ts";
 import { add, asAtom, asVariable, type Dim, divide, divideTerms, equal, mentions, multiply } from "../dims/dim.ts";
 import { conjunctsOf } from "../dims/proposition.ts";
 

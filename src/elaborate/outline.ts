@@ -1,9 +1,9 @@
 // Calls that stay calls. The callee is built once for each set of ranks, element types and function arguments; its
 // sizes, its arguments and whatever its function arguments capture are passed at run time.
 import { limits } from "../base/limits.ts";
-import { substituteType, substituteValue } from "../check/substitute.ts";
 import type { Binding, Expression, FunctionDefinition } from "../check/tree.ts";
-import type { GenericValue, Type } from "../check/types.ts";
+import { substituteType, substituteValue } from "../check/types/substitute.ts";
+import type { GenericValue, Type } from "../check/types/type.ts";
 import { type Dim, type DimName, variable } from "../dims/dim.ts";
 import { integerName, isNatural } from "../dims/proposition.ts";
 import type { Value } from "../ir/ops.ts";

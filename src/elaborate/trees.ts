@@ -1,8 +1,8 @@
 // Walks over nests of records, tuples, arrays and lists. A walk over an array is a loop, whatever its length.
 import { isFloat } from "../base/dtype.ts";
 import { invariant } from "../base/invariant.ts";
-import { fieldsOf, innerOf, partsOf } from "../check/substitute.ts";
-import type { Type } from "../check/types.ts";
+import { fieldsOf, innerOf, partsOf } from "../check/types/substitute.ts";
+import type { Type } from "../check/types/type.ts";
 import type { Dim } from "../dims/dim.ts";
 import type { Value } from "../ir/ops.ts";
 import { check, sameSizes, shownShape } from "./checks.ts";

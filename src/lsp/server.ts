@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import * as lsp from "vscode-languageserver/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import type { CheckSettings } from "../driver/check.ts";
-import { nodeHost } from "../driver/node-host.ts";
+import { nodeHost } from "../driver/node/host.ts";
 import { version } from "../driver/version.generated.ts";
 import { type FolderEntry, Workspace } from "../ide/index.ts";
 import { completionsOf, diagnosticOf, editsTo, hintOf, hoverOf, signatureOf, symbolOf, triggers } from "./answers.ts";

@@ -1,6 +1,6 @@
 // `quoin/model`: the stages of a model file, one function each. Those that find an error throw a `CompileError`.
 import { type DiagnosticJson, toJson } from "../base/render.ts";
-import { nodeHost, readSourceFile } from "../driver/node-host.ts";
+import { nodeHost, readSourceFile } from "../driver/node/host.ts";
 import { gatherImports, type Overrides, substituteParams } from "./compose.ts";
 import { infer } from "./infer.ts";
 import type { Module, ParamValue } from "./ir.ts";

@@ -1,5 +1,5 @@
 // Modules of one tensor whose shape rule is known to TypeScript, and `Sequential`, which chains their rules.
-import { describe } from "../runtime/coerce.ts";
+import { describe } from "../runtime/entry/coerce.ts";
 import type { ShapeOf } from "../tensor/types/arguments.ts";
 import type { Check, Settled } from "../tensor/types/gradual.ts";
 import { type Shape, Tensor } from "../tensor/types/index.ts";

@@ -2,7 +2,7 @@
 //
 // All that changes between steps is held in tensors and written in place, so that a step can be part of a `jit` function.
 import { computeTypeOf, isStoredOnly } from "../base/dtype.ts";
-import { describe } from "../runtime/coerce.ts";
+import { describe } from "../runtime/entry/coerce.ts";
 import { relocate } from "../tensor/transfers.ts";
 import type { Optional } from "../tensor/types/arguments.ts";
 import { adam, adamw, clipGradNorm, noGrad, sgd, sgdMomentum, Tensor, zeros } from "../tensor/types/index.ts";

@@ -1,5 +1,5 @@
 // Completes names and describes functions, by showing the editor's queries a file that stands for the session.
-import { showType } from "../check/show.ts";
+import { showType } from "../check/types/show.ts";
 import type { Host } from "../driver/host.ts";
 import { Workspace } from "../ide/index.ts";
 import { textOf } from "../ide/view.ts";

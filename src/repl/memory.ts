@@ -1,7 +1,7 @@
 // What a session at the prompt remembers. It is plain data, so that it can be kept safe outside the process that runs code.
 import type { SourceFile } from "../base/source.ts";
 import type { Knowledge } from "../check/nodes.ts";
-import type { Type } from "../check/types.ts";
+import type { Type } from "../check/types/type.ts";
 import type { Value } from "../runtime/value.ts";
 import type * as ast from "../syntax/ast.ts";
 

@@ -1,9 +1,9 @@
 // Carries a value's type from one run of the checker to the next, in which each record is declared anew.
 import type { Namespace } from "../check/items.ts";
 import type { Scope } from "../check/scope.ts";
-import { showType } from "../check/show.ts";
-import { partsOf } from "../check/substitute.ts";
-import type { GenericValue, RecordDeclaration, Type } from "../check/types.ts";
+import { showType } from "../check/types/show.ts";
+import { partsOf } from "../check/types/substitute.ts";
+import type { GenericValue, RecordDeclaration, Type } from "../check/types/type.ts";
 import { showName } from "../dims/show.ts";
 
 /** Equal for two declarations exactly when the values of one are values of the other. */

@@ -1,6 +1,6 @@
 // Values as the prompt shows them: with their types.
-import { showType } from "../check/show.ts";
-import type { Type } from "../check/types.ts";
+import { showType } from "../check/types/show.ts";
+import type { Type } from "../check/types/type.ts";
 import { layoutOf } from "../elaborate/layout.ts";
 import { textOf } from "../ide/view.ts";
 import { showValue } from "../runtime/format.ts";

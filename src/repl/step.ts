@@ -2,10 +2,11 @@
 // changes. Earlier statements are never run again, nor even checked.
 import type { Span } from "../base/source.ts";
 import { isLinear } from "../check/analyses/linearity.ts";
-import { checkAttributes } from "../check/attributes.ts";
-import { isIntegerScalar } from "../check/elements.ts";
-import { check } from "../check/expressions.ts";
-import { mention } from "../check/integers.ts";
+import { checkAttributes } from "../check/declarations/attributes.ts";
+import { defineBody } from "../check/declarations/signatures.ts";
+import { check } from "../check/expressions/index.ts";
+import { bindPattern } from "../check/expressions/patterns.ts";
+import { checkStatement } from "../check/expressions/statements.ts";
 import type { Entry, Local } from "../check/items.ts";
 import {
   block,
@@ -19,15 +20,14 @@ import {
   temporary,
   tupleOf,
 } from "../check/nodes.ts";
-import { bindPattern } from "../check/patterns.ts";
-import { opened } from "../check/run-time-sizes.ts";
 import type { Frame, Scope } from "../check/scope.ts";
-import { defineBody } from "../check/signatures.ts";
-import { checkStatement } from "../check/statements.ts";
-import { containing, namesIn, sizesAs, substituteType, unrefined } from "../check/substitute.ts";
 import { holdsCall, namesAssignedIn, namesMentionedIn } from "../check/syntax-scan.ts";
 import type { FunctionDefinition, Parameter, Statement } from "../check/tree.ts";
-import { nothing, type Substitution, selfName, type Type } from "../check/types.ts";
+import { isIntegerScalar } from "../check/types/elements.ts";
+import { opened } from "../check/types/run-time-sizes.ts";
+import { containing, namesIn, sizesAs, substituteType, unrefined } from "../check/types/substitute.ts";
+import { nothing, type Substitution, selfName, type Type } from "../check/types/type.ts";
+import { mention } from "../check/values/integers.ts";
 import { asVariable, constant, type DimName, variable } from "../dims/dim.ts";
 import { holdsFunction } from "../elaborate/layout.ts";
 import { isList, isTensor, type Value } from "../runtime/value.ts";

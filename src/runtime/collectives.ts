@@ -14,7 +14,7 @@ import {
 import { decodeHalf, encodeHalf } from "../base/half.ts";
 import { invariant } from "../base/invariant.ts";
 import { type Dim, type DimName, evaluate, variablesOf } from "../dims/dim.ts";
-import { joinNames } from "./contents.ts";
+import { joinNames } from "./files/contents.ts";
 import { copyElements, isList, isTensor, type Leaf, pouredTensor, type Value } from "./value.ts";
 import { announceJson, type Meeting, type Summable, type World } from "./world.ts";
 

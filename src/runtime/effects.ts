@@ -5,13 +5,13 @@ import { invariant, present } from "../base/invariant.ts";
 import { type FileSystem, openData } from "../data/open.ts";
 import { bytesOf } from "../data/source.ts";
 import { performCollective } from "./collectives.ts";
-import { contentsOf } from "./contents.ts";
 import { RuntimeError } from "./error.ts";
-import { naming, saveValue } from "./files.ts";
+import { contentsOf } from "./files/contents.ts";
+import { naming, saveValue } from "./files/index.ts";
+import { loadLeaves, showLayout } from "./files/load.ts";
+import { tableContents } from "./files/tables.ts";
 import { showValue } from "./format.ts";
-import { loadLeaves, showLayout } from "./load.ts";
 import { Progress, type Terminal } from "./progress.ts";
-import { tableContents } from "./tables.ts";
 import { inMemory, isTensor, type Leaf, scalar, takeValue, type Value } from "./value.ts";
 import { currentWorld } from "./world.ts";
 

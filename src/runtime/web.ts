@@ -4,10 +4,10 @@ import { isNpy } from "../data/npy.ts";
 import { startsAsSafetensors } from "../data/safetensors.ts";
 import { bytesOf, head, latin1, sourceOf } from "../data/source.ts";
 import type { LoadSettings } from "../data/table/settings.ts";
-import { describe } from "./coerce.ts";
 import type { EffectHost } from "./effects.ts";
+import { describe } from "./entry/coerce.ts";
 import { RuntimeError } from "./error.ts";
-import { loadUntyped } from "./files.ts";
+import { loadUntyped } from "./files/index.ts";
 import type { Value } from "./value.ts";
 
 /** The console takes whole lines. One that is left unfinished is shown when the call has returned. */

@@ -1,6 +1,6 @@
-// Stands in for runtime/tables.ts in builds whose program has no use for it, which halves their runtime.
+// Stands in for runtime/files/tables.ts in builds whose program has no use for it, which halves their runtime.
 import { DataError } from "../data/source.ts";
-import type * as tables from "../runtime/tables.ts";
+import type * as tables from "../runtime/files/tables.ts";
 
 function refuse(): never {
   throw new DataError("this build has no table reader, because its program loads and saves no table", [

@@ -2,8 +2,8 @@
 import { fileURLToPath } from "node:url";
 import { usableCores } from "../backends/native/processor.ts";
 import { startNodeWorker } from "../backends/wasm/node-worker.ts";
-import { localPath, nodeEffectHost } from "../driver/node-effects.ts";
-import { loadUntyped } from "../runtime/files.ts";
+import { localPath, nodeEffectHost } from "../driver/node/effects.ts";
+import { loadUntyped } from "../runtime/files/index.ts";
 import { loadFromWeb } from "../runtime/web.ts";
 import type { Platform } from "./platform.ts";
 

@@ -4,7 +4,7 @@
 // So it can be recorded in turn, for higher orders, or traced.
 import { isFloat } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { describe } from "../runtime/coerce.ts";
+import { describe } from "../runtime/entry/coerce.ts";
 import { apply, positionsOf, viewOf, watched } from "./apply.ts";
 import { showKind } from "./engine/form.ts";
 import { AutogradError, mixed, showCall } from "./errors.ts";

@@ -2,7 +2,7 @@
 import { arrayTypes, type Elements } from "../base/dtype.ts";
 import { present } from "../base/invariant.ts";
 import { bytesOf } from "../data/source.ts";
-import type { EagerGpu } from "../driver/eager-gpu.ts";
+import type { EagerGpu } from "../driver/eager/gpu.ts";
 import { RuntimeError, UnreadTensor } from "../runtime/error.ts";
 import { type AddressSpace, type GpuName, Storage } from "../runtime/storage.ts";
 import type { Device } from "./engine/form.ts";

@@ -5,7 +5,7 @@ import { creation } from "./library/creation.ts";
 import { loops } from "./library/loops.ts";
 import { concat, einsum, movement, stack } from "./library/movement.ts";
 import { losses, operations } from "./library/operations.ts";
-import { optimisers } from "./library/optimisers.ts";
+import { optimisers } from "./library/optimizers.ts";
 import { processes } from "./library/processes.ts";
 import { Tensor, tensor } from "./tensor.ts";
 import { copy, fill } from "./writes.ts";

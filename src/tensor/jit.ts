@@ -1,6 +1,6 @@
 // `jit` and `vmap`: functions of tensors that are traced, and then run as one program.
 import { ShapeError } from "../base/shape-error.ts";
-import { describe } from "../runtime/coerce.ts";
+import { describe } from "../runtime/entry/coerce.ts";
 import type { Storage } from "../runtime/storage.ts";
 import { apply } from "./apply.ts";
 import { kindOf, operandName } from "./engine/form.ts";

@@ -1,5 +1,5 @@
 // Nests of tensors: arrays and plain objects, to any depth. Anything else in one is carried along as it is.
-import { describe } from "../runtime/coerce.ts";
+import { describe } from "../runtime/entry/coerce.ts";
 import { Tensor } from "./tensor.ts";
 
 export type Fields = Readonly<Record<string, unknown>>;

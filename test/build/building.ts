@@ -4,8 +4,8 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterAll } from "vitest";
-import { nodeEffectHost } from "../../src/driver/node-effects.ts";
-import { saveValue } from "../../src/runtime/files.ts";
+import { nodeEffectHost } from "../../src/driver/node/effects.ts";
+import { saveValue } from "../../src/runtime/files/index.ts";
 
 export function run(cwd: string, program: string, ...words: string[]) {
   const { status, stdout, stderr } = spawnSync(program, words, { cwd, encoding: "utf8" });

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { render } from "../../src/base/render.ts";
 import { checkLibrary } from "../../src/check/index.ts";
-import { showType } from "../../src/check/show.ts";
+import { showType } from "../../src/check/types/show.ts";
 import { checkFiles, codesOf } from "./checking.ts";
 
 const lines = (amount: number, line: (position: number) => string) =>

@@ -4,8 +4,8 @@ import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { libraryReference } from "../../src/check/library/reference.ts";
-import { pages } from "../../src/cli/explain/index.ts";
 import { exitStatus } from "../../src/cli/report.ts";
+import { pages } from "../../src/explain/index.ts";
 import { listApi } from "./api.ts";
 import { committed, type Part } from "./listing.ts";
 

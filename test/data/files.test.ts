@@ -11,11 +11,11 @@ import { decodeHalf, encodeHalf } from "../../src/base/half.ts";
 import { convert, elementsFrom } from "../../src/data/elements.ts";
 import { sourceOf } from "../../src/data/source.ts";
 import { writeZip } from "../../src/data/zip.ts";
-import { nodeEffectHost as host } from "../../src/driver/node-effects.ts";
+import { nodeEffectHost as host } from "../../src/driver/node/effects.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
-import { loadUntyped, naming, saveValue } from "../../src/runtime/files.ts";
+import { loadUntyped, naming, saveValue } from "../../src/runtime/files/index.ts";
+import { headerFault, loadLeaves } from "../../src/runtime/files/load.ts";
 import { showValue } from "../../src/runtime/format.ts";
-import { headerFault, loadLeaves } from "../../src/runtime/load.ts";
 import { fromLeaves, inMemory } from "../../src/runtime/value.ts";
 import { readDim } from "../dims/read.ts";
 

@@ -8,7 +8,7 @@ import { buildJavaScript } from "../../src/build/javascript.ts";
 import { callEntry } from "../../src/driver/call.ts";
 import type { BackendOptions } from "../../src/driver/host.ts";
 import { inspectData } from "../../src/driver/inspect/index.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { runProgram } from "../../src/driver/run.ts";
 import { check, compile, load, save, type Tensor, tensor } from "../../src/index.ts";
 import { folderWith } from "../support/folder.ts";

@@ -8,7 +8,7 @@ import { Row, RowScanner } from "../../src/data/table/rows.ts";
 import { tableSettings } from "../../src/data/table/settings.ts";
 import { clearColumn, columnKey, requireColumn, type Table, type TableSettings } from "../../src/data/table/table.ts";
 import { writeCsv } from "../../src/data/table/write.ts";
-import { nodeEffectHost } from "../../src/driver/node-effects.ts";
+import { nodeEffectHost } from "../../src/driver/node/effects.ts";
 
 const read = (contents: string | Uint8Array, settings?: TableSettings) =>
   parseTable(sourceOf(Buffer.from(contents)), settings);

@@ -3,7 +3,7 @@ import type { Device } from "../../src/backends/gpu/device.ts";
 import { memoryOf } from "../../src/backends/gpu/memory.ts";
 import { cudaTarget } from "../../src/codegen/gpu/target.ts";
 import { gpuBackend } from "../../src/driver/gpus.ts";
-import { nodeServices } from "../../src/driver/node-gpus.ts";
+import { nodeServices } from "../../src/driver/node/gpus.ts";
 import { compileTextWith } from "../../src/tensor/api.ts";
 import { hostOn } from "../support/programs.ts";
 

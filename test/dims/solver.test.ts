@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type Solver, withSolver } from "../../src/dims/solver.ts";
-import { z3Solver } from "../../src/driver/z3.ts";
+import { z3Solver } from "../../src/driver/node/z3.ts";
 import { readClaim, readFacts } from "./read.ts";
 
 const decide = (solver: Solver | undefined, facts: string, claim: string) =>

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { maxSpecialisations } from "../../src/driver/functions.ts";
 import type { Host } from "../../src/driver/host.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import {
   CompileError,
   check,

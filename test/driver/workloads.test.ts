@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import type { SourceFile } from "../../src/base/source.ts";
 import { checkSource } from "../../src/driver/check.ts";
-import { nodeHost, readSourceFile } from "../../src/driver/node-host.ts";
+import { nodeHost, readSourceFile } from "../../src/driver/node/host.ts";
 
 const models = ["bench", "examples"].flatMap((folder) =>
   readdirSync(folder)

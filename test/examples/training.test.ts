@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { readSourceFile } from "../../src/driver/node-host.ts";
+import { readSourceFile } from "../../src/driver/node/host.ts";
 import { check, compileFile, load, type Tensor } from "../../src/index.ts";
 import { folderWith } from "../support/folder.ts";
 import { needing, onPath } from "../support/outside.ts";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { openPart } from "../../src/disk/cache-folder.ts";
 import { cacheBound, cacheSize, noteGrowth } from "../../src/disk/cache-size.ts";
-import { diskCache } from "../../src/driver/node-cache.ts";
+import { diskCache } from "../../src/driver/node/cache.ts";
 import { folderWith } from "../support/folder.ts";
 import { namesIn } from "./processes.ts";
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import type { SourceFile } from "../../src/base/source.ts";
-import { pages } from "../../src/cli/explain/index.ts";
+import { pages } from "../../src/explain/index.ts";
 import { Log } from "../../src/model/log.ts";
 import { formatModelFile } from "../../src/model/syntax/format.ts";
 import { parse as parseModelFile } from "../../src/model/syntax/parser.ts";

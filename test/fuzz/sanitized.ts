@@ -2,12 +2,12 @@
 // most, so a batch of programs is one file, which holds each routine once, and nothing is optimised or inlined.
 
 import { slotBytes } from "../../src/abi/memory.ts";
-import { CallGraph } from "../../src/backends/native/call-graph.ts";
 import { openNative } from "../../src/backends/native/index.ts";
-import { Prelude } from "../../src/backends/native/prelude.ts";
-import { type Dialect, FilePrinter } from "../../src/backends/native/print.ts";
-import { alignedBytes } from "../../src/backends/native/strings.ts";
-import { Toolchain } from "../../src/backends/native/toolchain.ts";
+import { CallGraph } from "../../src/backends/native/print/call-graph.ts";
+import { type Dialect, FilePrinter } from "../../src/backends/native/print/index.ts";
+import { Prelude } from "../../src/backends/native/print/prelude.ts";
+import { alignedBytes } from "../../src/backends/native/print/strings.ts";
+import { Toolchain } from "../../src/backends/native/toolchain/index.ts";
 import { present } from "../../src/base/invariant.ts";
 import { lowerProgram } from "../../src/codegen/host/lower.ts";
 import { planFunction } from "../../src/codegen/index.ts";

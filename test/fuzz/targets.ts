@@ -21,7 +21,7 @@ import { networkSource } from "../../src/model/write/network.ts";
 import { pytorchScript } from "../../src/model/write/pytorch/script.ts";
 import { quoinProgram } from "../../src/model/write/quoin.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
-import { loadUntyped } from "../../src/runtime/files.ts";
+import { loadUntyped } from "../../src/runtime/files/index.ts";
 import { isTensor, type Value } from "../../src/runtime/value.ts";
 import { formatProgram } from "../../src/syntax/format/index.ts";
 import { Dice } from "../support/dice.ts";

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { memoryOf } from "../../src/backends/gpu/memory.ts";
-import { cuda } from "../../src/driver/node-gpus.ts";
+import { cuda } from "../../src/driver/node/gpus.ts";
 import * as q from "../../src/index.ts";
 import * as nn from "../../src/nn/index.ts";
 import { gpuNamed } from "../../src/tensor/devices.ts";

@@ -8,7 +8,7 @@ import { everyStatement, expressionsOf, subexpressions } from "../../src/codegen
 import { asConstant } from "../../src/dims/dim.ts";
 import { type Gpu, gpuBackend, webGpu } from "../../src/driver/gpus.ts";
 import type { Backend } from "../../src/driver/host.ts";
-import { cuda } from "../../src/driver/node-gpus.ts";
+import { cuda } from "../../src/driver/node/gpus.ts";
 import { hasCuda, needingCuda, useCuda } from "../support/cuda.ts";
 import { programOf } from "../support/ir.ts";
 import { sizeNames, sizeSets } from "../support/random-pool.ts";

@@ -11,7 +11,7 @@ import * as lsp from "vscode-languageserver/node";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import oniguruma from "vscode-oniguruma";
 import textmate from "vscode-textmate";
-import { elementNames } from "../../src/check/elements.ts";
+import { elementNames } from "../../src/check/types/elements.ts";
 import { keywords } from "../../src/syntax/lexer.ts";
 import { binary } from "../support/command.ts";
 import { folderWith } from "../support/folder.ts";

@@ -5,11 +5,11 @@ import { appendFileSync, mkdtempSync, truncateSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { ShapeError } from "../../src/base/shape-error.ts";
 import { CompileError } from "../../src/driver/errors.ts";
-import { nodeHost, readSourceFile } from "../../src/driver/node-host.ts";
+import { nodeHost, readSourceFile } from "../../src/driver/node/host.ts";
 import { runProgram } from "../../src/driver/run.ts";
 import { loadModule } from "../../src/model/pipeline.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
-import { loadUntyped } from "../../src/runtime/files.ts";
+import { loadUntyped } from "../../src/runtime/files/index.ts";
 import { orders, work } from "../fuzz/worker.ts";
 import { hasCompiler } from "../support/native.ts";
 import { type Excess, excesses } from "./excesses.ts";

@@ -1,7 +1,7 @@
 // Runs cases on a back end, many to one program, and says where Quoin's results are not the oracle's.
 import { describe, expect, test, vi } from "vitest";
 import type { Backend } from "../../src/driver/host.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { Tensor, type Value } from "../../src/index.ts";
 import { compileTextWith, fromHostValue } from "../../src/tensor/api.ts";
 import { hastyCompiler } from "../support/native.ts";

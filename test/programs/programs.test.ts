@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { render, toJson } from "../../src/base/render.ts";
 import { checkSource } from "../../src/driver/check.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { backends, requireBackend, runSource } from "../support/programs.ts";
 import { names, readCase } from "./cases.ts";
 

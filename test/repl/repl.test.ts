@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CompileError } from "../../src/driver/errors.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { isUnfinished } from "../../src/repl/entries.ts";
 import { Evaluator } from "../../src/repl/evaluator.ts";
 import { changed, emptyMemory } from "../../src/repl/memory.ts";

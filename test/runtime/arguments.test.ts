@@ -4,7 +4,7 @@ import type { Parameter, Signature } from "../../src/abi/signature.ts";
 import { arrayTypes, type DType, elementCount, type HostTensor } from "../../src/base/dtype.ts";
 import { ShapeError } from "../../src/base/shape-error.ts";
 import * as dim from "../../src/dims/dim.ts";
-import { Arguments } from "../../src/runtime/arguments.ts";
+import { Arguments } from "../../src/runtime/entry/arguments.ts";
 import type { StoredLeaf } from "../../src/runtime/executable.ts";
 import { nowhere } from "../support/procedures.ts";
 

@@ -4,7 +4,7 @@ import { type Action, nothing } from "../../src/abi/effect.ts";
 import type { Layout } from "../../src/abi/layout.ts";
 import type { DType } from "../../src/base/dtype.ts";
 import { elementsFrom } from "../../src/data/elements.ts";
-import { nodeEffectHost } from "../../src/driver/node-effects.ts";
+import { nodeEffectHost } from "../../src/driver/node/effects.ts";
 import { Effects } from "../../src/runtime/effects.ts";
 import { showTensor } from "../../src/runtime/format.ts";
 import { type Leaf, scalar } from "../../src/runtime/value.ts";

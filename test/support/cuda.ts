@@ -6,7 +6,7 @@ import * as fs from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { koffi } from "../../src/backends/cuda/bindings.ts";
-import { cuda } from "../../src/driver/node-gpus.ts";
+import { cuda } from "../../src/driver/node/gpus.ts";
 import { hasCompiler } from "./native.ts";
 import { needing, onPath } from "./outside.ts";
 

@@ -15,8 +15,8 @@ import { type IrFunction, type Program, tensorType, type Value } from "../../src
 import { instructionsIn } from "../../src/ir/traverse.ts";
 import type { Effects } from "../../src/runtime/effects.ts";
 import type { StoredLeaf } from "../../src/runtime/executable.ts";
-import type { Machine } from "../../src/runtime/machine.ts";
-import { marshalled } from "../../src/runtime/marshal.ts";
+import { marshalled } from "../../src/runtime/marshal/index.ts";
+import type { Machine } from "../../src/runtime/marshal/machine.ts";
 import { fromHost, storedTensor, toHost, withHostTensors } from "../../src/runtime/storage.ts";
 import type { TestMachine } from "./machines.ts";
 

@@ -1,7 +1,7 @@
 // The back ends that run loop IR, for tests that hold on all of them.
 import type { LoopModule } from "../../src/codegen/loop/ir.ts";
 import type { Target } from "../../src/codegen/target.ts";
-import type { Machine } from "../../src/runtime/machine.ts";
+import type { Machine } from "../../src/runtime/marshal/machine.ts";
 import { hasCompiler, nativeBackend } from "./native.ts";
 import { wasmBackend } from "./wasm.ts";
 

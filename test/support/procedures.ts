@@ -7,7 +7,7 @@ import { Code } from "../../src/codegen/loop/code.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, LoopModule } from "../../src/codegen/loop/ir.ts";
 import type { Target } from "../../src/codegen/target.ts";
-import type { Machine } from "../../src/runtime/machine.ts";
+import type { Machine } from "../../src/runtime/marshal/machine.ts";
 import { Storage } from "../../src/runtime/storage.ts";
 
 export interface LoopBackend {

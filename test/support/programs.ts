@@ -6,7 +6,7 @@ import { generate } from "../../src/codegen/index.ts";
 import { checkSource } from "../../src/driver/check.ts";
 import { CompileError } from "../../src/driver/errors.ts";
 import type { Backend, Host } from "../../src/driver/host.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { lower } from "../../src/driver/pipeline.ts";
 import { type RunSettings, runProgram } from "../../src/driver/run.ts";
 import type { Program } from "../../src/ir/ops.ts";

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { render } from "../../src/base/render.ts";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { checkAgainstData } from "../../src/model/encode/check.ts";
 import { prepare } from "../../src/model/encode/prepare.ts";
 import { picking, shuffled } from "../../src/model/encode/shuffle.ts";

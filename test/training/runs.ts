@@ -1,7 +1,7 @@
 // Model files for the tests, and training in this process.
 import { join } from "node:path";
 import { vi } from "vitest";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { jobOf } from "../../src/model/job.ts";
 import { loadModule } from "../../src/model/pipeline.ts";
 import { RunFolder } from "../../src/model/run/node-folder.ts";

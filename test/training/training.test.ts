@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { exampleTable, trainingPages } from "../../src/cli/explain/training.ts";
 import { CompileError } from "../../src/driver/errors.ts";
+import { exampleTable, trainingPages } from "../../src/explain/training.ts";
 import { load, type Tensor } from "../../src/index.ts";
 import { RunFolder } from "../../src/model/run/node-folder.ts";
 import { trainRun } from "../../src/model/run/node-train.ts";

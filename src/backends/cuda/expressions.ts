@@ -10,8 +10,17 @@ import {
   type Stored,
   type Type,
 } from "../../codegen/loop/ir.ts";
-import { literal } from "../native/expressions.ts";
-import { bracketed, call, cast, type ExpressionPrinter, infix, loose, type Printed, tight } from "../native/syntax.ts";
+import { literal } from "../native/print/expressions.ts";
+import {
+  bracketed,
+  call,
+  cast,
+  type ExpressionPrinter,
+  infix,
+  loose,
+  type Printed,
+  tight,
+} from "../native/print/syntax.ts";
 
 type Operation = Extract<Expression, { kind: "operator" }>;
 type Rule = (operands: readonly Printed[], operation: Operation) => Printed;

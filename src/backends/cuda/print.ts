@@ -1,7 +1,7 @@
 // Prints a GPU kernel and its routines as CUDA C++.
 import { InternalError } from "../../base/invariant.ts";
 import type { BufferParameter, GpuKernel, Local, LoopFunction } from "../../codegen/loop/ir.ts";
-import { type OwnStatement, StatementPrinter } from "../native/syntax.ts";
+import { type OwnStatement, StatementPrinter } from "../native/print/syntax.ts";
 import { Expressions } from "./expressions.ts";
 import type { KernelSource, ParameterType } from "./source.ts";
 

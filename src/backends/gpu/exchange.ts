@@ -6,8 +6,8 @@ import { arrayTypes, byteSize, type Elements, elementCount, type HostTensor } fr
 import { invariant } from "../../base/invariant.ts";
 import { bytesOf } from "../../data/source.ts";
 import type { Effects } from "../../runtime/effects.ts";
-import { type Form, formsOf } from "../../runtime/encode.ts";
 import type { Tree, Wrap } from "../../runtime/executable.ts";
+import { type Form, formsOf } from "../../runtime/marshal/encode.ts";
 import type { StoredTensor } from "../../runtime/storage.ts";
 import { isPoured, type Leaf, type PouredTensor } from "../../runtime/value.ts";
 import { assembler, inTurn, type Make } from "./assemble.ts";

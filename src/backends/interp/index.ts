@@ -3,7 +3,7 @@ import { interpret } from "../../ir/interpreter/index.ts";
 import type { Program } from "../../ir/ops.ts";
 import type { Effects } from "../../runtime/effects.ts";
 import type { Executable } from "../../runtime/executable.ts";
-import { hostExecutable } from "../../runtime/host.ts";
+import { hostExecutable } from "./executable.ts";
 
 export const interpreted = (program: Program, effects: Effects): Executable =>
   hostExecutable(program.signature, (sizes, leaves, given) => [

@@ -4,16 +4,16 @@ import type { LoopModule } from "../../codegen/loop/ir.ts";
 import type { Target } from "../../codegen/target.ts";
 import type { Effects } from "../../runtime/effects.ts";
 import type { Executable } from "../../runtime/executable.ts";
-import type { Machine } from "../../runtime/machine.ts";
-import { marshalled } from "../../runtime/marshal.ts";
+import { marshalled } from "../../runtime/marshal/index.ts";
+import type { Machine } from "../../runtime/marshal/machine.ts";
 import { Storage } from "../../runtime/storage.ts";
 import { loadAddon, targetOf } from "./addon.ts";
-import { printFiles } from "./files.ts";
 import { NativeMachine, NativeMemory } from "./machine.ts";
+import { printFiles } from "./print/files.ts";
 import { usableCores } from "./processor.ts";
-import { type Build, CompilerError, Toolchain } from "./toolchain.ts";
+import { type Build, CompilerError, Toolchain } from "./toolchain/index.ts";
 
-export { CompilerError, compilerStarts } from "./toolchain.ts";
+export { CompilerError, compilerStarts } from "./toolchain/index.ts";
 
 export interface NativeOptions {
   readonly cacheFolder: string;

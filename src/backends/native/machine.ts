@@ -3,7 +3,7 @@
 import { allocatorBytesFrom, handleSlots, headerBytes, lentCount, slotBytes } from "../../abi/memory.ts";
 import { byteSize, type DType, type Elements } from "../../base/dtype.ts";
 import { outOfMemory, RuntimeError } from "../../runtime/error.ts";
-import type { Machine } from "../../runtime/machine.ts";
+import type { Machine } from "../../runtime/marshal/machine.ts";
 import { type AddressSpace, Storage } from "../../runtime/storage.ts";
 import type { Addon } from "./addon.ts";
 import { Leases } from "./leases.ts";

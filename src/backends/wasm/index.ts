@@ -1,7 +1,7 @@
 // Loads the modules that `encode/module.ts` makes. A module that was cached loads with no part of the compiler.
 import type { Effects } from "../../runtime/effects.ts";
 import type { Executable } from "../../runtime/executable.ts";
-import { marshalled } from "../../runtime/marshal.ts";
+import { marshalled } from "../../runtime/marshal/index.ts";
 import type { Storage } from "../../runtime/storage.ts";
 import { Heap } from "./heap.ts";
 import { WasmMachine } from "./machine.ts";

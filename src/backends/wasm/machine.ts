@@ -4,7 +4,7 @@ import { headerBytes, slotBytes } from "../../abi/memory.ts";
 import type { DType, Elements } from "../../base/dtype.ts";
 import { InternalError, invariant } from "../../base/invariant.ts";
 import { RuntimeError } from "../../runtime/error.ts";
-import type { Machine } from "../../runtime/machine.ts";
+import type { Machine } from "../../runtime/marshal/machine.ts";
 import type { Storage } from "../../runtime/storage.ts";
 import type { Heap } from "./heap.ts";
 import { addresses, customSections, type Exports, type Services } from "./layout.ts";

@@ -1,6 +1,6 @@
 // `--target c`: a header, and one C file that holds the runtime, the weights, and the kernels for each kind of processor.
 import type { Effect } from "../../abi/effect.ts";
-import { printEmbedded } from "../../backends/native/embedded.ts";
+import { printEmbedded } from "../../backends/native/print/embedded.ts";
 import type { SourceFile } from "../../base/source.ts";
 import { generate } from "../../codegen/index.ts";
 import type { LoopModule } from "../../codegen/loop/ir.ts";

@@ -2,14 +2,14 @@
 import { type Action, type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import type { Layout } from "../../abi/layout.ts";
 import type { Requirement, Signature } from "../../abi/signature.ts";
-import { quoted } from "../../backends/native/strings.ts";
+import { quoted } from "../../backends/native/print/strings.ts";
 import type { DType } from "../../base/dtype.ts";
 import type { Place } from "../../base/source.ts";
 import { type Atom, asVariable, type Dim, type DimName, linearIn, variable, variablesOf } from "../../dims/dim.ts";
 import { isNatural } from "../../dims/proposition.ts";
 import { showDim, showName } from "../../dims/show.ts";
-import { formsOf } from "../../runtime/encode.ts";
-import { showLayout } from "../../runtime/load.ts";
+import { showLayout } from "../../runtime/files/load.ts";
+import { formsOf } from "../../runtime/marshal/encode.ts";
 import { membersOf, type Structs } from "./structs.ts";
 
 /** A C initialiser, without the members that are absent. */

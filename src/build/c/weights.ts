@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import type { Layout } from "../../abi/layout.ts";
-import { literal } from "../../backends/native/expressions.ts";
-import { alignedBytes, quoted } from "../../backends/native/strings.ts";
+import { literal } from "../../backends/native/print/expressions.ts";
+import { alignedBytes, quoted } from "../../backends/native/print/strings.ts";
 import { type HostTensor, isStoredOnly } from "../../base/dtype.ts";
 import { invariant } from "../../base/invariant.ts";
 import { typeOf } from "../../codegen/loop/expression.ts";

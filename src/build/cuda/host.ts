@@ -2,7 +2,7 @@
 import type { Body, DeviceFunction, DeviceProgram, Port, Register, Step } from "../../abi/device-program.ts";
 import { sizesOfEffect } from "../../abi/effect.ts";
 import type { Layout } from "../../abi/layout.ts";
-import { alignedBytes, quoted } from "../../backends/native/strings.ts";
+import { alignedBytes, quoted } from "../../backends/native/print/strings.ts";
 import { fromBase64 } from "../../base/base64.ts";
 import type { DType } from "../../base/dtype.ts";
 import { InternalError } from "../../base/invariant.ts";

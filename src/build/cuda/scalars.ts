@@ -1,8 +1,8 @@
 // The scalar computations of a device program as C functions, by way of the loop IR.
 import type { ScalarLine } from "../../abi/device-program.ts";
-import { CallGraph } from "../../backends/native/call-graph.ts";
-import { Prelude } from "../../backends/native/prelude.ts";
-import { type Dialect, FilePrinter } from "../../backends/native/print.ts";
+import { CallGraph } from "../../backends/native/print/call-graph.ts";
+import { type Dialect, FilePrinter } from "../../backends/native/print/index.ts";
+import { Prelude } from "../../backends/native/print/prelude.ts";
 import type { DType } from "../../base/dtype.ts";
 import { invariant } from "../../base/invariant.ts";
 import { Code } from "../../codegen/loop/code.ts";

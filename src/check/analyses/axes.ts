@@ -1,7 +1,7 @@
 // E1302 for a size that is known only at run time, and that a function uses as an axis.
 import { showDim, showName } from "../../dims/show.ts";
 import type { Scope } from "../scope.ts";
-import { namesInSize } from "../substitute.ts";
+import { namesInSize } from "../types/substitute.ts";
 import type { Bodies } from "./index.ts";
 import { summarize } from "./walk.ts";
 

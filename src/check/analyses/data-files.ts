@@ -2,9 +2,9 @@
 import { isFixed } from "../../shapes/axes.ts";
 import { settingsOfOperand } from "../library/load.ts";
 import type { Scope } from "../scope.ts";
-import { containing, namesIn, partsOf } from "../substitute.ts";
 import type { Expression } from "../tree.ts";
-import type { Type } from "../types.ts";
+import { containing, namesIn, partsOf } from "../types/substitute.ts";
+import type { Type } from "../types/type.ts";
 import type { Bodies } from "./index.ts";
 import { libraryCall } from "./walk.ts";
 

@@ -1,8 +1,8 @@
 // E1501: a `while`, a `break` or an effect on the path that a derivative takes.
 import { placeOf, type Span } from "../../base/source.ts";
-import { mayHoldFloats } from "../elements.ts";
 import type { Scope } from "../scope.ts";
 import type { Binding, Expression, FunctionDefinition, Statement } from "../tree.ts";
+import { mayHoldFloats } from "../types/elements.ts";
 import type { Bodies } from "./index.ts";
 import { childrenOf, descendantsOf, exitOf, libraryCall, statementsIn, summarize } from "./walk.ts";
 

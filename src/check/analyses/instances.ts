@@ -1,11 +1,12 @@
 // Lets the analyses follow calls through protocols. A function that is generic over a protocol gets a copy for each set
 // of types that it is called with, in which every method's call names the implementation that it will run.
+
+import { findDispatch } from "../calls/protocols.ts";
 import { isSignature } from "../items.ts";
-import { findDispatch } from "../protocols.ts";
-import { showType } from "../show.ts";
-import { compose, partsOf } from "../substitute.ts";
 import type { Call, Expression, FunctionDefinition } from "../tree.ts";
-import type { Substitution, Type } from "../types.ts";
+import { showType } from "../types/show.ts";
+import { compose, partsOf } from "../types/substitute.ts";
+import type { Substitution, Type } from "../types/type.ts";
 import { mapChildren } from "./walk.ts";
 
 /** A recursion may call itself with ever larger types. Past these limits, a call leads to the generic function. */

@@ -3,10 +3,10 @@ import type { Span } from "../../base/source.ts";
 import { placeOf } from "../../base/source.ts";
 import { type Checked, indicesOf, read, temporary } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
-import { describe } from "../show.ts";
-import { containing, partsOf } from "../substitute.ts";
 import type { Binding, Expression, FunctionDefinition, Statement } from "../tree.ts";
-import type { Type } from "../types.ts";
+import { describe } from "../types/show.ts";
+import { containing, partsOf } from "../types/substitute.ts";
+import type { Type } from "../types/type.ts";
 import { childrenOf, descendantsOf, exitOf } from "./walk.ts";
 
 export const isLinear = containing(

@@ -2,7 +2,7 @@
 import { asConstant, type Dim, subtract } from "../../dims/dim.ts";
 import { isFixed, rankOf } from "../../shapes/axes.ts";
 import type { Scope } from "../scope.ts";
-import { substituteSize } from "../substitute.ts";
+import { substituteSize } from "../types/substitute.ts";
 import type { Bodies } from "./index.ts";
 import { summarize } from "./walk.ts";
 

@@ -1,9 +1,9 @@
 // E1301 for an optimiser on a tree whose type does not fix its sizes, so that its gradients might not match it.
 import type { Scope } from "../scope.ts";
-import { describe } from "../show.ts";
-import { isRagged, namesIn, substituteType } from "../substitute.ts";
 import type { Expression, FunctionDefinition } from "../tree.ts";
-import type { Type } from "../types.ts";
+import { describe } from "../types/show.ts";
+import { isRagged, namesIn, substituteType } from "../types/substitute.ts";
+import type { Type } from "../types/type.ts";
 import type { Bodies } from "./index.ts";
 import { libraryCall, summarize } from "./walk.ts";
 

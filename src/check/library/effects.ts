@@ -7,14 +7,12 @@ import { showName } from "../../dims/show.ts";
 import { isDim } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { isLinear } from "../analyses/linearity.ts";
-import { asData } from "../annotations.ts";
-import { takeSyntax } from "../arguments.ts";
-import { checkCondition } from "../branches.ts";
-import { guardsOf, relationNames, toIndex } from "../casts.ts";
-import { isTensor } from "../conversion.ts";
-import { rangeOfElement, sameElement } from "../elements.ts";
-import { elementHint, hintOf } from "../fit.ts";
-import { Inference } from "../inference.ts";
+import { takeSyntax } from "../calls/arguments.ts";
+import { asData } from "../declarations/annotations.ts";
+import { conjunctsIn, readClaim } from "../declarations/sizes.ts";
+import { checkCondition } from "../expressions/branches.ts";
+import { guardsOf, relationNames, toIndex } from "../expressions/casts.ts";
+import { shortCircuit } from "../expressions/operators.ts";
 import {
   block,
   type Checked,
@@ -27,15 +25,17 @@ import {
   textAt,
   truthAt,
 } from "../nodes.ts";
-import { shortCircuit } from "../operators.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
-import { count, describe, quote } from "../show.ts";
-import { conjunctsIn, readClaim } from "../sizes.ts";
-import { hasRefinement, innerOf, isRagged, partsOf, unrefined } from "../substitute.ts";
-import { mismatchOf } from "../subtyping.ts";
 import type { Requirement, Statement } from "../tree.ts";
-import { nothing, scalar, type Type, text } from "../types.ts";
+import { isTensor } from "../types/conversion.ts";
+import { rangeOfElement, sameElement } from "../types/elements.ts";
+import { elementHint, hintOf } from "../types/fit.ts";
+import { Inference } from "../types/inference.ts";
+import { count, describe, quote } from "../types/show.ts";
+import { hasRefinement, innerOf, isRagged, partsOf, unrefined } from "../types/substitute.ts";
+import { mismatchOf } from "../types/subtyping.ts";
+import { nothing, scalar, type Type, text } from "../types/type.ts";
 import { settingsOfCall } from "./load.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 

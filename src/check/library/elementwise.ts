@@ -1,19 +1,36 @@
 // Rules for the functions that make tensors, and for the elementwise ones whose arguments broadcast.
 import { type Dim, max, min } from "../../dims/dim.ts";
 import { productOf, rankOf } from "../../shapes/axes.ts";
-import { readElement, typeSyntaxOf } from "../annotations.ts";
-import { takeSyntax } from "../arguments.ts";
-import { withInteger } from "../arithmetic.ts";
-import { aligned, broadcastShape, commonElement, convertElements, copiedElement, type Tensor } from "../conversion.ts";
-import { isArithmetic, isDType, isFloatElement, isIntegerScalar } from "../elements.ts";
-import { elementHint, fitTo, hintOf } from "../fit.ts";
-import { exactly } from "../integers.ts";
-import { untyped, wholeNumber } from "../literals.ts";
+import { takeSyntax } from "../calls/arguments.ts";
+import { readElement, typeSyntaxOf } from "../declarations/annotations.ts";
+import { applyOperator, together } from "../expressions/operators.ts";
 import { type Checked, sizeAt } from "../nodes.ts";
-import { applyOperator, together } from "../operators.ts";
-import { between, closed, endsOf, floatsAmong, floatsIn, floatsOf, hull, knownAmong, knownOf } from "../refinements.ts";
-import { describe, showElement } from "../show.ts";
-import { type Element, plain, type Refinement, tensor } from "../types.ts";
+import {
+  aligned,
+  broadcastShape,
+  commonElement,
+  convertElements,
+  copiedElement,
+  type Tensor,
+} from "../types/conversion.ts";
+import { isArithmetic, isDType, isFloatElement, isIntegerScalar } from "../types/elements.ts";
+import { elementHint, fitTo, hintOf } from "../types/fit.ts";
+import { untyped, wholeNumber } from "../types/literals.ts";
+import { describe, showElement } from "../types/show.ts";
+import { type Element, plain, type Refinement, tensor } from "../types/type.ts";
+import { withInteger } from "../values/arithmetic.ts";
+import { exactly } from "../values/integers.ts";
+import {
+  between,
+  closed,
+  endsOf,
+  floatsAmong,
+  floatsIn,
+  floatsOf,
+  hull,
+  knownAmong,
+  knownOf,
+} from "../values/refinements.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 
 function dtypeOf(call: Call): Element | undefined {

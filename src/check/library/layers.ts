@@ -5,14 +5,14 @@ import { attempt } from "../../shapes/fault.ts";
 import { einsum, ellipsis, parseEinsum } from "../../shapes/patterns.ts";
 import { axisSize, broadcastTo, divideEvenly, insistPositive } from "../../shapes/rules.ts";
 import { convolution, convolutionTranspose, pool } from "../../shapes/windows.ts";
-import { aligned, asTensor, convertElements, type Tensor } from "../conversion.ts";
-import { isDType } from "../elements.ts";
-import { fitTo } from "../fit.ts";
+import { applyMatmul, numeric } from "../expressions/operators.ts";
 import { block, type Checked, hold, textAt, truthAt } from "../nodes.ts";
-import { applyMatmul, numeric } from "../operators.ts";
-import { describe } from "../show.ts";
 import type { Statement } from "../tree.ts";
-import { scalar, tensor } from "../types.ts";
+import { aligned, asTensor, convertElements, type Tensor } from "../types/conversion.ts";
+import { isDType } from "../types/elements.ts";
+import { fitTo } from "../types/fit.ts";
+import { describe } from "../types/show.ts";
+import { scalar, tensor } from "../types/type.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 
 /** The operand, once it is proved to have this shape. */

@@ -2,7 +2,7 @@
 import { DataError } from "../../data/source.ts";
 import { type LoadSettings, loadSettings } from "../../data/table/settings.ts";
 import type * as ast from "../../syntax/ast.ts";
-import { takeSyntax } from "../arguments.ts";
+import { takeSyntax } from "../calls/arguments.ts";
 import type { Expression } from "../tree.ts";
 import type { Call } from "./rule.ts";
 

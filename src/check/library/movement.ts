@@ -6,17 +6,17 @@ import type { Outcome } from "../../shapes/fault.ts";
 import { rearrange } from "../../shapes/patterns.ts";
 import * as shapes from "../../shapes/rules.ts";
 import { isReshapeTranspose } from "../../shapes/warnings.ts";
-import { sizeOfArgument } from "../arguments.ts";
-import { aligned, asTensor, convertElements, copiedElement, type Tensor } from "../conversion.ts";
-import { isDType } from "../elements.ts";
-import { fitTo } from "../fit.ts";
+import { sizeOfArgument } from "../calls/arguments.ts";
+import { obligeNatural } from "../declarations/sizes.ts";
 import type { IntrinsicName } from "../intrinsic-names.ts";
-import { untyped, wholeNumber } from "../literals.ts";
 import { block, type Checked, hold, truthAt, tupleOf } from "../nodes.ts";
-import { knownAmong, knownOf } from "../refinements.ts";
-import { obligeNatural } from "../sizes.ts";
 import type { Statement } from "../tree.ts";
-import { tensor } from "../types.ts";
+import { aligned, asTensor, convertElements, copiedElement, type Tensor } from "../types/conversion.ts";
+import { isDType } from "../types/elements.ts";
+import { fitTo } from "../types/fit.ts";
+import { untyped, wholeNumber } from "../types/literals.ts";
+import { tensor } from "../types/type.ts";
+import { knownAmong, knownOf } from "../values/refinements.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 
 /** The same elements in another shape, with all that is known of them. */

@@ -1,7 +1,8 @@
 // What the library promises of the floats that some of its functions give.
-import { isFloatElement } from "../elements.ts";
+
 import type { Checked } from "../nodes.ts";
-import { closed, floatsIn } from "../refinements.ts";
+import { isFloatElement } from "../types/elements.ts";
+import { closed, floatsIn } from "../values/refinements.ts";
 
 const ranges: ReadonlyMap<string, readonly [low: number, high: number]> = new Map([
   ["abs", [0, Infinity]],

@@ -4,7 +4,6 @@ import type { Span } from "../../base/source.ts";
 import { asConstant, type Dim, type DimLike, of } from "../../dims/dim.ts";
 import type { Axes } from "../../shapes/axes.ts";
 import type { Outcome } from "../../shapes/fault.ts";
-import { readClosed } from "../annotations.ts";
 import {
   type Argument,
   argumentOf,
@@ -15,21 +14,22 @@ import {
   shapeOfArgument,
   sizeOfArgument,
   takeSyntax,
-} from "../arguments.ts";
-import { functionHeldBy, functionIn } from "../callees.ts";
-import { asTensor, commonElement, convertElements, type Tensor } from "../conversion.ts";
-import { floatFor, isFloatElement } from "../elements.ts";
-import { elementHint, type Goal, hintOf } from "../fit.ts";
-import { hasHoles } from "../inference.ts";
+} from "../calls/arguments.ts";
+import { functionHeldBy, functionIn } from "../calls/callees.ts";
+import { readClosed } from "../declarations/annotations.ts";
+import { asAxis, obligeNatural, type Reader } from "../declarations/sizes.ts";
+import { specialize } from "../expressions/lambdas.ts";
 import type { IntrinsicName } from "../intrinsic-names.ts";
-import { specialize } from "../lambdas.ts";
 import { block, type Checked, intrinsic, isInvalid, sizeAt } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
-import { quote, showElement } from "../show.ts";
-import { asAxis, obligeNatural, type Reader } from "../sizes.ts";
 import type { Expression, Statement } from "../tree.ts";
-import { type Element, plain, scalar, type Type, tensor } from "../types.ts";
+import { asTensor, commonElement, convertElements, type Tensor } from "../types/conversion.ts";
+import { floatFor, isFloatElement } from "../types/elements.ts";
+import { elementHint, type Goal, hintOf } from "../types/fit.ts";
+import { hasHoles } from "../types/inference.ts";
+import { quote, showElement } from "../types/show.ts";
+import { type Element, plain, scalar, type Type, tensor } from "../types/type.ts";
 
 export interface Rule {
   /** `axis?` may be left out. Last, `...` takes any more arguments by position, and `...named` any more by name. */

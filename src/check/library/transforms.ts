@@ -5,15 +5,13 @@ import { compare } from "../../dims/proposition.ts";
 import { isDim } from "../../shapes/axes.ts";
 import { differ } from "../../shapes/rules.ts";
 import { isLinear } from "../analyses/linearity.ts";
-import { asData } from "../annotations.ts";
-import type { Argument, Callable, Site } from "../arguments.ts";
-import { methodCallable } from "../callees.ts";
-import { isTensor } from "../conversion.ts";
-import { isFloatElement, mayHoldFloats } from "../elements.ts";
-import { fieldOf } from "../expressions.ts";
-import { elementHint, type Goal, hintOf, reach } from "../fit.ts";
+import type { Argument, Callable, Site } from "../calls/arguments.ts";
+import { methodCallable } from "../calls/callees.ts";
+import { asData } from "../declarations/annotations.ts";
+import { fieldOf } from "../expressions/index.ts";
+import { lambdaFrom, resultOf } from "../expressions/lambdas.ts";
+import { itemOf, subscripted } from "../expressions/subscripts.ts";
 import type { Signature } from "../items.ts";
-import { lambdaFrom, resultOf } from "../lambdas.ts";
 import {
   block,
   type Checked,
@@ -26,14 +24,16 @@ import {
   temporary,
   tupleOf,
 } from "../nodes.ts";
-import { opened } from "../run-time-sizes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
-import { describe } from "../show.ts";
-import { itemOf, subscripted } from "../subscripts.ts";
-import { isRagged, partsOf, unrefined } from "../substitute.ts";
 import type { Binding, Statement } from "../tree.ts";
-import { indexBelow, isScalar, type Type, tensor, tuple } from "../types.ts";
+import { isTensor } from "../types/conversion.ts";
+import { isFloatElement, mayHoldFloats } from "../types/elements.ts";
+import { elementHint, type Goal, hintOf, reach } from "../types/fit.ts";
+import { opened } from "../types/run-time-sizes.ts";
+import { describe } from "../types/show.ts";
+import { isRagged, partsOf, unrefined } from "../types/substitute.ts";
+import { indexBelow, isScalar, type Type, tensor, tuple } from "../types/type.ts";
 import type { Rule, Rules } from "./rule.ts";
 
 function insistDifferentiable(scope: Scope, type: Type, span: Span): void {

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { makeFolders } from "../../disk/system.ts";
-import { nodeHost } from "../../driver/node-host.ts";
+import { nodeHost } from "../../driver/node/host.ts";
 import { reportWarning } from "../report.ts";
 
 export const historySize = 1000;

@@ -2,7 +2,7 @@
 import { readdirSync } from "node:fs";
 import { closestName } from "../../base/spelling.ts";
 import { UsageError } from "../../driver/errors.ts";
-import { nodeHost, readSourceFile } from "../../driver/node-host.ts";
+import { nodeHost, readSourceFile } from "../../driver/node/host.ts";
 import { version } from "../../driver/version.generated.ts";
 import { continues, isUnfinished } from "../../repl/entries.ts";
 import { Hints } from "../../repl/hints.ts";

@@ -2,7 +2,7 @@
 import { present } from "../../base/invariant.ts";
 import { UsageError } from "../../driver/errors.ts";
 import type { BackendOptions } from "../../driver/host.ts";
-import { nodeHost } from "../../driver/node-host.ts";
+import { nodeHost } from "../../driver/node/host.ts";
 import { Evaluator, type Request } from "../../repl/evaluator.ts";
 import type { Change, Memory } from "../../repl/memory.ts";
 import { OutputClosed } from "../../runtime/error.ts";

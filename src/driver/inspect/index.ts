@@ -6,9 +6,9 @@ import { type ByteSource, DataError, type Entries, isObject } from "../../data/s
 import { showText } from "../../data/table/cells.ts";
 import type { LoadSettings } from "../../data/table/settings.ts";
 import { type ClearColumn, missingCode, type Table } from "../../data/table/table.ts";
-import { nameTree } from "../../runtime/contents.ts";
-import { naming } from "../../runtime/files.ts";
-import { advising, columnOfField, isMatrix, isTruthColumn, openTable } from "../../runtime/tables.ts";
+import { nameTree } from "../../runtime/files/contents.ts";
+import { naming } from "../../runtime/files/index.ts";
+import { advising, columnOfField, isMatrix, isTruthColumn, openTable } from "../../runtime/files/tables.ts";
 import { Declarations } from "./declarations.ts";
 import { fieldFor, jsonOutline, type LeaveOut, type Outline, tensorOutline, treeOutline } from "./outline.ts";
 

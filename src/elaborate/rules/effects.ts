@@ -2,8 +2,8 @@
 import type { Action, Collective, Piece } from "../../abi/effect.ts";
 import { showingSizes } from "../../abi/layout.ts";
 import { settingsOfOperand } from "../../check/library/load.ts";
-import { containing, partsOf } from "../../check/substitute.ts";
-import type { Type } from "../../check/types.ts";
+import { containing, partsOf } from "../../check/types/substitute.ts";
+import type { Type } from "../../check/types/type.ts";
 import type { Dim } from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
 import {

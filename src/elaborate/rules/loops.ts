@@ -1,5 +1,5 @@
 // Rules for the functions that call a function many times.
-import type { Type } from "../../check/types.ts";
+import type { Type } from "../../check/types/type.ts";
 import { type Dim, one, type Shape, zero } from "../../dims/dim.ts";
 import { range, rangesAlong } from "../../ir/builder.ts";
 import type { Value } from "../../ir/ops.ts";

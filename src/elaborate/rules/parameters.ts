@@ -1,8 +1,8 @@
 // Rules that apply a function of tensors to every float tensor in a tree of parameters.
 import { computeTypeOf } from "../../base/dtype.ts";
 import { invariant, present } from "../../base/invariant.ts";
-import { partsOf } from "../../check/substitute.ts";
-import { type GenericValue, plain, type Substitution, type Type, tensor, tuple } from "../../check/types.ts";
+import { partsOf } from "../../check/types/substitute.ts";
+import { type GenericValue, plain, type Substitution, type Type, tensor, tuple } from "../../check/types/type.ts";
 import { isRun } from "../../shapes/axes.ts";
 import { apply, call, closureOf } from "../calls.ts";
 import { type Datum, leafOf, leavesOf } from "../datum.ts";

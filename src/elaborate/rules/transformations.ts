@@ -3,8 +3,8 @@
 import type { LeafType } from "../../abi/layout.ts";
 import { present } from "../../base/invariant.ts";
 import { limits } from "../../base/limits.ts";
-import { partsOf } from "../../check/substitute.ts";
-import type { Type } from "../../check/types.ts";
+import { partsOf } from "../../check/types/substitute.ts";
+import type { Type } from "../../check/types/type.ts";
 import type { Dim } from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";

@@ -2,7 +2,7 @@
 import type { DType } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import type { Expression } from "../../check/tree.ts";
-import type { Type } from "../../check/types.ts";
+import type { Type } from "../../check/types/type.ts";
 import type { Dim, Shape } from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
 import { shapeOf } from "../../ir/types.ts";

@@ -1,19 +1,19 @@
 // What may be written at the cursor, from what the checker knew when it came to a name that was put there.
 import type { SourceFile } from "../../base/source.ts";
-import { typeUse } from "../../check/annotations.ts";
-import { bearers } from "../../check/attributes.ts";
-import { isIntegerScalar } from "../../check/elements.ts";
-import { Inference } from "../../check/inference.ts";
+import { methodsOf } from "../../check/calls/protocols.ts";
+import { typeUse } from "../../check/declarations/annotations.ts";
+import { bearers } from "../../check/declarations/attributes.ts";
+import { sizeUse } from "../../check/declarations/sizes.ts";
 import type { Entry, Namespace } from "../../check/items.ts";
 import { entriesBehind, functionUse, isPrefix, type Use, valueUse } from "../../check/names.ts";
 import type { Referent } from "../../check/observer.ts";
 import { libraryRules } from "../../check/program.ts";
-import { methodsOf } from "../../check/protocols.ts";
 import type { Scope } from "../../check/scope.ts";
-import { showType } from "../../check/show.ts";
-import { sizeUse } from "../../check/sizes.ts";
-import { fieldsOf } from "../../check/substitute.ts";
-import type { Type } from "../../check/types.ts";
+import { isIntegerScalar } from "../../check/types/elements.ts";
+import { Inference } from "../../check/types/inference.ts";
+import { showType } from "../../check/types/show.ts";
+import { fieldsOf } from "../../check/types/substitute.ts";
+import type { Type } from "../../check/types/type.ts";
 import { showName } from "../../dims/show.ts";
 import { showAxes } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";

@@ -2,8 +2,8 @@
 import type { Span } from "../../base/source.ts";
 import { type DocumentedItem, libraryReference } from "../../check/library/reference.ts";
 import type { Referent } from "../../check/observer.ts";
-import { showType } from "../../check/show.ts";
-import type { GenericValue } from "../../check/types.ts";
+import { showType } from "../../check/types/show.ts";
+import type { GenericValue } from "../../check/types/type.ts";
 import { librarySources } from "../../syntax/library.generated.ts";
 import type { NameKind } from "../answers.ts";
 import { textOf } from "../view.ts";

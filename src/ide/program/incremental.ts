@@ -12,7 +12,8 @@ import {
   declareItem,
   declareItems,
   isDeclarable,
-} from "../../check/declarations.ts";
+} from "../../check/declarations/index.ts";
+import { defineWrittenBody } from "../../check/declarations/signatures.ts";
 import { isSignature, type Namespace, type Signature } from "../../check/items.ts";
 import {
   checkAcross,
@@ -26,7 +27,6 @@ import {
 } from "../../check/program.ts";
 import { Scope } from "../../check/scope.ts";
 import { findingsIn, Ledger, Session } from "../../check/session.ts";
-import { defineWrittenBody } from "../../check/signatures.ts";
 import type { Expression, FunctionDefinition } from "../../check/tree.ts";
 import type { Facts } from "../../dims/facts.ts";
 import type { FileAccess } from "../../driver/check.ts";

@@ -5,8 +5,8 @@ import { lastNameOf, type Path, type Use } from "../../check/names.ts";
 import type { Observer, Referent } from "../../check/observer.ts";
 import { findItem, type Scope } from "../../check/scope.ts";
 import { Ledger } from "../../check/session.ts";
-import { fieldsOf } from "../../check/substitute.ts";
-import type { Type } from "../../check/types.ts";
+import { fieldsOf } from "../../check/types/substitute.ts";
+import type { Type } from "../../check/types/type.ts";
 import type * as ast from "../../syntax/ast.ts";
 
 /** What the checker knew when it came to a name that stands at the cursor. */

@@ -1,6 +1,6 @@
 // Finding one's way about the syntax tree of a program.
 import type { SourceFile, Span } from "../../base/source.ts";
-import { namesBoundBy } from "../../check/patterns.ts";
+import { namesBoundBy } from "../../check/expressions/patterns.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { Lexer, type Token } from "../../syntax/lexer.ts";
 import { type Parsed, parse } from "../../syntax/parser.ts";

@@ -2,8 +2,8 @@
 import { readSafetensors } from "../../data/safetensors.ts";
 import { DataError, type Entries, isObject } from "../../data/source.ts";
 import { type Backend, backendChoices, type Host } from "../../driver/host.ts";
-import { joinNames } from "../../runtime/contents.ts";
-import { naming, saveValue } from "../../runtime/files.ts";
+import { joinNames } from "../../runtime/files/contents.ts";
+import { naming, saveValue } from "../../runtime/files/index.ts";
 import { isList, isTensor, type Value } from "../../runtime/value.ts";
 import type { Learner } from "../train/epochs.ts";
 import type { History, State } from "../train/fit.ts";

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { temporary } from "../../disk/janitor.ts";
-import { attempting, writeOut } from "../../driver/node-output.ts";
+import { attempting, writeOut } from "../../driver/node/output.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 import type { RunFolder } from "./node-folder.ts";
 

@@ -2,9 +2,9 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { writeSafetensors } from "../../data/safetensors.ts";
 import { CompileError } from "../../driver/errors.ts";
-import { nodeHost as host } from "../../driver/node-host.ts";
-import { writeOut, writeTogether } from "../../driver/node-output.ts";
-import { flatten } from "../../runtime/files.ts";
+import { nodeHost as host } from "../../driver/node/host.ts";
+import { writeOut, writeTogether } from "../../driver/node/output.ts";
+import { flatten } from "../../runtime/files/index.ts";
 import { isTensor, type Value } from "../../runtime/value.ts";
 import type { Prepared } from "../encode/prepare.ts";
 import type { Export, ExportFormat } from "../ir.ts";

@@ -2,10 +2,10 @@
 import { existsSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { textOf } from "../../data/open.ts";
-import { nodeHost } from "../../driver/node-host.ts";
-import { attempting, makeFolder } from "../../driver/node-output.ts";
+import { nodeHost } from "../../driver/node/host.ts";
+import { attempting, makeFolder } from "../../driver/node/output.ts";
 import { RuntimeError } from "../../runtime/error.ts";
-import { loadUntyped, naming } from "../../runtime/files.ts";
+import { loadUntyped, naming } from "../../runtime/files/index.ts";
 import type { Value } from "../../runtime/value.ts";
 import { isFiniteTree } from "../train/fit.ts";
 import { type Manifest, parseManifest } from "./manifest.ts";

@@ -1,7 +1,7 @@
 // The code of each function that the engine has needed, compiled when it is first run.
 import { present } from "../../base/invariant.ts";
-import { type EagerGpu, GpuCode } from "../../driver/eager-gpu.ts";
-import { TieredCode, type Tiers } from "../../driver/tiers.ts";
+import { type EagerGpu, GpuCode } from "../../driver/eager/gpu.ts";
+import { TieredCode, type Tiers } from "../../driver/eager/tiers.ts";
 import type { Program } from "../../ir/ops.ts";
 import { capturesOf } from "../../ir/traverse.ts";
 import { lowerSource } from "./source.ts";

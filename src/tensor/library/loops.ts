@@ -3,7 +3,7 @@
 import { elementCount } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
 import { isSize } from "../../data/source.ts";
-import { describe } from "../../runtime/coerce.ts";
+import { describe } from "../../runtime/entry/coerce.ts";
 import { mapRows } from "../jit.ts";
 import { mapNest } from "../nest.ts";
 import { Tensor, type TensorOptions, tensor } from "../tensor.ts";

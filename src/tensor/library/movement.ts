@@ -3,7 +3,7 @@
 import { arrayTypes, dtypes, type Elements, elementCount, promote } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
 import { bytesOf, isSize } from "../../data/source.ts";
-import { describe } from "../../runtime/coerce.ts";
+import { describe } from "../../runtime/entry/coerce.ts";
 import { Storage } from "../../runtime/storage.ts";
 import { viewOf } from "../apply.ts";
 import { deviceList, isDeviceName, resolveDevice } from "../devices.ts";

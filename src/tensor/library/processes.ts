@@ -1,7 +1,7 @@
 // The collectives, on nests of tensors. A whole nest is one call of the language's function, so it is traced and
 // differentiated like any other operation, and travels in as few messages.
 import { ShapeError } from "../../base/shape-error.ts";
-import { describe } from "../../runtime/coerce.ts";
+import { describe } from "../../runtime/entry/coerce.ts";
 import { announceJson, currentWorld, processCount, processIndex, type World } from "../../runtime/world.ts";
 import { showKind, tupleOf } from "../engine/form.ts";
 import { TraceError } from "../errors.ts";

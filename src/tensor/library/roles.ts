@@ -10,7 +10,7 @@ import {
 } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
 import { isSize } from "../../data/source.ts";
-import { coerceIndices, describe } from "../../runtime/coerce.ts";
+import { coerceIndices, describe } from "../../runtime/entry/coerce.ts";
 import { type Device, resolveDevice } from "../devices.ts";
 import { isArrayLike, resolveDType } from "../elements.ts";
 import { operandName, sizeName } from "../engine/form.ts";

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { printFiles } from "../../../src/backends/native/files.ts";
+import { printFiles } from "../../../src/backends/native/print/files.ts";
 import { wasmTarget } from "../../../src/backends/wasm/layout.ts";
 import { present } from "../../../src/base/invariant.ts";
 import { generate } from "../../../src/codegen/index.ts";
 import { checkSource } from "../../../src/driver/check.ts";
-import { nodeHost } from "../../../src/driver/node-host.ts";
+import { nodeHost } from "../../../src/driver/node/host.ts";
 import { lower } from "../../../src/driver/pipeline.ts";
 import { requireBackend, runSource } from "../../support/programs.ts";
 

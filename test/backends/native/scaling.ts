@@ -9,9 +9,9 @@ import * as e from "../../../src/codegen/loop/expression.ts";
 import type { LoopModule } from "../../../src/codegen/loop/ir.ts";
 import type { Target } from "../../../src/codegen/target.ts";
 import { variable } from "../../../src/dims/dim.ts";
-import { nodeEffectHost } from "../../../src/driver/node-effects.ts";
+import { nodeEffectHost } from "../../../src/driver/node/effects.ts";
 import { Effects } from "../../../src/runtime/effects.ts";
-import { entryFunction } from "../../../src/runtime/entry.ts";
+import { entryFunction } from "../../../src/runtime/entry/index.ts";
 import { type StoredTensor, storedTensor } from "../../../src/runtime/storage.ts";
 import { nowhere } from "../../support/procedures.ts";
 

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { CompilerError, compilerStarts, type NativeArtifact, openNative } from "../../../src/backends/native/index.ts";
-import { printC } from "../../../src/backends/native/print.ts";
+import { printC } from "../../../src/backends/native/print/index.ts";
 import { loopCases } from "../../support/loop-cases.ts";
 import { cacheFolder, defaultCompiler, hasCompiler } from "../../support/native.ts";
 import { moduleOf } from "../../support/procedures.ts";

@@ -1,5 +1,5 @@
 // Checks the caller's structs against their types, infers the sizes, and lends the data to the program: what
-// src/runtime/arguments.ts does, with the same messages.
+// src/runtime/entry/arguments.ts does, with the same messages.
 #include "tables.h"
 
 static const double greatest_size = 0x1p53 - 1;
