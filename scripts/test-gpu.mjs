@@ -22,7 +22,7 @@ if (!hasCuda && !(hasWebGpu && /no CUDA driver was found|finds no GPU/.test(rowO
   process.exit(1);
 }
 
-const env = { ...process.env, QUOIN_WHOLE: "1", ...(hasCuda && { QUOIN_TEST_GPU: "1" }) };
+const env = { ...process.env, QUOIN_WHOLE: "gpu", ...(hasCuda && { QUOIN_TEST_GPU: "1" }) };
 const steps = [
   ["the tests", ["node_modules/vitest/vitest.mjs", "run", "--reporter=dot", ...filters]],
   ...(hasCuda && filters.length === 0

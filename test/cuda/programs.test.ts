@@ -1,4 +1,4 @@
-// Whole programs on CUDA: a slice, or with QUOIN_WHOLE=1 all the test programs and workloads, and many random ones.
+// Whole programs on CUDA: a slice, or with QUOIN_WHOLE=gpu all the test programs and workloads, and many random ones.
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
@@ -28,7 +28,7 @@ import {
   needingCuda,
   useCuda,
 } from "../support/cuda.ts";
-import { isWhole, pythonWith } from "../support/outside.ts";
+import { isWholeOnGpus, pythonWith } from "../support/outside.ts";
 import { runSource } from "../support/programs.ts";
 import { sizeSets } from "../support/random-pool.ts";
 import { compareOn, randomSource, specialised } from "../support/random-trials.ts";
@@ -39,10 +39,13 @@ const workloads = ["bench", "bench/gpu", "examples"].flatMap((folder) =>
 );
 
 const sliced = <Item>(items: readonly Item[], isInSlice: (item: Item) => boolean) =>
-  items.filter((item) => isWhole || isInSlice(item));
+  items.filter((item) => isWholeOnGpus || isInSlice(item));
 
 const recipes = (first: number, count: number) =>
-  Array.from({ length: isWhole ? 40 * count : count }, (_, k) => ({ seed: first + k, steps: 4 + ((first + k) % 12) }));
+  Array.from({ length: isWholeOnGpus ? 40 * count : count }, (_, k) => ({
+    seed: first + k,
+    steps: 4 + ((first + k) % 12),
+  }));
 
 /** Of every function that can be an entry, with its sizes left to run time, and so with all the variants. */
 async function kernelsOf(file: SourceFile) {
@@ -53,7 +56,7 @@ async function kernelsOf(file: SourceFile) {
 }
 
 // A model with open sizes has hundreds of variants of its kernels.
-describe.skipIf(!hasCuda)(needingCuda("on CUDA"), isWhole ? { timeout: 3_600_000 } : {}, () => {
+describe.skipIf(!hasCuda)(needingCuda("on CUDA"), isWholeOnGpus ? { timeout: 3_600_000 } : {}, () => {
   let backend: Backend;
 
   beforeAll(async () => {
@@ -96,7 +99,7 @@ describe.skipIf(!hasCuda)(needingCuda("on CUDA"), isWhole ? { timeout: 3_600_000
     expect(await compareOn(backend, specialised(randomSource(recipe), sizes), recipe.seed, [sizes])).toBeUndefined();
   });
 
-  const python = isWhole && pythonWith("torch");
+  const python = isWholeOnGpus && pythonWith("torch");
   const cases = python ? readSuite(python, "pytorch_cases").cases : [];
 
   for (let first = 0; first < cases.length; first += 10) {

@@ -9,7 +9,7 @@ import { present } from "../../src/base/invariant.ts";
 import { Compilation } from "../../src/driver/pipeline.ts";
 import { compileFile, donate, load, type Tensor } from "../../src/index.ts";
 import { hasCuda, useCuda } from "../support/cuda.ts";
-import { isWhole, needing, pythonWith } from "../support/outside.ts";
+import { isWholeOnGpus, needing, pythonWith } from "../support/outside.ts";
 import { requireBackend } from "../support/programs.ts";
 import { hasWebGpu } from "../support/webgpu.ts";
 
@@ -50,7 +50,7 @@ describe.skipIf(!python)(needing(python, "PyTorch", "beside PyTorch"), () => {
     expect(widestGap(losses, start.losses.toVector())).toBeLessThan(1e-3);
   });
 
-  const gpus = (["cuda", "webgpu"] as const).filter((name) => isWhole && (name === "cuda" ? hasCuda : hasWebGpu));
+  const gpus = (["cuda", "webgpu"] as const).filter((name) => isWholeOnGpus && (name === "cuda" ? hasCuda : hasWebGpu));
 
   describe.for(["native", "wasm", "interp", ...gpus] as const)("the Llama decoder on %s", (backend) => {
     test.for(["f32", "bf16"])("gives the logits of a checkpoint in %s", async (dtype, context) => {

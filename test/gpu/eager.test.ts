@@ -1,4 +1,4 @@
-// Eager tensors and `quoin/nn` on each GPU, against the processor. QUOIN_WHOLE=1 tries every library function.
+// Eager tensors and `quoin/nn` on each GPU, against the processor. QUOIN_WHOLE=gpu tries every library function.
 import { spawnSync } from "node:child_process";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { memoryOf } from "../../src/backends/gpu/memory.ts";
@@ -8,7 +8,7 @@ import * as nn from "../../src/nn/index.ts";
 import { gpuNamed } from "../../src/tensor/devices.ts";
 import { agree } from "../support/compare.ts";
 import { hasCuda, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
-import { isWhole } from "../support/webgpu.ts";
+import { isWholeOnGpus } from "../support/webgpu.ts";
 import { calls, evaluate, operands } from "../tensor/calls.ts";
 import { devices } from "./devices.ts";
 
@@ -68,7 +68,7 @@ for (const { device, title, isThere } of devices) {
     const sample = () => new q.Tensor([1, 2, 3, 4, 5, 6], [2, 3], device, "f32");
 
     const mustWait = /\b(filter|unique|iterateUntil)\(/;
-    const tried = calls.filter(({ eager }) => isWhole || /^(v\.filter|q\.vjp|q\.arange)/.test(eager));
+    const tried = calls.filter(({ eager }) => isWholeOnGpus || /^(v\.filter|q\.vjp|q\.arange)/.test(eager));
     test.each(tried.map(({ eager }) => eager))("%s, and its gradients", async (expression) => {
       if (device === "webgpu" && mustWait.test(expression)) {
         expect(() => outcome(expression, device)).toThrow(q.DeviceError);

@@ -13,7 +13,7 @@ import { hasCuda, needingCuda, useCuda } from "../support/cuda.ts";
 import { programOf } from "../support/ir.ts";
 import { sizeNames, sizeSets } from "../support/random-pool.ts";
 import { compareOn, randomSource, specialised, transformed } from "../support/random-trials.ts";
-import { gpuSource, hasWebGpu, isWhole, needingWebGpu } from "../support/webgpu.ts";
+import { gpuSource, hasWebGpu, isWholeOnGpus, needingWebGpu } from "../support/webgpu.ts";
 import { scheduleCases } from "./schedule-cases.ts";
 
 /** A device that a few blocks keep busy takes the variants for large tensors at sizes that the interpreter can follow. */
@@ -46,16 +46,16 @@ for (const { title, isThere, open, slice } of devices) {
       backend = await open();
     });
 
-    const cases = Object.entries(scheduleCases).filter(([name]) => isWhole || slice.test(name));
+    const cases = Object.entries(scheduleCases).filter(([name]) => isWholeOnGpus || slice.test(name));
     test.each(cases)("%s", async (_, { inputs, build, sizes }) => {
       const source = programOf(sizeNames, inputs, build);
       const sets = sizes.map((set) => sizeNames.map((_, k) => set[k] ?? 1));
-      if (isWhole) expect(await compareOn(backend, source, 1, sets)).toBeUndefined();
-      for (const set of isWhole ? sets : sets.slice(0, 1))
+      if (isWholeOnGpus) expect(await compareOn(backend, source, 1, sets)).toBeUndefined();
+      for (const set of isWholeOnGpus ? sets : sets.slice(0, 1))
         expect(await compareOn(backend, specialised(source, set), 2, [set])).toBeUndefined();
     });
 
-    if (!isWhole) return;
+    if (!isWholeOnGpus) return;
     test.each(Array.from({ length: 40 }, (_, k) => 8000 + k))("random program %i", async (seed) => {
       const source = randomSource({ seed, steps: 12 });
       const largest = sizeSets[sizeSets.length - 1];

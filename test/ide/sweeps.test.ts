@@ -1,13 +1,13 @@
 // Answers after any series of edits equal fresh ones, and every prefix of every example has answers.
-// `EDITOR_SWEEP=1` takes every program and every prefix, where the default is a seeded slice.
+// `QUOIN_WHOLE=1` takes every program and every prefix, where the default is a seeded slice.
 import { expect, test } from "vitest";
 import type { Diagnostic } from "../../src/base/diagnostic.ts";
 import { render } from "../../src/base/render.ts";
 import { checkSource } from "../../src/driver/check.ts";
 import { Workspace } from "../../src/ide/index.ts";
+import { isWhole } from "../support/outside.ts";
 import { type Files, hostWith, shown, sourcesUnder } from "./editor.ts";
 
-const isWhole = Boolean(process.env.EDITOR_SWEEP);
 const timeout = isWhole ? 3_600_000 : undefined;
 
 function randomFrom(seed: number): (below: number) => number {

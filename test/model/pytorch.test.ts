@@ -3,7 +3,8 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { nodeHost } from "../../src/driver/node-host.ts";
 import { compile, load, save, Tensor } from "../../src/index.ts";
 import { compileToIr, parseText } from "../../src/model/index.ts";
 import { type Job, jobOf } from "../../src/model/job.ts";
@@ -229,6 +230,8 @@ describe.skipIf(!python)(needing(python, "Python with torch, safetensors, onnx a
   }
 
   beforeAll(async () => {
+    // Progress bars would fill the log.
+    vi.spyOn(nodeHost, "stderr").mockImplementation(() => {});
     root = mkdtempSync(join(tmpdir(), "quoin-test-"));
     for (const [place, stepCase] of stepCases.entries()) await takeSteps(`steps${place}`, stepCase);
     for (const [name, [parts]] of Object.entries(runCases)) await trainAndSample(name, parts);
@@ -239,7 +242,7 @@ describe.skipIf(!python)(needing(python, "Python with torch, safetensors, onnx a
     const dataset = { source: `csv(${JSON.stringify(awkward)})`, target: JSON.stringify(awkward) };
     open("texts", ["texts", {}], { ...plain, name: "模型", dataset }, { [awkward]: table });
     writeFileSync(join(root, "tasks.json"), JSON.stringify(tasks));
-    execFileSync(python ?? "", ["-B", resolve("test/model/peer.py"), root]);
+    execFileSync(python ?? "", ["-B", resolve("test/model/peer.py"), root], { stdio: "pipe" });
     answers = JSON.parse(readFileSync(join(root, "answers.json"), "utf8"));
   }, 300_000);
 

@@ -5,12 +5,11 @@ import { nodeHost } from "../../src/driver/node/host.ts";
 import { Tensor, type Value } from "../../src/index.ts";
 import { compileTextWith, fromHostValue } from "../../src/tensor/api.ts";
 import { hastyCompiler } from "../support/native.ts";
+import { isWhole } from "../support/outside.ts";
 import { hostOn, requireBackend } from "../support/programs.ts";
 import type { Case, Leaf, Sample } from "./suite.ts";
 
-export const isSweep = Boolean(process.env.ORACLE_SWEEP);
-
-const backends = isSweep ? (["wasm", "native", "interp"] as const) : (["wasm", "native"] as const);
+const backends = isWhole ? (["wasm", "native", "interp"] as const) : (["wasm", "native"] as const);
 
 /** A start of the C compiler costs as much as a few cases, and a much larger function slows it down. */
 const casesPerProgram = 16;
@@ -115,7 +114,7 @@ export function judge(cases: readonly Case[]): void {
         const few = members.slice(first, first + casesPerProgram);
         test.for(backends)(`cases ${first + 1} to ${first + few.length} on %s`, async (backend, context) => {
           requireBackend(backend, context);
-          if (!isSweep) vi.stubEnv("CC", hastyCompiler);
+          if (!isWhole) vi.stubEnv("CC", hastyCompiler);
           const faults = await faultsOf(few, await nodeHost.openBackend({ backend }));
           expect(faults.length, faults.join("\n")).toBe(0);
         });

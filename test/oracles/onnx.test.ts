@@ -1,8 +1,8 @@
 // Runs the operator cases that the `onnx` package ships, wherever Quoin has a counterpart.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { needing, pythonWith } from "../support/outside.ts";
-import { isSweep, judge } from "./judge.ts";
+import { isWhole, needing, pythonWith } from "../support/outside.ts";
+import { judge } from "./judge.ts";
 import { readSuite } from "./suite.ts";
 
 interface Survey {
@@ -18,7 +18,7 @@ const { cases = [], excluded = {}, version } = suite ?? {};
 /** These repeat other cases, with the operator spelled out in simpler ones. */
 const isExpanded = (name: string) => name.includes("_expanded");
 
-judge(cases.filter(({ name }) => isSweep || !isExpanded(name)));
+judge(cases.filter(({ name }) => isWhole || !isExpanded(name)));
 
 test.skipIf(!python)(
   needing(python, "Python with onnx", "the docs count the cases, and those that do not apply"),

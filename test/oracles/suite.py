@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-SWEEP = bool(os.environ.get("ORACLE_SWEEP"))
+WHOLE = os.environ.get("QUOIN_WHOLE") == "1"
 
 
 def is_wanted(name):

@@ -1,10 +1,10 @@
-// The programs as AArch64 code: built with `--target c`, and run under qemu-user. QUOIN_EVERY_PROGRAM=1 runs them all.
+// The programs as AArch64 code: built with `--target c`, and run under qemu-user. QUOIN_WHOLE=1 runs them all.
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { quoin, run } from "../build/building.ts";
 import { folderWith } from "../support/folder.ts";
-import { needing, onPath } from "../support/outside.ts";
+import { isWhole, needing, onPath } from "../support/outside.ts";
 import { names, readCase } from "./cases.ts";
 
 const [compiler, emulator] = ["aarch64-linux-gnu-gcc", "qemu-aarch64"];
@@ -16,7 +16,7 @@ const unbuildable = /\b(save|exists|has_tensor|load)\(|fn main\(\w/;
 const cases = names
   .map((name) => ({ name, ...readCase(name) }))
   .filter(({ runs, valid }) => runs && !unbuildable.test(valid.text));
-const chosen = process.env.QUOIN_EVERY_PROGRAM ? cases : cases.filter((_, number) => number % 16 === 0);
+const chosen = isWhole ? cases : cases.filter((_, number) => number % 16 === 0);
 
 const main = (resultType: string | undefined) => `#include <stdio.h>
 #include "program.h"

@@ -29,4 +29,7 @@ export const needing = (found: unknown, what: string, title: string): string =>
   found ? title : `${title} (skipped: needs ${what})`;
 
 /** Whether to run everything, where the default is a slice. */
-export const isWhole = !!process.env.QUOIN_WHOLE;
+export const isWhole = process.env.QUOIN_WHOLE === "1";
+
+/** `QUOIN_WHOLE=gpu` does so for the GPU back ends alone. */
+export const isWholeOnGpus = isWhole || process.env.QUOIN_WHOLE === "gpu";

@@ -20,4 +20,4 @@ export const hasWebGpu = await findAdapter(gpuSource).then(
 
 export const needingWebGpu = (title: string): string => needing(hasWebGpu, "a Vulkan driver", title);
 
-export { isWhole } from "./outside.ts";
+export { isWholeOnGpus } from "./outside.ts";

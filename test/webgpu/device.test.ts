@@ -16,7 +16,7 @@ import { operatorTrials, threads } from "../support/gpu-kernels.ts";
 import { arrayOf } from "../support/loop-cases.ts";
 import { operandsFor, references, ulpsApart } from "../support/math-cases.ts";
 import { awkward, type Item, type Tested } from "../support/operator-cases.ts";
-import { gpuSource, hasWebGpu, isWhole, needingWebGpu } from "../support/webgpu.ts";
+import { gpuSource, hasWebGpu, isWholeOnGpus, needingWebGpu } from "../support/webgpu.ts";
 import { bytesOf, launch, shaderOf, upload } from "./launch.ts";
 
 const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
@@ -65,7 +65,7 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
   test("the elementary functions keep their accuracy", async () => {
     const names = Object.keys(references) as (keyof typeof references)[]; // It has no other keys.
     // Emulated `f64` is slow to compile, and is there for what `normal` and an optimiser need.
-    const tried = { f32: names, f64: names.filter((name) => isWhole || name === "cos") };
+    const tried = { f32: names, f64: names.filter((name) => isWholeOnGpus || name === "cos") };
     for (const float of ["f32", "f64"] as const) {
       const isNormal = (x: number) => float === "f64" || x === 0 || !(Math.abs(x) < 2 ** -126);
       for (const name of tried[float]) {

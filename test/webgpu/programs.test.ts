@@ -1,4 +1,4 @@
-// Whole programs on WebGPU, within its default limits: a slice, or with QUOIN_WHOLE=1 all the test programs and many
+// Whole programs on WebGPU, within its default limits: a slice, or with QUOIN_WHOLE=gpu all the test programs and many
 // random ones.
 import { beforeAll, describe, expect, test } from "vitest";
 import { WebGpuDevice } from "../../src/backends/webgpu/device.ts";
@@ -10,14 +10,14 @@ import { hostOn, runSource } from "../support/programs.ts";
 import { sizeSets } from "../support/random-pool.ts";
 import type { Recipe } from "../support/random-program.ts";
 import { compareOn, randomSource, specialised } from "../support/random-trials.ts";
-import { gpuSource, hasWebGpu, isWhole, needingWebGpu } from "../support/webgpu.ts";
+import { gpuSource, hasWebGpu, isWholeOnGpus, needingWebGpu } from "../support/webgpu.ts";
 
 const refusal = "WebGPU cannot compute on tensors of `f64`";
 
 const programs = names.map((name) => ({ name, ...readCase(name) })).filter(({ runs }) => runs);
 
 const recipes = (first: number, count: number): Recipe[] =>
-  Array.from({ length: isWhole ? 20 * count : count }, (_, k) => ({
+  Array.from({ length: isWholeOnGpus ? 20 * count : count }, (_, k) => ({
     seed: first + k,
     steps: 4 + ((first + k) % 12),
     widestFloat: "f32",
@@ -32,11 +32,11 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("on WebGPU"), () => {
     backend = gpuBackend(webGpu(new WebGpuDevice(device, "the defaults", gpuSource.pace)));
   });
 
-  test.for(programs.filter(({ name }) => isWhole || name.startsWith("training")))(
+  test.for(programs.filter(({ name }) => isWholeOnGpus || name.startsWith("training")))(
     "$name runs",
     async ({ valid, judge }, { skip }) => {
       const outcome = await runSource(valid, {}, hostOn(backend));
-      skip(isWhole && !!outcome.stopped?.includes(refusal), "it has tensors of f64");
+      skip(isWholeOnGpus && !!outcome.stopped?.includes(refusal), "it has tensors of f64");
       judge(outcome);
     },
   );

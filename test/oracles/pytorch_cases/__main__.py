@@ -5,7 +5,7 @@ import re
 import warnings
 
 import torch
-from suite import SWEEP, Suite, is_wanted
+from suite import WHOLE, Suite, is_wanted
 
 from . import elementwise, layers, movement, products, reductions, training  # noqa: F401
 from .case import FLOATS, cases
@@ -123,9 +123,9 @@ def write(general, dtype):
         return
     chooser = random.Random(os.environ.get("ORACLE_SEED", "") + name)
     try:
-        drawn = list(draw_samples(case, chooser, *((2, 3000) if SWEEP else (1, 1100))))
+        drawn = list(draw_samples(case, chooser, *((2, 3000) if WHOLE else (1, 1100))))
         suite.add(case.group, name, *with_gradient(case), [answer(case, *each) for each in drawn], case.sizes, case.where)
-        if SWEEP:
+        if WHOLE:
             add_static(case, name, chooser.choice(drawn), chooser)
     except Exception as error:
         raise RuntimeError(name) from error
@@ -134,7 +134,7 @@ def write(general, dtype):
 for position, general in enumerate(cases):
     usual, *others = general.types
     # Every second case takes one of the other types, in turn.
-    more = others if SWEEP else [others[position // 2 % len(others)]] if others and position % 2 else []
+    more = others if WHOLE else [others[position // 2 % len(others)]] if others and position % 2 else []
     for dtype in (usual, *more):
         write(general, dtype)
 suite.close()
