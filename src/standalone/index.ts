@@ -53,7 +53,7 @@ export function standalone(description: Description<string>) {
     const asked = checkedOptions("init", options, ["threads"]).threads;
     const platform = await platformOf(description);
     const threads = platform.threads(asked === undefined ? undefined : checkedThreads(asked));
-    const backend = backends.get(threads) ?? new WasmBackend(threads, platform.startWorker);
+    const backend = backends.get(threads) ?? new WasmBackend(threads, platform.startWorker, platform.mostBytes?.());
     backends.set(threads, backend);
     const [{ host, folder }] = await Promise.all([
       platform.open(description),

@@ -1,7 +1,7 @@
 // What a built program needs of the place where it runs, as Node provides it.
 import { fileURLToPath } from "node:url";
 import { usableCores } from "../backends/native/processor.ts";
-import { startNodeWorker } from "../backends/wasm/node-worker.ts";
+import { roomInContainer, startNodeWorker } from "../backends/wasm/node-worker.ts";
 import { localPath, nodeEffectHost } from "../driver/node/effects.ts";
 import { loadUntyped } from "../runtime/files/index.ts";
 import { loadFromWeb } from "../runtime/web.ts";
@@ -19,5 +19,6 @@ export const nodePlatform: Platform = {
   },
   threads: (asked) => asked ?? usableCores(),
   startWorker: startNodeWorker,
+  mostBytes: roomInContainer,
   startsWorkersEarly: false,
 };

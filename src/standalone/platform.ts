@@ -12,6 +12,8 @@ export interface Platform {
   load(source: WebSource): Promise<Value>;
   threads(asked: number | undefined): number;
   readonly startWorker: StartWorker;
+  /** Where the system allows less memory than Wasm can address. */
+  mostBytes?(): number;
   /** Whether a worker can start only while the event loop turns. */
   readonly startsWorkersEarly: boolean;
 }

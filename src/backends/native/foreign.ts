@@ -30,7 +30,7 @@ export function koffiFor(
   } catch (fault) {
     throw refusal(`${purpose} is reached through the package \`koffi\`, which cannot be loaded`, [
       `note: ${reasonOf(fault)}`,
-      "help: install Quoin again, with its optional dependencies",
+      "help: run `npm install koffi`",
     ]);
   }
 }

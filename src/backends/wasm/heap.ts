@@ -41,10 +41,16 @@ export class Heap {
   capacity = this.view.byteLength;
   /** The whole memory in each class of array, since making a view costs more than copying a small tensor. */
   private readonly arrays = new Map<unknown, Copier>();
-  private readonly unpinned = new Ranges([addresses.heap, maximumPages * pageBytes - slackBytes]);
-  private unused = this.unpinned.copy();
+  private readonly unpinned: Ranges;
+  private unused: Ranges;
   /** The most recently freed small block of each size. */
   private readonly lists = new Uint32Array(smallBytes / headerBytes + 1);
+
+  constructor(mostBytes = Infinity) {
+    const end = Math.min(addresses.heap + roundUp(mostBytes), maximumPages * pageBytes - slackBytes);
+    this.unpinned = new Ranges([addresses.heap, end]);
+    this.unused = this.unpinned.copy();
+  }
 
   /** Gives 0 if there is no room. */
   allocate(wanted: number): number {

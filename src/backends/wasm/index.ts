@@ -15,12 +15,14 @@ type Code = Uint8Array<ArrayBuffer> | WebAssembly.Module;
 
 /** One memory and one set of workers, for any number of modules. Both last as long as the process. */
 export class WasmBackend {
-  private readonly heap = new Heap();
-  private readonly residents = new Residents(this.heap);
+  private readonly heap: Heap;
+  private readonly residents: Residents;
   private readonly pool: Pool;
 
   /** `threads` counts the caller. */
-  constructor(threads: number, startWorker: StartWorker) {
+  constructor(threads: number, startWorker: StartWorker, mostBytes?: number) {
+    this.heap = new Heap(mostBytes);
+    this.residents = new Residents(this.heap);
     this.pool = new Pool(this.heap, threads, startWorker);
   }
 

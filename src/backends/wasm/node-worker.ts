@@ -1,4 +1,4 @@
-// Starts worker threads in Node. This is the only file of the back end that uses a Node API.
+// Worker threads and the limit on memory, in Node. This is the only file of the back end that uses a Node API.
 import { MessageChannel, Worker } from "node:worker_threads";
 import type { StartWorker } from "./pool.ts";
 
@@ -13,3 +13,6 @@ export const startNodeWorker: StartWorker = (source, setup) => {
   worker.unref();
   return { send: (message) => sender.postMessage(message) };
 };
+
+/** What the process' control group leaves. The system would grant more, and then kill the process that touches it. */
+export const roomInContainer = (): number => (process.constrainedMemory?.() || Infinity) - process.memoryUsage.rss();

@@ -116,7 +116,7 @@ export class Residents {
         const oldest = earlier.pop();
         if (!oldest) {
           for (const storage of made) storage.spend();
-          outOfMemory(bytes, ["note: Wasm has 4 GiB of memory in all; the native back end has no such limit"]);
+          outOfMemory(bytes, ["note: Wasm has 4 GiB of memory at most; the native back end can use all that there is"]);
         }
         oldest.evict();
       }

@@ -23,7 +23,7 @@ export function runtimeSources(more: readonly string[] = []) {
       native("module.h"),
       madePrivate(native("heap.h")),
       madePrivate(native("pool.h")),
-      ...["stack.h", "heap.c", "pool.c"].map(native),
+      ...["stack.h", "room.h", "heap.c", "pool.c"].map(native),
       ...["tables.h", "elements.c", "text.c", "arguments.c", "results.c", "session.c"].map(own),
       ...more,
       own("generated.h"),

@@ -62,8 +62,8 @@ export function sharedWasm(threads: number, open: () => WasmBackend): WasmBacken
 
 async function openWasm(threads: number): Promise<Backend> {
   const { WasmBackend } = await import("../../backends/wasm/index.ts");
-  const { startNodeWorker } = await import("../../backends/wasm/node-worker.ts");
-  const wasm = sharedWasm(threads, () => new WasmBackend(threads, startNodeWorker));
+  const { roomInContainer, startNodeWorker } = await import("../../backends/wasm/node-worker.ts");
+  const wasm = sharedWasm(threads, () => new WasmBackend(threads, startNodeWorker, roomInContainer()));
   const restore: CodeCache["restore"] = (artifact, effects) => wasm.load(artifact, effects);
   return { ...wasmBackend(wasm, threads), cache: { ...diskCache("wasm"), restore } };
 }

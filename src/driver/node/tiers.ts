@@ -6,7 +6,7 @@ import { usableCores } from "../../backends/native/processor.ts";
 import { BackgroundBuild } from "../../backends/native/toolchain/background.ts";
 import { Toolchain } from "../../backends/native/toolchain/index.ts";
 import { WasmBackend } from "../../backends/wasm/index.ts";
-import { startNodeWorker } from "../../backends/wasm/node-worker.ts";
+import { roomInContainer, startNodeWorker } from "../../backends/wasm/node-worker.ts";
 import { generate } from "../../codegen/index.ts";
 import { cacheFolder } from "../../disk/cache-folder.ts";
 import type { Program } from "../../ir/ops.ts";
@@ -121,7 +121,7 @@ function nativeTier(threads: number): Tier {
 
 const cachedWasmTier = (threads: number): Tier =>
   wasmTier(
-    sharedWasm(threads, () => new WasmBackend(threads, startNodeWorker)),
+    sharedWasm(threads, () => new WasmBackend(threads, startNodeWorker, roomInContainer())),
     diskCache("wasm"),
   );
 

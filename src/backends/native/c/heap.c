@@ -1,10 +1,13 @@
 #include "heap.h"
 
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "room.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -30,22 +33,7 @@ static i64 class_bytes(i64 size_class) {
   return HEADER + ((5 + size_class % 4) << (size_class / 4 + 5));
 }
 
-// Gives the less of `bytes` and the number in a file, if there is one.
-static i64 lowered_to(const char *path, i64 bytes) {
-  FILE *file = fopen(path, "r");
-  if (!file) return bytes;
-  long long limit;
-  if (fscanf(file, "%lld", &limit) == 1 && limit < bytes) bytes = limit;
-  fclose(file);
-  return bytes;
-}
-
-void heap_open(Heap *heap) {
-  // The system may promise more than the machine or the container has, and then kill the process that touches it.
-  i64 bytes = (i64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  bytes = lowered_to("/sys/fs/cgroup/memory/memory.limit_in_bytes", lowered_to("/sys/fs/cgroup/memory.max", bytes));
-  *heap = (Heap){.most_bytes = bytes};
-}
+void heap_open(Heap *heap) { *heap = (Heap){.most_bytes = memory_limit()}; }
 
 static Block *take_spare(Heap *heap, int size_class) {
   Stack *stack = &heap->spare[size_class];
@@ -70,8 +58,20 @@ void heap_trim(Heap *heap) {
   heap->peak_bytes = heap->used_bytes;
 }
 
-static Block *from_system(int size_class) {
-  i64 bytes = class_bytes(size_class);
+// The system is asked once for each huge page of growth. It does not see the blocks that are still untouched.
+static bool has_room(Heap *heap, i64 bytes) {
+  i64 held = heap->used_bytes + heap->spare_bytes;
+  if ((held + bytes) / HUGE_PAGE != held / HUGE_PAGE) {
+    i64 resident = resident_bytes();
+    if (resident > held) held = resident;
+  }
+  return bytes <= heap->most_bytes - held;
+}
+
+static Block *from_system(Heap *heap, i64 wanted) {
+  // The rest of the block is never touched.
+  if (!has_room(heap, wanted)) return 0;
+  i64 bytes = class_bytes(class_of(wanted));
   void *memory;
   if (posix_memalign(&memory, bytes >= HUGE_PAGE ? HUGE_PAGE : HEADER, (size_t)bytes)) return 0;
 #ifdef MADV_HUGEPAGE
@@ -81,19 +81,23 @@ static Block *from_system(int size_class) {
 }
 
 // The heap grows only here, so this bounds it: to twice the most that was ever in use at once.
-static NOINLINE Block *grow(Heap *heap, int size_class) {
+static NOINLINE Block *grow(Heap *heap, i64 bytes) {
   shrink(heap, 2 * heap->peak_bytes - heap->used_bytes + ALWAYS_KEPT);
-  Block *block = from_system(size_class);
+  Block *block = from_system(heap, bytes);
   if (block) return block;
   shrink(heap, 0);
-  return from_system(size_class);
+#ifdef __GLIBC__
+  // It keeps the pages of small blocks that have been freed.
+  malloc_trim(0);
+#endif
+  return from_system(heap, bytes);
 }
 
 Block *heap_allocate(Heap *heap, i64 bytes) {
   if (bytes < 0 || bytes > heap->most_bytes - heap->used_bytes) return 0;
   int size_class = class_of(bytes);
   Block *block = take_spare(heap, size_class);
-  if (!block && !(block = grow(heap, size_class))) return 0;
+  if (!block && !(block = grow(heap, bytes))) return 0;
   heap->used_bytes += class_bytes(size_class);
   if (heap->used_bytes > heap->peak_bytes) heap->peak_bytes = heap->used_bytes;
   ASAN_POISON_MEMORY_REGION(block, class_bytes(size_class));

@@ -27,7 +27,7 @@ enum { SIZE_CLASSES = 200 };
 typedef struct {
   Block *current; // The list of blocks that belong to the call in progress.
   i64 spare_bytes, used_bytes, peak_bytes;
-  i64 most_bytes; // That may be in use at once.
+  i64 most_bytes; // That the whole process may have.
   Stack spare[SIZE_CLASSES];
 } Heap;
 
