@@ -1,7 +1,8 @@
 // The entry of the page, which joins its parts.
-import { Editor } from "../editor/editor.ts";
+
 import { notify, setUpDialogs, setUpTheme, share } from "./chrome.ts";
 import { part } from "./dom.ts";
+import { Editor } from "./editor/editor.ts";
 import { Guide } from "./guide.ts";
 import { Navigation } from "./navigation.ts";
 import { Runner } from "./runner.ts";

@@ -1,8 +1,9 @@
 // The tabs beside the editor: the output, and the code that the compiler generates.
-import { createViewer } from "../editor/viewer.ts";
+
 import type { ListingName } from "../worker/listings.ts";
 import { Compiler, Refresher } from "./compiler.ts";
 import { button, part } from "./dom.ts";
+import { createViewer } from "./editor/viewer.ts";
 
 type TabName = "output" | ListingName;
 

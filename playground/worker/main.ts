@@ -1,4 +1,6 @@
 // The entry of a worker that holds the compiler. Each part of it is loaded when it is first wanted.
+
+import { messageOf } from "../../src/base/invariant.ts";
 import type { SourceFile } from "../../src/base/source.ts";
 import { fetchBytes } from "../../src/runtime/web.ts";
 import { addressOf } from "./data-files.ts";
@@ -24,7 +26,7 @@ async function answer<Asked extends Question>({ question, text, detail }: Reques
     await (question === "run" ? fetching : fetching.catch(() => undefined));
     reply({ kind: "answer", answer: await handlers[question]({ path: "main.qn", text }, detail) });
   } catch (fault) {
-    reply({ kind: "fault", message: fault instanceof Error ? fault.message : `${fault}` });
+    reply({ kind: "fault", message: messageOf(fault) });
   }
 }
 

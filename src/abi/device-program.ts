@@ -88,8 +88,8 @@ export type Step =
       readonly heir?: Register;
       readonly place: Place;
     }
-  /** One of the program's constants, which has a reference of its own that never ends. With `isTaken`, one more. */
-  | { readonly kind: "constant"; readonly result: Register; readonly constant: number; readonly isTaken: boolean }
+  /** One of the program's constants, which has a reference of its own that never ends. */
+  | { readonly kind: "constant"; readonly result: Register; readonly constant: number }
   /** Takes `source`, and gives the only reference to an equal buffer. */
   | { readonly kind: "own"; readonly result: Register; readonly source: Register; readonly place: Place }
   | { readonly kind: "retain" | "release"; readonly register: Register }

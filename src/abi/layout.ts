@@ -76,3 +76,9 @@ export function showingSizes(layout: Layout): Layout {
       return { ...layout, inner: showingSizes(layout.inner), showsSizes: true };
   }
 }
+
+/** What a value is to the host, which does not see the sizes that it decides. */
+export const unsized = (layout: Layout): Layout => (layout.kind === "sized" ? unsized(layout.inner) : layout);
+
+export const holdsBox = (type: LeafType): boolean =>
+  type.kind === "sequence" ? holdsBox(type.element) : type.kind === "box";

@@ -16,6 +16,8 @@ export interface Diagnostic {
   readonly fixes?: readonly Fix[];
 }
 
+export const isError = ({ severity }: Pick<Diagnostic, "severity">): boolean => severity === "error";
+
 /** Puts `text` in the place of a span, which is empty for an insertion. */
 export interface Edit {
   readonly span: Span;

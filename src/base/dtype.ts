@@ -56,3 +56,5 @@ export const integerRanges = {
 } as const;
 
 export const elementCount = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
+
+export const showSizes = (shape: readonly number[]): string => `[${shape.join(", ")}]`;

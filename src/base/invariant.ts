@@ -20,3 +20,6 @@ export function unreachable(value: never): never {
 
 export const isStackOverflow = (thrown: unknown): boolean =>
   thrown instanceof RangeError && thrown.message.includes("call stack");
+
+/** Anything can be thrown, not only errors. */
+export const messageOf = (thrown: unknown): string => (thrown instanceof Error ? thrown.message : `${thrown}`);

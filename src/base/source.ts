@@ -49,3 +49,5 @@ export function placeOf({ file, start, end }: Span): Place {
   const [endLine, endColumn] = lineAndColumn(file, end);
   return { file: file.path, line, column, endLine, endColumn };
 }
+
+export const textOf = ({ file, start, end }: Span): string => file.text.slice(start, end);

@@ -1,10 +1,11 @@
-// Finds the name that a misspelt one was meant to be.
+// Names in messages: lists of them, and the one that a misspelt name was meant to be.
 import type { Fix } from "./diagnostic.ts";
+import { indices } from "./lists.ts";
 import type { Span } from "./source.ts";
 
 /** Insertions, deletions, replacements and swaps of neighbours each count 1. */
 function editDistance(a: string, b: string): number {
-  let [older, last]: number[][] = [[], Array.from({ length: b.length + 1 }, (_, j) => j)];
+  let [older, last]: number[][] = [[], indices(b.length + 1)];
   for (let i = 1; i <= a.length; i++) {
     const row = [i];
     for (let j = 1; j <= b.length; j++) {
@@ -36,3 +37,5 @@ export const respelling = (span: Span, name: string): Fix => ({
   title: `Change to \`${name}\``,
   edits: [{ span, text: name }],
 });
+
+export const listNames = (names: Iterable<string>): string => Array.from(names, (name) => `\`${name}\``).join(", ");

@@ -1,5 +1,5 @@
 // The names and comments by which a built file speaks of its source.
-import { lineStarts, placeOf, type SourceFile } from "../base/source.ts";
+import { lineStarts, placeOf, type SourceFile, textOf } from "../base/source.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
 import { showType } from "../check/types/show.ts";
 import { substituteType } from "../check/types/substitute.ts";
@@ -34,7 +34,7 @@ function documentationOf({ span }: FunctionDefinition): string[] {
 /** The lines of a comment on an entry: its documentation, then its signature in Quoin. */
 export function describeFunction(name: string, definition: FunctionDefinition, fixed: Substitution): string[] {
   const parameters = definition.parameters.map(({ binding, default: fallback }) => {
-    const written = fallback ? ` = ${fallback.span.file.text.slice(fallback.span.start, fallback.span.end)}` : "";
+    const written = fallback ? ` = ${textOf(fallback.span)}` : "";
     return `${binding.name}: ${showType(substituteType(binding.type, fixed))}${written}`;
   });
   const result = isNothing(definition.result) ? "" : ` -> ${showType(substituteType(definition.result, fixed))}`;

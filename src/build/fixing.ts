@@ -1,8 +1,8 @@
 // Settles the generics of an entry that a call would settle, since a build has no compiler to turn to later.
 import { type DType, dtypes } from "../base/dtype.ts";
+import { isSize } from "../base/untyped.ts";
 import type { Expression, FunctionDefinition } from "../check/tree.ts";
 import { type Generic, type GenericValue, plain, type Substitution } from "../check/types/type.ts";
-import { isSize } from "../data/source.ts";
 import { asConstant, constant, type DimName, variable } from "../dims/dim.ts";
 import { showName } from "../dims/show.ts";
 import { UsageError } from "../driver/errors.ts";

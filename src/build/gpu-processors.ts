@@ -4,8 +4,14 @@ import { fileOf, sizeTypes } from "../backends/cuda/source.ts";
 import { completeSource } from "../backends/webgpu/bindings.ts";
 import type { Shader } from "../backends/webgpu/shader.ts";
 import { printKernel } from "../backends/webgpu/wgsl/print.ts";
-import { cudaTarget, webGpuTarget } from "../codegen/gpu/target.ts";
-import type { Processor } from "./targets.ts";
+import type { DeviceSettings } from "../codegen/device/index.ts";
+import { cudaTarget, type GpuTarget, webGpuTarget } from "../codegen/gpu/target.ts";
+import type { GpuKernel } from "../codegen/loop/ir.ts";
+
+export interface GpuProcessor extends DeviceSettings {
+  readonly gpu: GpuTarget;
+  print(kernels: readonly GpuKernel[]): string;
+}
 
 /** As a launch completes it when each buffer has a binding of its own. */
 const shown = (shader: Shader): string =>
@@ -18,10 +24,10 @@ export const wgslProcessor = {
   gpu: webGpuTarget,
   refusesDoubles: true,
   print: (kernels) => kernels.map((kernel) => shown(printKernel(kernel))).join("\n"),
-} satisfies Processor;
+} satisfies GpuProcessor;
 
 export const cudaProcessor = {
   // A build links with no cuBLAS.
   gpu: { ...cudaTarget, offersProducts: false },
   print: (kernels) => fileOf(kernels.map(printCudaKernel), sizeTypes(false)),
-} satisfies Processor;
+} satisfies GpuProcessor;

@@ -1,11 +1,9 @@
 // What `quoin build` can write and show. Each target's code is loaded only when it is wanted.
 import type { SourceFile } from "../base/source.ts";
-import type { DeviceSettings } from "../codegen/device/index.ts";
-import type { GpuTarget } from "../codegen/gpu/target.ts";
-import type { GpuKernel } from "../codegen/loop/ir.ts";
 import type { Target } from "../codegen/target.ts";
 import type { Host } from "../driver/host.ts";
 import type { BuildSettings, BuiltFiles } from "./entries.ts";
+import type { GpuProcessor } from "./gpu-processors.ts";
 
 export const stages = ["ir", "plan", "kernels"] as const;
 export type Stage = (typeof stages)[number];
@@ -13,9 +11,7 @@ export type Stage = (typeof stages)[number];
 export const targetNames = ["js", "c", "cuda", "wgsl", "dts"] as const;
 export type TargetName = (typeof targetNames)[number];
 
-/** A processor, or a GPU with the printer of its kernels. */
-export type Processor =
-  Target | (DeviceSettings & { readonly gpu: GpuTarget; print(kernels: readonly GpuKernel[]): string });
+export type Processor = Target | GpuProcessor;
 
 interface BuildTarget {
   build(host: Host, file: SourceFile, settings: BuildSettings): Promise<BuiltFiles>;

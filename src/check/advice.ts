@@ -1,6 +1,7 @@
 // What to tell the author of a program about a fact that could not be proved, or a shape that nearly fits.
 import type { Fix } from "../base/diagnostic.ts";
-import type { Span } from "../base/source.ts";
+import { indices } from "../base/lists.ts";
+import { type Span, textOf } from "../base/source.ts";
 import { asConstant, asVariable, type DimName, variable } from "../dims/dim.ts";
 import { compare, keyOf, not, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
@@ -87,7 +88,7 @@ function addingClause({ head, where, name }: ast.FunctionDeclaration, clause: st
 }
 
 export function takingStep(operand: Span, step: string): Fix {
-  const written = operand.file.text.slice(operand.start, operand.end);
+  const written = textOf(operand);
   const isPath = /^[\p{L}_][\p{L}\p{M}\p{N}_.]*$/u.test(written);
   return {
     title: `Add \`.${step}\``,
@@ -128,7 +129,7 @@ export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFaul
 /** The one step that turns a shape into the one that is expected, if there is one. */
 export function adviceOnShape(found: Axes, expected: Axes): string[] {
   if (!isFixed(found) || !isFixed(expected)) return [];
-  const positions = Array.from({ length: found.length + 1 }, (_, position) => position);
+  const positions = indices(found.length + 1);
   const steps: [step: string, shape: Axes][] = [
     ...positions.map((axis): [string, Axes] => [`unsqueeze(${axis})`, withNewAxis(found, axis, 1)]),
     ...positions.flatMap((axis): [string, Axes][] =>

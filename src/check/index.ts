@@ -1,5 +1,5 @@
 // The checker: from source files to diagnostics and, if none is an error, a checked program.
-import type { Diagnostic } from "../base/diagnostic.ts";
+import { type Diagnostic, isError } from "../base/diagnostic.ts";
 import type { SourceFile, Span } from "../base/source.ts";
 import { Facts } from "../dims/facts.ts";
 import { type Solver, withSolver } from "../dims/solver.ts";
@@ -45,7 +45,7 @@ export async function check(entry: SourceFile, options: CheckOptions): Promise<C
   return {
     diagnostics,
     bindings,
-    program: diagnostics.some(({ severity }) => severity === "error") ? undefined : program,
+    program: diagnostics.some(isError) ? undefined : program,
   };
 }
 

@@ -152,3 +152,12 @@ export const intrinsicOperands = {
 } as const satisfies Record<string, readonly string[]>;
 
 export type IntrinsicName = keyof typeof intrinsicOperands;
+
+export const relationNames = {
+  "==": "equal",
+  "!=": "not_equal",
+  "<": "less",
+  "<=": "less_equal",
+  ">": "greater",
+  ">=": "greater_equal",
+} as const;

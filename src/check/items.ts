@@ -74,7 +74,6 @@ export interface Bound {
 }
 
 export interface Implementation {
-  readonly span: Span;
   readonly generics: readonly Generic[];
   readonly target: Type;
   readonly meets?: Bound;

@@ -1,12 +1,11 @@
 // Finding what a name stands for, and saying so helpfully when it stands for nothing.
 import type { Span } from "../base/source.ts";
-import { closestName, mostAdvisedErrors, respelling } from "../base/spelling.ts";
+import { closestName, listNames, mostAdvisedErrors, respelling } from "../base/spelling.ts";
 import type * as ast from "../syntax/ast.ts";
 import { ourWordFor } from "./habits.ts";
 import type { Entry } from "./items.ts";
 import type { Details, Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
-import { listNames } from "./types/show.ts";
 
 export interface Path {
   readonly qualifier?: ast.Name;

@@ -1,6 +1,6 @@
 // `quoin check`.
 import { counted } from "../base/counted.ts";
-import type { Diagnostic } from "../base/diagnostic.ts";
+import { type Diagnostic, isError } from "../base/diagnostic.ts";
 import { toJson } from "../base/render.ts";
 import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";
@@ -45,7 +45,7 @@ async function checkOnce(host: Host, files: readonly string[], flags: Flags): Pr
     }
   }
   const diagnostics = [...found.values()];
-  const errors = diagnostics.filter(({ severity }) => severity === "error").length;
+  const errors = diagnostics.filter(isError).length;
   const print = flags.watch ? nodeHost.stdout : printVerdict;
   if (flags.json) print(`${JSON.stringify({ diagnostics: diagnostics.map(toJson) })}\n`);
   else if (diagnostics.length > 0) {

@@ -1,5 +1,6 @@
 // How commands speak of faults, and the exit status that each sort of fault gives.
 import type { Diagnostic } from "../base/diagnostic.ts";
+import { messageOf } from "../base/invariant.ts";
 import { type Report, render, renderReport } from "../base/render.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { CompileError, UsageError } from "../driver/errors.ts";
@@ -53,7 +54,7 @@ export function reportFault(fault: unknown, texts?: ReadonlyMap<string, string>)
   else {
     const notes = [`note: this is a bug in Quoin ${version}, not in your program; please report it, with the program`];
     if (!process.env.QUOIN_DEBUG) notes.push("help: set QUOIN_DEBUG=1 to see where it happened");
-    reportError(`internal error: ${fault instanceof Error ? fault.message : fault}`, { notes });
+    reportError(`internal error: ${messageOf(fault)}`, { notes });
     if (process.env.QUOIN_DEBUG && fault instanceof Error) say(`${fault.stack}`);
     return exitStatus.bug;
   }

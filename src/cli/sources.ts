@@ -1,6 +1,7 @@
 // Finds the source files that a command's paths name.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "../base/invariant.ts";
 import { nodeHost } from "../driver/node/host.ts";
 import { RuntimeError } from "../runtime/error.ts";
 
@@ -20,7 +21,7 @@ function entriesOf(folder: string) {
   try {
     return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch (fault) {
-    throw new RuntimeError(`cannot list "${folder}": ${fault instanceof Error ? fault.message : fault}`);
+    throw new RuntimeError(`cannot list "${folder}": ${messageOf(fault)}`);
   }
 }
 

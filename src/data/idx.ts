@@ -1,8 +1,9 @@
 // IDX, the format of MNIST: two zero bytes, the element type, the rank, the sizes, then the elements, all big-endian.
 
-import { elementCount } from "../base/dtype.ts";
+import { viewOf } from "../base/bytes.ts";
+import { elementCount, showSizes } from "../base/dtype.ts";
 import { notA } from "./impostors.ts";
-import { type ByteSource, DataError, type Entry, ensureLength, head, showSizes, viewOf } from "./source.ts";
+import { type ByteSource, DataError, type Entry, ensureLength, head } from "./source.ts";
 import { entryAt, type StoredType, storedBytes } from "./stored.ts";
 
 const types: Readonly<Record<number, StoredType | undefined>> = {

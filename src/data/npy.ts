@@ -1,21 +1,20 @@
 // NumPy's `.npy` format.
 
+import { bytePieces, viewOf } from "../base/bytes.ts";
 import type { HostTensor } from "../base/dtype.ts";
 import { limits } from "../base/limits.ts";
+import { isSize } from "../base/untyped.ts";
 import { convert } from "./elements.ts";
 import { notA } from "./impostors.ts";
 import {
   type ByteSource,
-  bytePieces,
   DataError,
   type Entry,
   ensureLength,
   ensureWithin,
   head,
-  isSize,
   latin1,
   startsWith,
-  viewOf,
 } from "./source.ts";
 import { entryAt, isStoredType, storedBytes, unreadableEntry } from "./stored.ts";
 

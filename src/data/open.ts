@@ -1,6 +1,7 @@
 // Opens a data file of any format, reading no more than its header unless it is compressed.
 
 import { limits } from "../base/limits.ts";
+import { isObject } from "../base/untyped.ts";
 import { readIdx, startsAsIdx } from "./idx.ts";
 import { impostorOf, notA, pointerFault } from "./impostors.ts";
 import { isNpy, readNpy } from "./npy.ts";
@@ -14,7 +15,6 @@ import {
   ensureShallow,
   ensureWithin,
   head,
-  isObject,
   sourceOf,
   startsWith,
   truncated,

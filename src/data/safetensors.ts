@@ -1,11 +1,12 @@
 // The safetensors format: the length of a JSON header, the header, then the elements. Text goes in its metadata.
 
-import type { HostTensor } from "../base/dtype.ts";
+import { bytePieces, viewOf } from "../base/bytes.ts";
+import { type HostTensor, showSizes } from "../base/dtype.ts";
 import { limits } from "../base/limits.ts";
+import { isObject, isSize } from "../base/untyped.ts";
 import { notA } from "./impostors.ts";
 import {
   type ByteSource,
-  bytePieces,
   DataError,
   type Entries,
   type Entry,
@@ -14,10 +15,6 @@ import {
   ensureRank,
   ensureWithin,
   head,
-  isObject,
-  isSize,
-  showSizes,
-  viewOf,
 } from "./source.ts";
 import { entryAt, isStoredType, storedBytes, storedLength, unreadableEntry } from "./stored.ts";
 

@@ -3,6 +3,7 @@
 import type { Code } from "../base/diagnostic.ts";
 import type { DType, Elements, HostTensor } from "../base/dtype.ts";
 import { limits, showBytes } from "../base/limits.ts";
+import { listNames } from "../base/spelling.ts";
 
 /** Bytes that can be read in pieces, so that a header costs little and a file may be larger than any one array. */
 export interface ByteSource {
@@ -55,29 +56,8 @@ export const head = (source: ByteSource, length: number): Uint8Array => source.r
 /** One character for each byte. To a `TextDecoder`, "latin1" means Windows-1252. */
 export const latin1 = (bytes: Uint8Array): string => Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
 
-export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-
-export const bytesOf = (array: ArrayBufferView): Uint8Array =>
-  new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
-
-/** An array of wide elements may have more bytes than one array of bytes can. */
-export function bytePieces({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array[] {
-  const most = 2 ** 30;
-  return Array.from(
-    { length: Math.ceil(byteLength / most) },
-    (_, piece) => new Uint8Array(buffer, byteOffset + piece * most, Math.min(most, byteLength - piece * most)),
-  );
-}
-
 export const startsWith = (bytes: Uint8Array, magic: readonly number[]): boolean =>
   magic.every((byte, position) => bytes[position] === byte);
-
-export const isSize = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
-
-export const isObject = (value: unknown): value is Readonly<Record<string, unknown>> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-export const showSizes = (shape: readonly number[]): string => `[${shape.join(", ")}]`;
 
 export const truncated = (how: string): DataError =>
   new DataError(`it is truncated: ${how}`, ["help: if it was downloaded or copied, fetch it again"]);
@@ -117,6 +97,5 @@ export function within<T>(part: string, action: () => T): T {
 }
 
 export function showNames(names: readonly string[], limit = 6): string {
-  const shown = names.slice(0, limit).map((name) => `\`${name}\``);
-  return shown.join(", ") + (names.length > limit ? ` and ${names.length - limit} more` : "");
+  return listNames(names.slice(0, limit)) + (names.length > limit ? ` and ${names.length - limit} more` : "");
 }

@@ -1,7 +1,7 @@
 // Elements as files store them: other widths, the other byte order, and columns first.
-import { arrayTypes, type DType, type Elements, elementCount } from "../base/dtype.ts";
+import { arrayTypes, type DType, type Elements, elementCount, showSizes } from "../base/dtype.ts";
 import { fill, pouredEntry } from "./elements.ts";
-import { type ByteSource, DataError, type Entry, ensureLength, ensureRank, showSizes } from "./source.ts";
+import { type ByteSource, DataError, type Entry, ensureLength, ensureRank } from "./source.ts";
 
 const storedArrays = { ...arrayTypes, i8: Int8Array, u16: Uint16Array, u32: Uint32Array, u64: BigUint64Array };
 

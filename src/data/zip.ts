@@ -2,9 +2,10 @@
 // libraries that can seek in an archive of any size are asynchronous, and a compiled program cannot wait for them.
 
 import { Inflate } from "fflate/browser";
+import { viewOf } from "../base/bytes.ts";
 import { limits } from "../base/limits.ts";
 import { crc32 } from "./crc.ts";
-import { type ByteSource, DataError, ensureLength, ensureWithin, truncated, viewOf } from "./source.ts";
+import { type ByteSource, DataError, ensureLength, ensureWithin, truncated } from "./source.ts";
 
 const signatures = {
   local: 0x04034b50,

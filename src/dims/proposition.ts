@@ -81,7 +81,8 @@ export const comparisonsOf = (claim: Proposition): Comparison[] =>
 export const conjunctsOf = (claim: Proposition): readonly Proposition[] =>
   claim.kind === "and" ? claim.parts.flatMap(conjunctsOf) : [claim];
 
-export function variablesIn(claim: Proposition, found = new Set<DimName>()): Set<DimName> {
+export function variablesIn(claim: Proposition): Set<DimName> {
+  const found = new Set<DimName>();
   for (const { left, right } of comparisonsOf(claim)) variablesOf(right, variablesOf(left, found));
   return found;
 }

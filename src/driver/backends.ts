@@ -1,12 +1,13 @@
 // The back ends that need nothing of their host, as the driver sees them.
 import type { WasmBackend } from "../backends/wasm/index.ts";
 import { wasmTarget } from "../backends/wasm/layout.ts";
+import { counted } from "../base/counted.ts";
 import { Storage } from "../runtime/storage.ts";
 import type { Backend } from "./host.ts";
 
 export const wasmBackend = (wasm: WasmBackend, threads: number): Backend => ({
   name: "wasm",
-  description: `${8 * wasmTarget.vectorBytes}-bit vectors, ${threads} thread${threads === 1 ? "" : "s"}`,
+  description: `${8 * wasmTarget.vectorBytes}-bit vectors, ${counted(threads, "thread")}`,
   place: (storages, donated) => wasm.place(storages, donated),
   async compiler() {
     const { generate } = await import("../codegen/index.ts");

@@ -1,7 +1,7 @@
 // Calls one function of a program on the tensors of a file, as `quoin run --entry` does.
 import { ShapeError } from "../base/shape-error.ts";
 import type { SourceFile } from "../base/source.ts";
-import { closestName } from "../base/spelling.ts";
+import { closestName, listNames } from "../base/spelling.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
 import { fieldsOf, partsOf } from "../check/types/substitute.ts";
 import { dtypeOf, type Type } from "../check/types/type.ts";
@@ -19,8 +19,7 @@ import { UsageError } from "./errors.ts";
 import { callable } from "./functions.ts";
 import type { Host } from "./host.ts";
 import { parseArgument, parseSizes, type TextParameters } from "./parameters.ts";
-import { type Compilation, openCompilation } from "./pipeline.ts";
-import type { RunSettings } from "./run.ts";
+import { type Compilation, openCompilation, type RunSettings } from "./pipeline.ts";
 
 export interface CallRequest extends RunSettings {
   readonly entry: string;
@@ -32,7 +31,7 @@ export interface CallRequest extends RunSettings {
 
 function unknown(what: string, name: string, known: readonly string[]): UsageError {
   const near = closestName(name, known);
-  const others = known.length > 0 ? `; it has ${known.map((other) => `\`${other}\``).join(", ")}` : "";
+  const others = known.length > 0 ? `; it has ${listNames(known)}` : "";
   return new UsageError(`${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : others}`);
 }
 

@@ -1,5 +1,5 @@
 // The first stage of the pipeline: checks a file, with the files that it imports and the data that it names.
-import type { Diagnostic } from "../base/diagnostic.ts";
+import { type Diagnostic, isError } from "../base/diagnostic.ts";
 import { isStackOverflow } from "../base/invariant.ts";
 import type { SourceFile } from "../base/source.ts";
 import { type CheckResult, check } from "../check/index.ts";
@@ -23,8 +23,6 @@ export type Checked = CheckResult & {
   /** Whether the verdict also rests on data files. */
   readonly readsData: boolean;
 };
-
-const isError = (diagnostic: Diagnostic) => diagnostic.severity === "error";
 
 function withoutSolver(diagnostic: Diagnostic): Diagnostic {
   const note = "note: Z3 is not available here; `quoin check` under Node has it, and may decide this";

@@ -1,6 +1,7 @@
 // Reads from a call's arguments the generics that are not sizes: element types, ranks and whole types.
 import { type DType, isFloat, isInteger } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
+import { isObject } from "../base/untyped.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
 import { fieldsOf, namesIn, partsOf, substituteClaim, substituteType } from "../check/types/substitute.ts";
 import {
@@ -15,7 +16,6 @@ import {
   text,
   tuple,
 } from "../check/types/type.ts";
-import { isObject } from "../data/source.ts";
 import { asConstant, asVariable, constant } from "../dims/dim.ts";
 import { conjunctsOf, holds, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";

@@ -1,5 +1,5 @@
 // Checks the options that callers pass from JavaScript, where no type stops a wrong one.
-import { closestName } from "../base/spelling.ts";
+import { closestName, listNames } from "../base/spelling.ts";
 import { describe } from "../runtime/entry/coerce.ts";
 import { UsageError } from "./errors.ts";
 import { type BackendChoice, backendChoices } from "./host.ts";
@@ -17,7 +17,7 @@ export function checkedOptions<Options extends object>(
   const stray = Object.keys(options).find((key) => !names.some((name) => name === key));
   if (stray === undefined) return options;
   const near = closestName(stray, names);
-  const advice = near ? `did you mean \`${near}\`?` : `it has ${names.map((name) => `\`${name}\``).join(", ")}`;
+  const advice = near ? `did you mean \`${near}\`?` : `it has ${listNames(names)}`;
   throw new UsageError(`\`${operation}\` has no option \`${stray}\`; ${advice}`);
 }
 

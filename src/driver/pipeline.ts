@@ -4,8 +4,7 @@ import { type Diagnostic, DiagnosticError } from "../base/diagnostic.ts";
 import { isStackOverflow } from "../base/invariant.ts";
 import type { SourceFile } from "../base/source.ts";
 import type { CheckedProgram } from "../check/tree.ts";
-import type { Substitution } from "../check/types/type.ts";
-import { elaborate, signatureOf } from "../elaborate/index.ts";
+import { type Entry, elaborate, signatureOf } from "../elaborate/index.ts";
 import type { Program } from "../ir/ops.ts";
 import type { Effects } from "../runtime/effects.ts";
 import type { EventualExecutable } from "../runtime/executable.ts";
@@ -15,20 +14,14 @@ import { cachedCode } from "./cached.ts";
 import { type Checked, type CheckSettings, checkSource } from "./check.ts";
 import { CompileError, tooDeep } from "./errors.ts";
 import { keyOfValue } from "./generics.ts";
-import type { Backend, Compiler, Host } from "./host.ts";
+import type { Backend, BackendOptions, Compiler, Host } from "./host.ts";
 import { codeKey } from "./keys.ts";
+import type { TextParameters } from "./parameters.ts";
 
 /** One way to compile one entry. */
-export interface Variant {
-  /** Without one: the top-level statements, then `main`. */
-  readonly name?: string;
-  readonly fixed?: Substitution;
-  /** The parameters that are left to their defaults. */
-  readonly defaulted?: ReadonlySet<string>;
-  /** Not part of its key: a cache keeps the code for several processes apart from that for one. */
-  readonly isShared?: boolean;
-}
+export type Variant = Entry;
 
+/** `isShared` is no part of it: a cache keeps the code for several processes apart from that for one. */
 export const keyOfVariant = ({ name, fixed, defaulted }: Variant): string =>
   JSON.stringify([
     name,
@@ -99,4 +92,8 @@ export class Compilation {
       reporting(program, () => this.compiler(lowered(), effects)),
     );
   }
+}
+
+export interface RunSettings extends CompileSettings, BackendOptions {
+  readonly parameters?: TextParameters;
 }

@@ -7,14 +7,10 @@ import { entryFunction } from "../runtime/entry/index.ts";
 import type { EventualExecutable } from "../runtime/executable.ts";
 import { storedTensor, withHostTensors } from "../runtime/storage.ts";
 import { UsageError } from "./errors.ts";
-import type { Backend, BackendOptions, CodeCache, Host } from "./host.ts";
+import type { Backend, CodeCache, Host } from "./host.ts";
 import { codeKey } from "./keys.ts";
 import { parseArgument, parseSizes, type TextParameters } from "./parameters.ts";
-import type { CompileSettings } from "./pipeline.ts";
-
-export interface RunSettings extends CompileSettings, BackendOptions {
-  readonly parameters?: TextParameters;
-}
+import type { RunSettings } from "./pipeline.ts";
 
 /** What a file's own text leads to in the cache: enough to find its code without parsing. */
 interface Shortcut {

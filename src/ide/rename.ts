@@ -1,7 +1,7 @@
 // Renaming: the edits, and the proof that they leave every name meaning what it did.
-import type { Edit } from "../base/diagnostic.ts";
-import { placeOf, type SourceFile, type Span } from "../base/source.ts";
-import { type Occurrence, textOf, type View } from "./view.ts";
+import { type Edit, isError } from "../base/diagnostic.ts";
+import { placeOf, type SourceFile, type Span, textOf } from "../base/source.ts";
+import type { Occurrence, View } from "./view.ts";
 
 export function editOf({ span, half }: Occurrence, name: string): Edit {
   const old = textOf(span);
@@ -39,7 +39,7 @@ export function meaningOf(view: View): Meaning {
       groups.set(symbol, group);
       return { span, group };
     });
-  return { names, errors: view.diagnostics().filter(({ severity }) => severity === "error") };
+  return { names, errors: view.diagnostics().filter(isError) };
 }
 
 /** What a change of name has spoilt, if anything. */

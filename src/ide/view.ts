@@ -52,8 +52,6 @@ export interface Language {
 
 export const holds = ({ start, end }: Span, offset: number): boolean => start <= offset && offset <= end;
 
-export const textOf = ({ file, start, end }: Span): string => file.text.slice(start, end);
-
 /** Of a word that is two occurrences, the variable. */
 export const occurrenceAt = <Found extends Occurrence>(all: readonly Found[], offset: number): Found | undefined =>
   all.findLast(({ span }) => holds(span, offset));

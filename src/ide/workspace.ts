@@ -1,13 +1,13 @@
 // The files that an editor has open, over those of a host, and the questions that can be asked of them.
 import type { Diagnostic } from "../base/diagnostic.ts";
-import type { SourceFile, Span } from "../base/source.ts";
+import { type SourceFile, type Span, textOf } from "../base/source.ts";
 import type { CheckSettings } from "../driver/check.ts";
 import type { Completions, Hint, Hover, OutlineItem, Reference, Renaming, SignatureHelp } from "./answers.ts";
 import { modelFiles } from "./model/index.ts";
 import { programs } from "./program/index.ts";
 import { applyEdits, clashBetween, editOf, meaningOf, placeIn } from "./rename.ts";
 import { type EditorHost, Sources } from "./sources.ts";
-import { type Language, type Occurrence, occurrenceAt, type Subject, textOf, type View } from "./view.ts";
+import { type Language, type Occurrence, occurrenceAt, type Subject, type View } from "./view.ts";
 
 /** A search of a home folder, which an editor may take for the project, has to end. */
 const mostFolders = 5000;

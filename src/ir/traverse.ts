@@ -143,7 +143,8 @@ export function substituteInOp(op: Op, lookup: SizeLookup): Op {
 }
 
 /** The sizes that the op's own dimensions mention. */
-export function sizesInOp(op: Op, found = new Set<DimName>()): Set<DimName> {
+export function sizesInOp(op: Op): Set<DimName> {
+  const found = new Set<DimName>();
   substituteInOp(op, (name) => void found.add(name));
   return found;
 }

@@ -1,10 +1,10 @@
 // Composition: brings in the blocks of imported files, and puts each param's value where it is used.
 import { limits } from "../base/limits.ts";
 import type { SourceFile, Span } from "../base/source.ts";
-import { closestName } from "../base/spelling.ts";
+import { closestName, listNames } from "../base/spelling.ts";
 import { UsageError } from "../driver/errors.ts";
 import type { Host } from "../driver/host.ts";
-import { type Log, quoted } from "./log.ts";
+import type { Log } from "./log.ts";
 import { parse, parseLooseValue } from "./syntax/parser.ts";
 import type { Block, Entry, Line, Program, Value } from "./syntax/tree.ts";
 
@@ -65,7 +65,7 @@ function definitionsOf(program: Program, overrides: Overrides): Map<string, Valu
     if (!definitions.has(name)) {
       const names = [...definitions.keys()];
       const near = closestName(name, names);
-      const hint = near ? `did you mean \`${near}\`?` : `it has ${quoted(names) || "none"}`;
+      const hint = near ? `did you mean \`${near}\`?` : `it has ${listNames(names) || "none"}`;
       throw new UsageError(`"${program.file.path}" has no param \`${name}\`; ${hint}`);
     }
     definitions.set(name, parseLooseValue(text));

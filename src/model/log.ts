@@ -1,10 +1,8 @@
 // Gathers what the stages find in a model file, so that one mistake does not hide the next.
-import type { Code, Diagnostic } from "../base/diagnostic.ts";
-import type { Span } from "../base/source.ts";
-import { closestName, mostAdvisedErrors, respelling } from "../base/spelling.ts";
+import { type Code, type Diagnostic, isError } from "../base/diagnostic.ts";
+import { type Span, textOf } from "../base/source.ts";
+import { closestName, listNames, mostAdvisedErrors, respelling } from "../base/spelling.ts";
 import { CompileError } from "../driver/errors.ts";
-
-export const quoted = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(", ");
 
 /** Also takes `batch_size` for `batch`. */
 export const meantBy = (name: string, known: readonly string[]): string | undefined =>
@@ -39,9 +37,9 @@ export class Log {
     if (this.found.length >= mostAdvisedErrors) return this.report(code, span, `unknown ${what} \`${name}\``);
     const near = meantBy(name, known);
     const message = `unknown ${what} \`${name}\`${near ? `; did you mean \`${near}\`?` : ""}`;
-    const notes = [known.length > 0 ? `note: the choices are ${quoted(known)}` : "note: there is none"];
+    const notes = [known.length > 0 ? `note: the choices are ${listNames(known)}` : "note: there is none"];
     // The name may stand in quotes or after a `$`, and is not there at all if a param has brought it.
-    const [, opening, written] = /^(["'$]?)(.*?)["']?$/.exec(span.file.text.slice(span.start, span.end)) ?? [];
+    const [, opening, written] = /^(["'$]?)(.*?)["']?$/.exec(textOf(span)) ?? [];
     const start = span.start + (opening?.length ?? 0);
     const isWritten = near !== undefined && written?.toLowerCase() === name.toLowerCase();
     const fixes = isWritten && [respelling({ ...span, start, end: start + name.length }, near)];
@@ -49,7 +47,7 @@ export class Log {
   }
 
   get failed(): boolean {
-    return this.found.some(({ severity }) => severity === "error");
+    return this.found.some(isError);
   }
 
   /** In the order of the text, each once. */

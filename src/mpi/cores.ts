@@ -1,6 +1,7 @@
 // Divides a host's cores among the processes on it, whether or not the launcher has bound them.
 import { availableParallelism, hostname } from "node:os";
 import { allowedCores, boundCores } from "../backends/native/processor.ts";
+import { indices } from "../base/lists.ts";
 
 export interface Seat {
   readonly host: string;
@@ -15,7 +16,7 @@ export function ownSeat(): Seat {
   return {
     host: hostname(),
     // The binding may also list cores that are switched off.
-    cores: boundCores()?.slice(0, length) ?? Array.from({ length }, (_, core) => core),
+    cores: boundCores()?.slice(0, length) ?? indices(length),
     quota: Number.isFinite(quota) ? quota : null,
   };
 }

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { resolve } from "node:path";
 import { counted } from "../base/counted.ts";
 import { temporary } from "../disk/janitor.ts";
+import { codeOf } from "../disk/system.ts";
 import { announceJson, type Meeting, type Report, type Summable, type World } from "../runtime/world.ts";
 import { type Channel, ChannelError, sleep } from "./channel.ts";
 import { ownSeat, type Seat, shareOfCores } from "./cores.ts";
@@ -80,7 +81,7 @@ export class Job implements World {
         break;
       } catch (fault) {
         // With nowhere to put a lock the work is done twice, which the cache allows.
-        if (!(fault instanceof Error && "code" in fault && fault.code === "EEXIST")) return work();
+        if (codeOf(fault) !== "EEXIST") return work();
         sleep(turnMilliseconds);
       }
     }

@@ -1,6 +1,7 @@
 // The layers that normalise.
+
+import { showSizes } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { showSizes } from "../data/source.ts";
 import type { DTypeName } from "../tensor/elements.ts";
 import type { Optional } from "../tensor/types/arguments.ts";
 import { noGrad, ones, type Tensor, zeros } from "../tensor/types/index.ts";

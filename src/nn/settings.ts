@@ -1,6 +1,6 @@
 // The optional arguments of a layer's or an optimiser's constructor: by position, then by name in a last object.
 import { type DType, isFloat } from "../base/dtype.ts";
-import { isSize } from "../data/source.ts";
+import { isSize } from "../base/untyped.ts";
 import { describe } from "../runtime/entry/coerce.ts";
 import { type DTypeName, resolveDType } from "../tensor/elements.ts";
 import { isPlainObject } from "../tensor/nest.ts";

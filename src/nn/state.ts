@@ -1,6 +1,7 @@
 // State dicts: tensors by dotted names, as PyTorch has them.
+
+import { showSizes } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { showSizes } from "../data/source.ts";
 import { describe } from "../runtime/entry/coerce.ts";
 import { isPlainObject } from "../tensor/nest.ts";
 import { noGrad, Tensor } from "../tensor/types/index.ts";

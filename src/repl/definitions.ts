@@ -1,18 +1,12 @@
 // Adds functions, types, constants and imports to a session. Each replaces its namesake, also for those that use it.
-import type { Diagnostic } from "../base/diagnostic.ts";
-import type { Span } from "../base/source.ts";
+import { type Diagnostic, isError } from "../base/diagnostic.ts";
+import { type Span, textOf } from "../base/source.ts";
 import { CompileError } from "../driver/errors.ts";
 import type { Host } from "../driver/host.ts";
-import { textOf } from "../ide/view.ts";
+import { extentOf } from "../ide/program/syntax.ts";
 import type * as ast from "../syntax/ast.ts";
 import { checkSession, type Surroundings } from "./checking.ts";
 import type { Change, Definition, Memory } from "./memory.ts";
-
-/** With its attributes. */
-export const extentOf = (item: ast.Item): Span => ({
-  ...item.span,
-  start: (item.kind === "import" ? item : (item.attributes[0] ?? item)).span.start,
-});
 
 export const isWithin = ({ span }: Diagnostic, { file, start, end }: Span): boolean =>
   span.file === file && start <= span.start && span.start <= end;
@@ -58,7 +52,7 @@ export async function define(
     const items = [...older.map((definition) => ({ ...definition, isSetAside: faults.has(definition) })), ...added];
     const definitions = { items, sources: rereads ? new Map() : memory.definitions.sources };
     const { diagnostics, sources } = await checkSession(surroundings, { ...memory, definitions });
-    const errors = diagnostics.filter(({ severity }) => severity === "error");
+    const errors = diagnostics.filter(isError);
     const known = faults.size;
     for (const definition of older) {
       const fault = errors.find((error) => isFaultOf(definition, error));

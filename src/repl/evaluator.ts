@@ -1,7 +1,7 @@
 // Carries out what is entered at the prompt: its definitions together, then its statements one at a time.
-import type { Diagnostic } from "../base/diagnostic.ts";
+import { type Diagnostic, isError } from "../base/diagnostic.ts";
 import type { HostTensor } from "../base/dtype.ts";
-import type { SourceFile } from "../base/source.ts";
+import { type SourceFile, textOf } from "../base/source.ts";
 import { isStatement } from "../check/program.ts";
 import type { CheckedProgram } from "../check/tree.ts";
 import { showType } from "../check/types/show.ts";
@@ -9,7 +9,7 @@ import { isNothing } from "../check/types/type.ts";
 import { CompileError, UsageError } from "../driver/errors.ts";
 import type { Backend, Host } from "../driver/host.ts";
 import { type CompileSettings, lower, reporting } from "../driver/pipeline.ts";
-import { textOf } from "../ide/view.ts";
+import { extentOf } from "../ide/program/syntax.ts";
 import { Effects } from "../runtime/effects.ts";
 import { entryFunction } from "../runtime/entry/index.ts";
 import type { Wrap } from "../runtime/executable.ts";
@@ -19,7 +19,7 @@ import type * as ast from "../syntax/ast.ts";
 import { Lexer } from "../syntax/lexer.ts";
 import { parse } from "../syntax/parser.ts";
 import { checkSession, type Surroundings } from "./checking.ts";
-import { define, extentOf, isWithin } from "./definitions.ts";
+import { define, isWithin } from "./definitions.ts";
 import { parseEntry } from "./entries.ts";
 import { Hints } from "./hints.ts";
 import { type Change, changed, type Memory } from "./memory.ts";
@@ -87,9 +87,8 @@ export class Evaluator {
       const used = diagnostics.flatMap(({ code, span }) => (code === "E1402" && step.handedBackAt(span)) || []);
       for (const name of used) spent.add(name);
       if (used.length > 0) continue;
-      const own = diagnostics.filter((each) => each.severity === "error" || isWithin(each, extentOf(syntax)));
-      if (own.some(({ severity }) => severity === "error"))
-        throw new CompileError(own.map((each) => this.explained(each)));
+      const own = diagnostics.filter((each) => isError(each) || isWithin(each, extentOf(syntax)));
+      if (own.some(isError)) throw new CompileError(own.map((each) => this.explained(each)));
       this.settings.onWarnings?.(own);
       return { step, program };
     }

@@ -1,9 +1,10 @@
 // Completes names and describes functions, by showing the editor's queries a file that stands for the session.
+
+import { textOf } from "../base/source.ts";
 import { showType } from "../check/types/show.ts";
 import type { Host } from "../driver/host.ts";
 import { Workspace } from "../ide/index.ts";
-import { textOf } from "../ide/view.ts";
-import { extentOf } from "./definitions.ts";
+import { extentOf } from "../ide/program/syntax.ts";
 import type { Memory, Named } from "./memory.ts";
 
 const path = "<prompt>.qn";

@@ -1,8 +1,9 @@
 // Values as the prompt shows them: with their types.
+
+import { textOf } from "../base/source.ts";
 import { showType } from "../check/types/show.ts";
 import type { Type } from "../check/types/type.ts";
 import { layoutOf } from "../elaborate/layout.ts";
-import { textOf } from "../ide/view.ts";
 import { showValue } from "../runtime/format.ts";
 import type { Value } from "../runtime/value.ts";
 import type { Named } from "./memory.ts";

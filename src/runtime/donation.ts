@@ -1,7 +1,6 @@
 // Arguments that a caller gives up: the call may write to their memory, and its results may take that memory over.
 import type { DType } from "../base/dtype.ts";
-import type { StoredLeaf } from "./executable.ts";
-import type { Storage, StoredTensor } from "./storage.ts";
+import type { Storage, StoredLeaf, StoredTensor } from "./storage.ts";
 
 const sizeKey = (dtype: DType, length: number): string => `${dtype} ${length}`;
 

@@ -1,9 +1,9 @@
 // Performs what compiled code asks of its host. Every back end comes here, so they all print and fail alike.
 import { type Action, type Effect, type Piece, sizesOfEffect } from "../abi/effect.ts";
+import { bytesOf } from "../base/bytes.ts";
 import type { HostTensor } from "../base/dtype.ts";
 import { invariant, present } from "../base/invariant.ts";
 import { type FileSystem, openData } from "../data/open.ts";
-import { bytesOf } from "../data/source.ts";
 import { performCollective } from "./collectives.ts";
 import { RuntimeError } from "./error.ts";
 import { contentsOf } from "./files/contents.ts";

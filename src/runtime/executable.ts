@@ -1,13 +1,10 @@
 // A loaded entry point, whichever back end runs it.
 import type { Signature } from "../abi/signature.ts";
 import type { Donation } from "./donation.ts";
-import type { Storage, StoredTensor } from "./storage.ts";
+import type { Storage, StoredLeaf } from "./storage.ts";
 
 /** A value of the language. Records are objects; tuples, arrays and lists are arrays. */
 export type Tree<Tensor> = Tensor | string | readonly Tree<Tensor>[] | { readonly [field: string]: Tree<Tensor> };
-
-/** A sequence is an array, and a box is the leaf that it hides. */
-export type StoredLeaf = StoredTensor | string | readonly StoredLeaf[];
 
 /** Makes the object that stands for one tensor of a result. */
 export type Wrap<Tensor> = (storage: Storage, shape: readonly number[]) => Tensor;

@@ -177,3 +177,6 @@ export async function withHostTensors<T>(build: (convert: typeof toHost) => T | 
   await Promise.all(downloads);
   return built;
 }
+
+/** A sequence is an array, and a box is the leaf that it hides. */
+export type StoredLeaf = StoredTensor | string | readonly StoredLeaf[];

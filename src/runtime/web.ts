@@ -1,8 +1,11 @@
 // Effects and loading with the web's own means: the console, `fetch`, and files in memory.
+
+import { bytesOf } from "../base/bytes.ts";
+import { messageOf } from "../base/invariant.ts";
 import { memoryFiles, NoSuchFile } from "../data/memory.ts";
 import { isNpy } from "../data/npy.ts";
 import { startsAsSafetensors } from "../data/safetensors.ts";
-import { bytesOf, head, latin1, sourceOf } from "../data/source.ts";
+import { head, latin1, sourceOf } from "../data/source.ts";
 import type { LoadSettings } from "../data/table/settings.ts";
 import type { EffectHost } from "./effects.ts";
 import { describe } from "./entry/coerce.ts";
@@ -40,7 +43,7 @@ export async function fetchBytes(address: string | URL): Promise<Uint8Array> {
     return new Uint8Array(await response.arrayBuffer());
   } catch (fault) {
     const shown = `${address}`.replace(/^(data:.{40}).+/s, "$1…");
-    throw new RuntimeError(`cannot fetch "${shown}": ${fault instanceof Error ? fault.message : fault}`);
+    throw new RuntimeError(`cannot fetch "${shown}": ${messageOf(fault)}`);
   }
 }
 

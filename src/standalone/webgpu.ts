@@ -4,7 +4,7 @@ import { memoryOf } from "../backends/gpu/memory.ts";
 import { browserGpu, deviceKeeper } from "../backends/webgpu/open.ts";
 import type { Elements } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { isObject } from "../data/source.ts";
+import { isObject } from "../base/untyped.ts";
 import { UsageError } from "../driver/errors.ts";
 import { checkedOptions, checkedThreads } from "../driver/options.ts";
 import { entryFunction, promising } from "../runtime/entry/index.ts";

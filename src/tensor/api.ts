@@ -2,7 +2,7 @@
 import type { Elements } from "../base/dtype.ts";
 import { type DiagnosticJson, toJson } from "../base/render.ts";
 import type { SourceFile } from "../base/source.ts";
-import { isObject, isSize } from "../data/source.ts";
+import { isObject, isSize } from "../base/untyped.ts";
 import type { LoadSettings } from "../data/table/settings.ts";
 import { checkSource } from "../driver/check.ts";
 import { UsageError } from "../driver/errors.ts";

@@ -1,7 +1,8 @@
 // The places where a tensor can live, and the way from one to another.
+
+import { bytesOf } from "../base/bytes.ts";
 import { arrayTypes, type Elements } from "../base/dtype.ts";
 import { present } from "../base/invariant.ts";
-import { bytesOf } from "../data/source.ts";
 import type { EagerGpu } from "../driver/eager/gpu.ts";
 import { RuntimeError, UnreadTensor } from "../runtime/error.ts";
 import { type AddressSpace, type GpuName, Storage } from "../runtime/storage.ts";

@@ -1,5 +1,6 @@
 // Between JavaScript's numbers and arrays, and a tensor's elements.
 
+import { bytesOf } from "../base/bytes.ts";
 import {
   arrayTypes,
   type DType,
@@ -12,7 +13,6 @@ import {
 } from "../base/dtype.ts";
 import { limits } from "../base/limits.ts";
 import { elementsFrom, valuesOf } from "../data/elements.ts";
-import { bytesOf } from "../data/source.ts";
 import { malformed } from "./errors.ts";
 
 export type Scalar = number | bigint | boolean;

@@ -8,10 +8,11 @@ import {
   elementCount,
   type HostTensor,
   isFloat,
+  showSizes,
 } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
+import { isObject, isSize } from "../base/untyped.ts";
 import { valuesOf } from "../data/elements.ts";
-import { isObject, isSize, showSizes } from "../data/source.ts";
 import { UnreadTensor } from "../runtime/error.ts";
 import { showTensor } from "../runtime/format.ts";
 import { Storage, type StoredTensor, toHost, withHostTensors } from "../runtime/storage.ts";

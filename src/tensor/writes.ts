@@ -1,7 +1,6 @@
 // Writing to a tensor's memory, which no backward pass may then rely on.
-import { arrayTypes } from "../base/dtype.ts";
+import { arrayTypes, showSizes } from "../base/dtype.ts";
 import { ShapeError } from "../base/shape-error.ts";
-import { showSizes } from "../data/source.ts";
 import { copyOn } from "./devices.ts";
 import { asScalar, elementsOf } from "./elements.ts";
 import { showKind } from "./engine/form.ts";

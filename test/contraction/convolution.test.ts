@@ -1,19 +1,11 @@
 // Convolutions and both of their gradients against plain loops.
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
+import { elementCount } from "../../src/base/dtype.ts";
 import { convolve } from "../../src/codegen/contraction/index.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import { type ConvolutionRole, convolutionRoles } from "../../src/ir/ops.ts";
-import {
-  type Call,
-  compile,
-  type Element,
-  expectSame,
-  fractions,
-  integers,
-  productOf,
-  type Writer,
-} from "./harness.ts";
+import { type Call, compile, type Element, expectSame, fractions, integers, type Writer } from "./harness.ts";
 import { platforms } from "./platforms.ts";
 
 type Axis = Readonly<Record<"input" | "kernel" | "stride" | "padding" | "dilation", number>>;
@@ -34,9 +26,9 @@ const numbersOf = ({ counts, axes }: Case): number[] => [
 
 function lengthsOf({ counts: [batch, groups, inChannels, outChannels], axes }: Case): Record<ConvolutionRole, number> {
   return {
-    input: productOf([batch, groups, inChannels, ...axes.map(({ input }) => input)]),
-    weight: productOf([groups, outChannels, inChannels, ...axes.map(({ kernel }) => kernel)]),
-    output: productOf([batch, groups, outChannels, ...axes.map(outputOf)]),
+    input: elementCount([batch, groups, inChannels, ...axes.map(({ input }) => input)]),
+    weight: elementCount([groups, outChannels, inChannels, ...axes.map(({ kernel }) => kernel)]),
+    output: elementCount([batch, groups, outChannels, ...axes.map(outputOf)]),
   };
 }
 

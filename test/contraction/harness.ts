@@ -112,5 +112,3 @@ export function expectSame(got: readonly number[], wanted: readonly number[]): v
   const index = wanted.findIndex((value, at) => value !== got[at]);
   expect(index < 0 ? "none" : `element ${index} is ${got[index]}, not ${wanted[index]}`).toBe("none");
 }
-
-export const productOf = (factors: readonly number[]): number => factors.reduce((a, b) => a * b, 1);

@@ -1,20 +1,12 @@
 // Matrix products against plain loops, with sizes and strides that are constants and that are read at run time.
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
+import { elementCount } from "../../src/base/dtype.ts";
 import { multiplyMatrices } from "../../src/codegen/contraction/index.ts";
 import type { Epilogue, Strided } from "../../src/codegen/contraction/problem.ts";
 import { Source } from "../../src/codegen/contraction/source.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
-import {
-  type Call,
-  compile,
-  type Element,
-  expectSame,
-  fractions,
-  integers,
-  productOf,
-  type Writer,
-} from "./harness.ts";
+import { type Call, compile, type Element, expectSame, fractions, integers, type Writer } from "./harness.ts";
 import { platforms } from "./platforms.ts";
 
 /** The strides of a matrix, from its two sizes. */
@@ -98,7 +90,7 @@ const schedule =
 
 function callOf(given: Case, index: number, values = integers): Call {
   const [left, right] = operandsOf(given);
-  const resultLength = productOf([...given.batch, given.sizes[0], given.sizes[2]]);
+  const resultLength = elementCount([...given.batch, given.sizes[0], given.sizes[2]]);
   const operands = [values(left.length, 1), values(right.length, 2)] as const;
   return { schedule: index, sizes: numbersOf(given), operands, resultLength };
 }

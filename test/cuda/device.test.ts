@@ -4,18 +4,17 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { type CudaBuffer, type CudaDevice, openDevice } from "../../src/backends/cuda/device.ts";
 import { printKernel } from "../../src/backends/cuda/print.ts";
 import type { KernelSource } from "../../src/backends/cuda/source.ts";
+import { bytesOf } from "../../src/base/bytes.ts";
 import type { Elements } from "../../src/base/dtype.ts";
 import { present } from "../../src/base/invariant.ts";
+import { indices } from "../../src/base/lists.ts";
 import { cudaTarget } from "../../src/codegen/gpu/target.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
-import { bytesOf } from "../../src/data/source.ts";
 import { cudaHeaders, driverCalls, findingCuda, hasCuda, isRealGpu, needingCuda, useCuda } from "../support/cuda.ts";
 import { handWritten, operatorTrials, threads, type Writing } from "../support/gpu-kernels.ts";
 import { arrayOf } from "../support/loop-cases.ts";
 import { awkward } from "../support/operator-cases.ts";
 import { claims } from "./bindings.ts";
-
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
 test.skipIf(!cudaHeaders)(needingCuda("the bindings are those of NVIDIA's headers", cudaHeaders), () => {
   const complaints = (input: string) =>
@@ -115,7 +114,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
   });
 
   test("a stretch that comes again is one graph, in which only what has changed is patched", () => {
-    const [x, y, z] = range(3).map(() => upload(new Float32Array(4)));
+    const [x, y, z] = indices(3).map(() => upload(new Float32Array(4)));
     const step = (turn: number) => {
       device.launch(addTo, 1, [x], [1, 4]);
       device.launch(addTo, 1 + (turn % 2), [x], [turn, 2]);
@@ -126,7 +125,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
     const counts = () => ["cuLaunchKernel", "cuGraphLaunch", "cuGraphExecKernelNodeSetParams_v2"].map(driverCalls);
     device.finish();
     const [before, { replays }] = [counts(), { ...device.queue.counts }];
-    for (const turn of range(10)) step(turn);
+    for (const turn of indices(10)) step(turn);
     expect([y, z].map((buffer) => [...download(buffer, new Float32Array(4))])).toEqual([
       [55, 55, 10, 9],
       [45, 45, 9, 8],
@@ -148,7 +147,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
     ] as const) {
       const operand = (seed: number, height: number, width: number, isTurned: number, batchStride: number) => {
         const [rowStride, columnStride] = isTurned ? [1, height + 3] : [width + 1, 1];
-        const buffer = upload(arrayOf(dtype, range(200_000).map(element(seed))));
+        const buffer = upload(arrayOf(dtype, indices(200_000).map(element(seed))));
         const at = (b: number, i: number, j: number) =>
           element(seed)(5 + b * batchStride + i * rowStride + j * columnStride);
         return { buffer, start: 5, batchStride, rowStride, columnStride, at };
@@ -169,7 +168,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
         [1, 17, 127],
         [1, 257, 126],
       ]) {
-        const expected = range(depth).reduce((sum, k) => sum + left.at(b, i, k) * right.at(b, k, j), 0);
+        const expected = indices(depth).reduce((sum, k) => sum + left.at(b, i, k) * right.at(b, k, j), 0);
         expect(output[(b * rows + i) * columns + j]).toBe(expected);
       }
     }
@@ -186,7 +185,7 @@ describe.skipIf(!hasCuda)(needingCuda("CUDA"), () => {
       ...cache,
       write: (...entry: Parameters<typeof cache.write>) => void compiled.push(`${cache.write(...entry)}`),
     };
-    for (const _ of range(2)) {
+    for (const _ of indices(2)) {
       const fresh = open(counting);
       const x = upload(Float32Array.of(1, 2, 3), fresh);
       fresh.launch({ ...addTo, residentBlocks: 2 }, 1, [x], [0.5, 2]);

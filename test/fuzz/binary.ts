@@ -1,7 +1,7 @@
 // Data files that are built field by field, now and then with a field that is wrong, and then perhaps damaged.
 import { gzipSync, zipSync } from "fflate/browser";
+import { viewOf } from "../../src/base/bytes.ts";
 import { elementCount } from "../../src/base/dtype.ts";
-import { viewOf } from "../../src/data/source.ts";
 import { writeZip } from "../../src/data/zip.ts";
 import type { Dice } from "../support/dice.ts";
 import { mutatedText } from "./text.ts";

@@ -5,7 +5,7 @@ import { arrayTypes, type DType, elementCount, type HostTensor } from "../../src
 import { ShapeError } from "../../src/base/shape-error.ts";
 import * as dim from "../../src/dims/dim.ts";
 import { Arguments } from "../../src/runtime/entry/arguments.ts";
-import type { StoredLeaf } from "../../src/runtime/executable.ts";
+import type { StoredLeaf } from "../../src/runtime/storage.ts";
 import { nowhere } from "../support/procedures.ts";
 
 const [M, N] = ["M", "N"].map(dim.variable);

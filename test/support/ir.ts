@@ -14,10 +14,9 @@ import { elementAt, generate } from "../../src/ir/interpreter/tensors.ts";
 import { type IrFunction, type Program, tensorType, type Value } from "../../src/ir/ops.ts";
 import { instructionsIn } from "../../src/ir/traverse.ts";
 import type { Effects } from "../../src/runtime/effects.ts";
-import type { StoredLeaf } from "../../src/runtime/executable.ts";
 import { marshalled } from "../../src/runtime/marshal/index.ts";
 import type { Machine } from "../../src/runtime/marshal/machine.ts";
-import { fromHost, storedTensor, toHost, withHostTensors } from "../../src/runtime/storage.ts";
+import { fromHost, type StoredLeaf, storedTensor, toHost, withHostTensors } from "../../src/runtime/storage.ts";
 import type { TestMachine } from "./machines.ts";
 
 export const span: Span = { file: { path: "test.qn", text: "" }, start: 0, end: 0 };

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { headerBytes } from "../../src/abi/memory.ts";
 import type { Elements } from "../../src/base/dtype.ts";
+import { indices } from "../../src/base/lists.ts";
 import type { Code } from "../../src/codegen/loop/code.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, Stored } from "../../src/codegen/loop/ir.ts";
@@ -27,8 +28,6 @@ const arrays = {
   f32: Float32Array,
   f64: Float64Array,
 } as const;
-
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
 /** Wraps or rounds each item, as storing it does. */
 export function arrayOf(stored: Stored, items: readonly (Item | boolean)[]): Elements {
@@ -59,7 +58,7 @@ function laneByLane(target: Target, group: string, test: OperatorCase): LoopCase
     (rows, type, at) => rows.flatMap((row) => (test.values?.[at] ?? awkward[type]).map((item) => [...row, item])),
     [[]],
   );
-  const rows = range(16 * Math.ceil(combinations.length / 16)).map((row) => combinations[row % combinations.length]);
+  const rows = indices(16 * Math.ceil(combinations.length / 16)).map((row) => combinations[row % combinations.length]);
   return (test.isScalarOnly ? [1] : laneCounts(target, [...operands, result])).map((lanes) => ({
     group,
     name: `${test.name}, ${lanes} lanes`,
@@ -95,7 +94,7 @@ const constants = (target: Target): LoopCase[] =>
         }
       },
       run: (call) => {
-        const expected = awkward[type].flatMap((item) => range(lanes).map(() => item));
+        const expected = awkward[type].flatMap((item) => indices(lanes).map(() => item));
         const output = new arrays[storedAs(type)](expected.length);
         call(output);
         return [output, arrayOf(storedAs(type), expected)];
@@ -106,7 +105,7 @@ const constants = (target: Target): LoopCase[] =>
 /** Each pattern says which of the input's elements, numbered from 0, goes to each lane. */
 const acrossLanes = (target: Target): LoopCase[] =>
   vectorsOf(target, [...valueTypes, "bool"]).map(({ type, lanes }) => {
-    const all = range(lanes);
+    const all = indices(lanes);
     const shuffles = [
       all.toReversed(),
       all.map((lane) => 2 * lane + 1),
@@ -114,10 +113,10 @@ const acrossLanes = (target: Target): LoopCase[] =>
       [lanes - 1],
       [lanes + 1],
       ...(lanes * 4 === target.vectorBytes ? [all.slice(lanes / 2)] : []),
-      ...(lanes * 8 === target.vectorBytes && type.endsWith("32") ? [range(2 * lanes)] : []),
+      ...(lanes * 8 === target.vectorBytes && type.endsWith("32") ? [indices(2 * lanes)] : []),
     ].filter(() => type !== "bool");
     const patterns = [all.map(() => 1), all.toReversed(), ...shuffles];
-    const items = range(2 * lanes).map((index) => (type === "bool" ? index % 2 : 3 * index - 5));
+    const items = indices(2 * lanes).map((index) => (type === "bool" ? index % 2 : 3 * index - 5));
     return {
       group: "splat, build and shuffle",
       name: `${type}, ${lanes} lanes`,
@@ -150,8 +149,8 @@ const anyLane = (target: Target): LoopCase[] =>
     procedure: (code, given) =>
       code.if(e.any(e.less(e.load(type, given.pointer(0), 0, lanes), 0)), () => code.return(i32(1))),
     run: (call) => {
-      const negativeAt = (odd: number) => range(lanes).map((lane) => (lane === odd ? -1 : 1));
-      return [range(lanes + 1).map((odd) => call(arrayOf(type, negativeAt(odd)))), [...range(lanes).fill(1), 0]];
+      const negativeAt = (odd: number) => indices(lanes).map((lane) => (lane === odd ? -1 : 1));
+      return [indices(lanes + 1).map((odd) => call(arrayOf(type, negativeAt(odd)))), [...indices(lanes).fill(1), 0]];
     },
   }));
 
@@ -160,8 +159,8 @@ const tails = (target: Target): LoopCase[] =>
   vectorsOf(target, ["u8", "i16", "u16", ...valueTypes]).flatMap(({ type: stored, lanes }) =>
     [undefined, lanes - 1].map((known) => {
       const wide = stored === "u8" || stored === "i16" || stored === "u16" ? "i32" : stored;
-      const counts = known ? [known] : range(lanes).map((lane) => lane + 1);
-      const items = range(lanes + 2).map((index) => 40000 - 9001 * index);
+      const counts = known ? [known] : indices(lanes).map((lane) => lane + 1);
+      const items = indices(lanes + 2).map((index) => 40000 - 9001 * index);
       return {
         group: "loads and stores",
         name: `${stored}, ${known ?? "any"} of ${lanes} lanes`,
@@ -177,9 +176,9 @@ const tails = (target: Target): LoopCase[] =>
         run: (call) => {
           const held = [...arrayOf(stored, items)];
           const first = (count: number, from: readonly Item[], rest: number) =>
-            range(lanes).map((lane) => (lane < count ? from[lane + 1] : rest));
+            indices(lanes).map((lane) => (lane < count ? from[lane + 1] : rest));
           const actual = counts.map((count) => {
-            const outputs = [new arrays[wide](2 * lanes + 1), arrayOf(stored, range(2 * lanes + 2).fill(9))];
+            const outputs = [new arrays[wide](2 * lanes + 1), arrayOf(stored, indices(2 * lanes + 2).fill(9))];
             call(count, arrayOf(stored, items), arrayOf(wide, items), ...outputs);
             return outputs;
           });
@@ -256,14 +255,14 @@ const statements: readonly LoopCase[] = [
     (call) => {
       const output = new Float32Array(16);
       call(output);
-      return [[...output], range(16).map((index) => index ** 2)];
+      return [[...output], indices(16).map((index) => index ** 2)];
     },
   ),
   statement(
     "constant data, offset, copy and prefetch",
     (code, given) => {
       code.constantData(Uint8Array.of(1));
-      const data = code.constantData(Uint8Array.from(range(256)));
+      const data = code.constantData(Uint8Array.from(indices(256)));
       code.emit({ kind: "prefetch", address: e.offset(data, 1 << 28) });
       code.copy(e.offset(given.pointer(0), 1), data, given.size(1));
       code.return(e.convert(e.and(e.convert(data, "i64"), 63), "i32"));
@@ -272,7 +271,7 @@ const statements: readonly LoopCase[] = [
       const output = new Uint8Array(258).fill(7);
       return [
         [call(output, 256), ...output],
-        [0, 7, ...range(256), 7],
+        [0, 7, ...indices(256), 7],
       ];
     },
   ),
@@ -301,7 +300,7 @@ const statements: readonly LoopCase[] = [
   statement(
     "effects",
     (code, given) => code.return(code.service("effect", i32(given.size(0)))),
-    (call) => [range(3).map((index) => call(index)), [0, 1, 0]],
+    (call) => [indices(3).map((index) => call(index)), [0, 1, 0]],
   ),
   statement(
     "a launch runs each task once, on a worker that is doing no other",
@@ -324,7 +323,7 @@ const statements: readonly LoopCase[] = [
         call(tasks, counts, new Int32Array(256), 3);
         return [...counts];
       });
-      return [actual, taskCounts.map((tasks) => [...range(tasks).fill(50 * 20 * 3), 0])];
+      return [actual, taskCounts.map((tasks) => [...indices(tasks).fill(50 * 20 * 3), 0])];
     },
   ),
 ];

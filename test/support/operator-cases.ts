@@ -160,7 +160,6 @@ export const operatorCases = (
   sqrt: onFloats(e.sqrt, Math.sqrt),
   floor: onFloats(e.floor, Math.floor),
   ceil: onFloats(e.ceil, Math.ceil),
-  truncate: onFloats(e.truncate, Math.trunc),
   round: onFloats(e.round, roundToEven),
   and: logic(e.and, (a, b) => a & b),
   or: logic(e.or, (a, b) => a | b),

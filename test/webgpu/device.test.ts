@@ -6,7 +6,9 @@ import { WebGpuDevice } from "../../src/backends/webgpu/device.ts";
 import { nodeGpu } from "../../src/backends/webgpu/node-gpu.ts";
 import { deviceKeeper, findAdapter } from "../../src/backends/webgpu/open.ts";
 import { printKernel } from "../../src/backends/webgpu/wgsl/print.ts";
+import { bytesOf } from "../../src/base/bytes.ts";
 import { arrayTypes } from "../../src/base/dtype.ts";
+import { indices } from "../../src/base/lists.ts";
 import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
 import * as e from "../../src/codegen/loop/expression.ts";
 import type { Expression, Stored } from "../../src/codegen/loop/ir.ts";
@@ -17,9 +19,8 @@ import { arrayOf } from "../support/loop-cases.ts";
 import { operandsFor, references, ulpsApart } from "../support/math-cases.ts";
 import { awkward, type Item, type Tested } from "../support/operator-cases.ts";
 import { gpuSource, hasWebGpu, isWholeOnGpus, needingWebGpu } from "../support/webgpu.ts";
-import { bytesOf, launch, shaderOf, upload } from "./launch.ts";
+import { launch, shaderOf, upload } from "./launch.ts";
 
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 const openDefault = async () => (await findAdapter(gpuSource)).requestDevice();
 
 let device: WebGpuDevice;
@@ -40,7 +41,7 @@ const values: Record<Tested, readonly Item[]> = {
     ...awkward.f64,
     ...[5e-324, 1.5e-323, 2 ** -1022, Number.MAX_VALUE, 1 + 2 ** -52, 2 ** -53, 1 - 2 ** -53, 1 + 2 ** -24, 2 ** -150],
     ...seeded(fc.double()),
-    ...range(40).map((at) => Math.tan(at + 1) * 3 ** at),
+    ...indices(40).map((at) => Math.tan(at + 1) * 3 ** at),
   ],
 };
 
@@ -93,7 +94,7 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
             1 / slope < 2 ** -100
           );
         };
-        const wrong = range(x.length).filter((at) => !isClose(at));
+        const wrong = indices(x.length).filter((at) => !isClose(at));
         expect
           .soft(
             wrong.slice(0, 3).map((at) => `${x[at]}, ${y[at]} gives ${result[at]}`),
@@ -114,7 +115,7 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
       [e.convert(e.shiftLeft(i32(3), 31), "f32"), -(2 ** 31)],
       [e.convert(e.negate(i32(-(2 ** 31))), "f32"), -(2 ** 31)],
       [e.reinterpret(i32(0x7f800000), "f32"), Infinity],
-      [range(300).reduce((sum) => e.add(sum, 1), f32(0)), 300],
+      [indices(300).reduce((sum) => e.add(sum, 1), f32(0)), 300],
     ];
     for (const type of ["i32", "i64", "f32", "f64"] as const) {
       const extra = type === "f32" ? folded : [];
@@ -146,7 +147,7 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
             // Neighbours are far apart in the grid.
             const place = e.multiply(e.remainder(e.multiply(index, 1999), count), lanes);
             const loaded = code.let(e.load(stored, pointers[at], place, lanes));
-            const halves = range(lanes).map((lane) => e.divide(e.lane(loaded, lanes - 1 - lane), 2));
+            const halves = indices(lanes).map((lane) => e.divide(e.lane(loaded, lanes - 1 - lane), 2));
             code.store(stored, pointers[tried.length + at], place, e.build(halves));
           }
         }),
@@ -154,13 +155,13 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
       const inputs = tried.map((stored) =>
         arrayOf(
           stored,
-          range(count * lanes).map((at) => 40000 - 9002 * at),
+          indices(count * lanes).map((at) => 40000 - 9002 * at),
         ),
       );
       const outputs = tried.map((stored) => arrayOf(stored, Array(count * lanes + 3).fill(77)));
       await launch(device, shader, count, [...inputs, ...outputs]);
       const expected = inputs.map((input, at) =>
-        arrayOf(tried[at], [...range(input.length).map((k) => Number(input[k ^ (lanes - 1)]) / 2), 77, 77, 77]),
+        arrayOf(tried[at], [...indices(input.length).map((k) => Number(input[k ^ (lanes - 1)]) / 2), 77, 77, 77]),
       );
       expect(outputs.map(String)).toEqual(expected.map(String));
     }
@@ -170,9 +171,9 @@ describe.skipIf(!hasWebGpu)(needingWebGpu("WebGPU"), () => {
     const shader = shaderOf(["f32", "f32", "i32", "f32"], [], (code, { index, pointers: [x, y, z] }) =>
       code.store("i32", z, index, e.convert(e.add(e.load("f32", x, index), e.load("f32", y, index)), "i32")),
     );
-    const x = Float32Array.from(range(threads));
+    const x = Float32Array.from(indices(threads));
     await launch(device, shader, threads, [x, x, x, new Float32Array(0)]);
-    expect([...new Int32Array(x.buffer)]).toEqual(range(threads).map((at) => 2 * at));
+    expect([...new Int32Array(x.buffer)]).toEqual(indices(threads).map((at) => 2 * at));
   });
 
   test("a grid longer than one axis allows runs each thread once", async () => {

@@ -3,6 +3,7 @@ import type { WebGpuDevice } from "../../src/backends/webgpu/device.ts";
 import type { WebGpuBuffer } from "../../src/backends/webgpu/queue.ts";
 import type { Shader } from "../../src/backends/webgpu/shader.ts";
 import { printKernel } from "../../src/backends/webgpu/wgsl/print.ts";
+import { bytesOf } from "../../src/base/bytes.ts";
 import type { Elements } from "../../src/base/dtype.ts";
 import { webGpuTarget } from "../../src/codegen/gpu/target.ts";
 import { handWritten, threads, type Writing } from "../support/gpu-kernels.ts";
@@ -10,8 +11,6 @@ import { handWritten, threads, type Writing } from "../support/gpu-kernels.ts";
 /** Through JSON, as a build carries it. */
 export const shaderOf = (...writing: Writing): Shader =>
   JSON.parse(JSON.stringify(printKernel(handWritten(webGpuTarget, ...writing))));
-
-export const bytesOf = ({ buffer, byteOffset, byteLength }: Elements) => new Uint8Array(buffer, byteOffset, byteLength);
 
 export function upload(device: WebGpuDevice, array: Elements): WebGpuBuffer {
   const buffer = device.allocate(256 * Math.ceil(array.byteLength / 256));

@@ -1,5 +1,6 @@
 // Prints the types and expressions of GPU kernels as CUDA C++.
 import { InternalError, invariant, present } from "../../base/invariant.ts";
+import { isFloatType } from "../../codegen/loop/expression.ts";
 import {
   type Access,
   type Expression,
@@ -26,7 +27,6 @@ type Operation = Extract<Expression, { kind: "operator" }>;
 type Rule = (operands: readonly Printed[], operation: Operation) => Printed;
 
 const vectorName = (element: string, lanes: number): string => `Vector<${element}, ${lanes}>`;
-const isFloat = ({ scalar }: Type): boolean => scalar === "f32" || scalar === "f64";
 const unsignedOf = ({ scalar }: Type): string => (scalar === "size" ? "usize" : scalar.replace("i", "u"));
 
 const typeName = ({ scalar, lanes }: Type): string => (lanes === 1 ? scalar : vectorName(scalar, lanes));
@@ -85,7 +85,7 @@ const operators: Record<Operator, Rule> = {
   add: wrapping(infix("+")),
   subtract: wrapping(infix("-")),
   multiply: (operands, operation) =>
-    isFloat(operation.type) ? call("times", ...operands) : wrapping(infix("*"))(operands, operation),
+    isFloatType(operation.type) ? call("times", ...operands) : wrapping(infix("*"))(operands, operation),
   divide: infix("/"),
   remainder: infix("%"),
   negate: wrapping(([a]) => loose(`-${bracketed(a)}`)),
@@ -96,7 +96,6 @@ const operators: Record<Operator, Rule> = {
   sqrt: floatFunction("sqrt"),
   floor: floatFunction("floor"),
   ceil: floatFunction("ceil"),
-  truncate: floatFunction("trunc"),
   round: floatFunction("rint"),
   and: infix("&"),
   or: infix("|"),
@@ -116,7 +115,7 @@ const operators: Record<Operator, Rule> = {
   },
   // A cast of a float that is out of range is undefined, and these are not.
   convert: ([a], { type, operands: [source] }) =>
-    isFloat(source.type) && !isFloat(type)
+    isFloatType(source.type) && !isFloatType(type)
       ? call(`__${source.type.scalar === "f32" ? "float" : "double"}2${type.scalar === "i32" ? "int" : "ll"}_rz`, a)
       : cast(typeName(type), a),
   reinterpret: ([a], { type }) => call(present(reinterpretations[type.scalar], "reinterpretation"), a),

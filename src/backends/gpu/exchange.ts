@@ -1,10 +1,10 @@
 // Carries values between a device program and its host: arguments and results, and the operands and results of effects.
 import type { Port, Side } from "../../abi/device-program.ts";
 import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
-import { type Layout, type LeafType, leafTypes } from "../../abi/layout.ts";
+import { holdsBox, type Layout, leafTypes } from "../../abi/layout.ts";
+import { bytesOf } from "../../base/bytes.ts";
 import { arrayTypes, byteSize, type Elements, elementCount, type HostTensor } from "../../base/dtype.ts";
 import { invariant } from "../../base/invariant.ts";
-import { bytesOf } from "../../data/source.ts";
 import type { Effects } from "../../runtime/effects.ts";
 import type { Tree, Wrap } from "../../runtime/executable.ts";
 import { type Form, formsOf } from "../../runtime/marshal/encode.ts";
@@ -36,10 +36,7 @@ function admit<Tensor extends { readonly shape: readonly number[] }>(
 
 /** A box has no side of its own, and the scalars inside it are the host's. */
 const sidesOf = (layouts: readonly Layout[], ports: readonly Port[]): Side[] =>
-  layouts.flatMap(leafTypes).map((type, k) => (holdsBoxes(type) ? "host" : ports[k].side));
-
-const holdsBoxes = (type: LeafType): boolean =>
-  type.kind === "sequence" ? holdsBoxes(type.element) : type.kind === "box";
+  layouts.flatMap(leafTypes).map((type, k) => (holdsBox(type) ? "host" : ports[k].side));
 
 /** Puts leaves that have these layouts into the registers of these ports. */
 export function admitter(layouts: readonly Layout[], ports: readonly Port[]) {

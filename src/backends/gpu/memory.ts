@@ -2,8 +2,9 @@
 //
 // Finalizers do not run inside a synchronous loop. So each block is handed out under a weak reference, and those are
 // polled once enough has been handed out, or when memory runs short.
+
+import { bytesOf } from "../../base/bytes.ts";
 import type { DType, Elements } from "../../base/dtype.ts";
-import { bytesOf } from "../../data/source.ts";
 import { OutOfMemory, UnreadTensor } from "../../runtime/error.ts";
 import { type AddressSpace, type GpuName, Storage } from "../../runtime/storage.ts";
 import type { Device } from "./device.ts";

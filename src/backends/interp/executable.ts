@@ -1,10 +1,10 @@
 // Makes an `Executable` of a function on tensors in JavaScript's memory, such as the interpreter.
 import type { Signature } from "../../abi/signature.ts";
+import { bytesOf } from "../../base/bytes.ts";
 import type { Elements, HostTensor } from "../../base/dtype.ts";
-import { bytesOf } from "../../data/source.ts";
 import type { Donation } from "../../runtime/donation.ts";
-import type { Executable, StoredLeaf, Tree, Wrap } from "../../runtime/executable.ts";
-import { type AddressSpace, Storage, type StoredTensor, toHost } from "../../runtime/storage.ts";
+import type { Executable, Tree, Wrap } from "../../runtime/executable.ts";
+import { type AddressSpace, Storage, type StoredLeaf, type StoredTensor, toHost } from "../../runtime/storage.ts";
 import { fromLeaves, isList, isTensor, type Leaf, type Value } from "../../runtime/value.ts";
 
 /** An array that no caller has seen, so that a call to which it is donated may write to it. */

@@ -1,10 +1,10 @@
 // Loads `koffi`, through which CUDA and MPI are called. Its settings hold for the process, and are fixed at its first use.
 import { createRequire } from "node:module";
 import type Koffi from "koffi";
+import { messageOf } from "../../base/invariant.ts";
 import { RuntimeError } from "../../runtime/error.ts";
 
-export const reasonOf = (fault: unknown): string =>
-  (fault instanceof Error ? fault.message : `${fault}`).split("\n")[0];
+export const reasonOf = (fault: unknown): string => messageOf(fault).split("\n")[0];
 
 /** Calls run on a stack of `koffi`'s own, and NVRTC's recursion can be as deep as any compiler's. */
 function withLargeStack(foreign: typeof Koffi): typeof Koffi {

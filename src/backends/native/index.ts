@@ -1,5 +1,7 @@
 // The native back end: loop IR to C, C to a shared library, and the library into this process.
 import type { Manifest } from "../../abi/manifest.ts";
+import { counted } from "../../base/counted.ts";
+import { messageOf } from "../../base/invariant.ts";
 import type { LoopModule } from "../../codegen/loop/ir.ts";
 import type { Target } from "../../codegen/target.ts";
 import type { Effects } from "../../runtime/effects.ts";
@@ -47,7 +49,7 @@ function buildAndLoad<Loaded>(
       if (!found) throw new Error("it has gone from the cache");
       return load(found.path, name);
     } catch (fault) {
-      const reason = fault instanceof Error ? fault.message : `${fault}`;
+      const reason = messageOf(fault);
       toolchain.store.discard(name);
       if (mountedWithoutExecution.test(reason)) toolchain.store.giveUp(`no code may run from there: ${reason}`);
       if (!isRetry) continue;
@@ -80,8 +82,7 @@ export class NativeBackend {
       );
     memories.set(this.key, this.memory);
     this.target = targetOf(this.memory.addon);
-    const workers = threads === 1 ? "1 thread" : `${threads} threads`;
-    this.description = `${toolchain.compiler}, ${8 * this.target.vectorBytes}-bit vectors, ${workers}`;
+    this.description = `${toolchain.compiler}, ${8 * this.target.vectorBytes}-bit vectors, ${counted(threads, "thread")}`;
   }
 
   /** `target` is the one that the module was scheduled for. Any will run here, but only this processor's runs fast. */

@@ -2,8 +2,9 @@
 //
 // JavaScript cannot learn inside a synchronous loop that an object has died. So when too much has piled up, the tensors
 // that were used longest ago are moved out to JavaScript's memory, where the collector takes those that are garbage.
+
+import { bytesOf } from "../../base/bytes.ts";
 import { byteSize, type DType, type Elements } from "../../base/dtype.ts";
-import { bytesOf } from "../../data/source.ts";
 import { outOfMemory, usedAfterDonation } from "../../runtime/error.ts";
 import { type AddressSpace, Storage } from "../../runtime/storage.ts";
 import type { Heap } from "./heap.ts";

@@ -1,6 +1,8 @@
 // Completes a shader for one way of binding its buffers: the declarations, and the functions that load and store.
 //
 // Memory is bound as words, whatever it holds, so that any buffers can share a binding.
+
+import { indices } from "../../base/lists.ts";
 import { loadedAs, storedBytes } from "../../codegen/loop/expression.ts";
 import type { Stored } from "../../codegen/loop/ir.ts";
 import { accessor, fromWords, givenWord, isWide, type Shader, type ShaderBuffer, typeName } from "./shader.ts";
@@ -22,8 +24,6 @@ export const givenBytes = (shader: Shader): number =>
 
 export const isWritten = ({ buffers }: Shader, { members }: Binding): boolean =>
   members.some((member) => buffers[member].stores.length > 0);
-
-const range = (length: number): number[] => Array.from({ length }, (_, index) => index);
 
 /** WGSL stores no less than a word, so a store of less is atomic; and then so must be every access to that binding. */
 function cellOf(members: readonly ShaderBuffer[]): "u32" | "atomic<u32>" | "vec4u" {
@@ -57,7 +57,7 @@ function loading(memory: Memory, lanes: number): string[] {
     const place = `${name}[at${position > 0 ? ` + ${position}u` : ""}]`;
     return cell === "u32" ? place : `atomicLoad(&${place})`;
   };
-  const values = range(lanes).map((lane) => {
+  const values = indices(lanes).map((lane) => {
     const first = (lane * bytes) >> 2;
     if (bytes >= 4) return fromWords(type, (position) => word(first + position));
     const [whole, bit] = [bytes * lanes < 4 ? `(${word(0)} >> shift)` : word(first), (8 * lane * bytes) % 32];
@@ -73,13 +73,13 @@ function loading(memory: Memory, lanes: number): string[] {
 
 function wordsOfValue(stored: Stored, lanes: number): string[] {
   const bytes = storedBytes[stored];
-  const values = range(lanes).map((lane) => (lanes > 1 ? `value[${lane}]` : "value"));
+  const values = indices(lanes).map((lane) => (lanes > 1 ? `value[${lane}]` : "value"));
   if (isWide(stored)) return values.flatMap((value) => [`${value}.x`, `${value}.y`]);
   if (bytes === 4) return values.map((value) => `bitcast<u32>(${value})`);
   const parts = values.map(
     (value, lane) => `((u32(${value}) & ${2 ** (8 * bytes) - 1}u) << ${(8 * lane * bytes) % 32}u)`,
   );
-  return range(Math.ceil((lanes * bytes) / 4)).map((word) =>
+  return indices(Math.ceil((lanes * bytes) / 4)).map((word) =>
     parts.slice((4 / bytes) * word, (4 / bytes) * (word + 1)).join(" | "),
   );
 }

@@ -1,17 +1,15 @@
 // What a C program sees: the header, and the functions that it declares.
-import type { Layout } from "../../abi/layout.ts";
+import { type Layout, unsized } from "../../abi/layout.ts";
 import type { Signature } from "../../abi/signature.ts";
 import { identifierOf, Names } from "../names.ts";
 import { cWords, declaration, Structs } from "./structs.ts";
 
 export const isNothing = (layout: Layout): boolean => layout.kind === "tuple" && layout.items.length === 0;
 
-const bare = (layout: Layout): Layout => (layout.kind === "sized" ? bare(layout.inner) : layout);
-
 const isScalar = (layout: Layout): boolean => layout.kind === "tensor" && layout.shape.length === 0;
 
 function ownsMemory(layout: Layout): boolean {
-  const inner = bare(layout);
+  const inner = unsized(layout);
   if (inner.kind === "record") return inner.fields.some((field) => ownsMemory(field.layout));
   return inner.kind === "tuple" ? inner.items.some(ownsMemory) : !isScalar(inner);
 }
@@ -88,7 +86,7 @@ export class Interface {
     const labels = new Names(new RegExp(`^(session|result)$|${cWords.source}`));
     const passed = parameters.map(({ name: label, layout }, position) => {
       const type = this.structs.typeOf(layout, `${name}_${label}`);
-      const isByPointer = ["record", "tuple"].includes(bare(layout).kind);
+      const isByPointer = ["record", "tuple"].includes(unsized(layout).kind);
       const address = `${isByPointer ? "" : "&"}argument${position}`;
       return { type: isByPointer ? `const ${type} *` : type, label: labels.take(label), address };
     });
@@ -114,7 +112,7 @@ export class Interface {
   /** Tuples of one form share a struct, and each function still has a name of its own for it. */
   private resultType(name: string, result: Layout): string {
     const type = this.structs.typeOf(result, `${name}_result`);
-    if (bare(result).kind !== "tuple" || type === identifierOf(`${this.prefix}_${name}_result`)) return type;
+    if (unsized(result).kind !== "tuple" || type === identifierOf(`${this.prefix}_${name}_result`)) return type;
     const alias = this.name(`${name}_result`);
     this.declarations.push(...this.structs.drain(), `typedef ${type} ${alias};`);
     return alias;

@@ -2,8 +2,7 @@
 import { showDim, showName } from "../../dims/show.ts";
 import type { Scope } from "../scope.ts";
 import { namesInSize } from "../types/substitute.ts";
-import type { Bodies } from "./index.ts";
-import { summarize } from "./walk.ts";
+import { type Bodies, summarize } from "./walk.ts";
 
 export function checkAxes(scope: Scope, bodies: Bodies): void {
   summarize<void>(bodies, (definition) => {

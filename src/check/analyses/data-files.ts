@@ -5,8 +5,7 @@ import type { Scope } from "../scope.ts";
 import type { Expression } from "../tree.ts";
 import { containing, namesIn, partsOf } from "../types/substitute.ts";
 import type { Type } from "../types/type.ts";
-import type { Bodies } from "./index.ts";
-import { libraryCall } from "./walk.ts";
+import { type Bodies, libraryCall } from "./walk.ts";
 
 /** Its ranks or its elements depend on a generic. A record's own generics are filled in first. */
 const isOpen = (type: Type): boolean =>

@@ -3,8 +3,7 @@ import { placeOf, type Span } from "../../base/source.ts";
 import type { Scope } from "../scope.ts";
 import type { Binding, Expression, FunctionDefinition, Statement } from "../tree.ts";
 import { mayHoldFloats } from "../types/elements.ts";
-import type { Bodies } from "./index.ts";
-import { childrenOf, descendantsOf, exitOf, libraryCall, statementsIn, summarize } from "./walk.ts";
+import { type Bodies, childrenOf, descendantsOf, exitOf, libraryCall, statementsIn, summarize } from "./walk.ts";
 
 interface Obstacle {
   readonly span: Span;

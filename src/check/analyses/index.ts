@@ -9,15 +9,7 @@ import { checkLinearity } from "./linearity.ts";
 import { checkLogits } from "./logits.ts";
 import { checkRanks } from "./ranks.ts";
 import { checkTrees } from "./trees.ts";
-import { descendantsOf } from "./walk.ts";
-
-/** The body of one of the user's functions, and every expression in it. */
-export interface Body {
-  readonly root: Expression;
-  readonly nodes: readonly Expression[];
-}
-
-export type Bodies = ReadonlyMap<FunctionDefinition, Body>;
+import { type Bodies, descendantsOf } from "./walk.ts";
 
 export function analyze(scope: Scope, roots: ReadonlyMap<FunctionDefinition, Expression>): void {
   const bodies: Bodies = new Map(

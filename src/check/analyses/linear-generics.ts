@@ -7,9 +7,8 @@ import type { Call, Expression, FunctionDefinition } from "../tree.ts";
 import { showType } from "../types/show.ts";
 import { partsOf } from "../types/substitute.ts";
 import type { Type } from "../types/type.ts";
-import type { Bodies } from "./index.ts";
 import { isLinear, trackUses } from "./linearity.ts";
-import { childrenOf, libraryCall } from "./walk.ts";
+import { type Bodies, childrenOf, libraryCall } from "./walk.ts";
 
 interface Fault {
   readonly span: Span;

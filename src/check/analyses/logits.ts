@@ -1,8 +1,7 @@
 // W2004: probabilities that reach a function that takes logits.
 import type { Scope } from "../scope.ts";
 import type { Binding, Expression, FunctionDefinition } from "../tree.ts";
-import type { Bodies } from "./index.ts";
-import { libraryCall, statementsIn, summarize } from "./walk.ts";
+import { type Bodies, libraryCall, statementsIn, summarize } from "./walk.ts";
 
 const squashing: ReadonlySet<string> = new Set(["softmax", "log_softmax", "sigmoid"]);
 

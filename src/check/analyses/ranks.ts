@@ -3,8 +3,7 @@ import { asConstant, type Dim, subtract } from "../../dims/dim.ts";
 import { isFixed, rankOf } from "../../shapes/axes.ts";
 import type { Scope } from "../scope.ts";
 import { substituteSize } from "../types/substitute.ts";
-import type { Bodies } from "./index.ts";
-import { summarize } from "./walk.ts";
+import { type Bodies, summarize } from "./walk.ts";
 
 export function checkRanks(scope: Scope, bodies: Bodies): void {
   const { maxRank } = scope.config;

@@ -4,8 +4,7 @@ import type { Expression, FunctionDefinition } from "../tree.ts";
 import { describe } from "../types/show.ts";
 import { isRagged, namesIn, substituteType } from "../types/substitute.ts";
 import type { Type } from "../types/type.ts";
-import type { Bodies } from "./index.ts";
-import { libraryCall, summarize } from "./walk.ts";
+import { type Bodies, libraryCall, summarize } from "./walk.ts";
 
 /** These walk several trees of their second argument's type together. */
 const pairing: ReadonlySet<string> = new Set(["sgd", "sgd_momentum", "adam", "adamw", "tree_map"]);

@@ -168,3 +168,11 @@ export function summarize<T>(
   }
   return known;
 }
+
+/** The body of one of the user's functions, and every expression in it. */
+export interface Body {
+  readonly root: Expression;
+  readonly nodes: readonly Expression[];
+}
+
+export type Bodies = ReadonlyMap<FunctionDefinition, Body>;

@@ -1,5 +1,8 @@
 // The arguments of a call, which are checked only once the callee has said what it expects of each.
+
+import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
+import { listNames } from "../../base/spelling.ts";
 import type { Dim } from "../../dims/dim.ts";
 import type { Axes } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
@@ -9,7 +12,6 @@ import { suggest } from "../names.ts";
 import { type Checked, invalidAt, type Knowledge } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { type Goal, reach } from "../types/fit.ts";
-import { count, listNames } from "../types/show.ts";
 import { invalid, type Type } from "../types/type.ts";
 
 export interface Argument {
@@ -132,7 +134,7 @@ export function matchArguments(
       const details = suggest({ text: name, span: argument.label }, names, usage);
       scope.fail("E1103", argument.span, `\`${callee}\` has no parameter \`${name}\``, details);
     } else {
-      const most = `${wanted.some(({ optional }) => optional) ? "at most " : ""}${count(names.length, "argument")}`;
+      const most = `${wanted.some(({ optional }) => optional) ? "at most " : ""}${counted(names.length, "argument")}`;
       scope.fail("E1103", span, `\`${callee}\` takes ${most}, and is given ${given.length}`, { notes: [usage] });
     }
   }

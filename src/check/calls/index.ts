@@ -1,15 +1,15 @@
 // Calling a function that has a signature: inferring its generics, fitting its arguments and proving its requirements.
 import type { Span } from "../../base/source.ts";
+import { listNames } from "../../base/spelling.ts";
 import { asVariable, type Dim } from "../../dims/dim.ts";
 import { compare } from "../../dims/proposition.ts";
 import { showDim, showName } from "../../dims/show.ts";
-import { isFixed, leastRank, rankOf, run } from "../../shapes/axes.ts";
+import { isFixed, leastRank } from "../../shapes/axes.ts";
 import { isLinear } from "../analyses/linearity.ts";
-import { asData, readGeneric } from "../declarations/annotations.ts";
+import { asData } from "../declarations/annotations.ts";
 import { sizeOfValue } from "../declarations/sizes.ts";
 import type { Method, Signature, Slot } from "../items.ts";
 import { promised } from "../library/promises.ts";
-import { suggest } from "../names.ts";
 import { block, type Checked, hold, isInvalid, isPure, sizeAt } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
@@ -17,80 +17,18 @@ import type { Statement } from "../tree.ts";
 import { belongsTo, isDType, isFloatElement, widened } from "../types/elements.ts";
 import { fitTo, type Role, refuse } from "../types/fit.ts";
 import { hasHoles, Inference } from "../types/inference.ts";
-import { count, listNames, showElement, showType } from "../types/show.ts";
-import {
-  namesIn,
-  namesInSize,
-  substituteClaim,
-  substituteSize,
-  substituteType,
-  substituteValue,
-} from "../types/substitute.ts";
+import { showElement, showType } from "../types/show.ts";
+import { namesInSize, substituteClaim, substituteSize, substituteType } from "../types/substitute.ts";
 import { mismatchOf } from "../types/subtyping.ts";
 import { type Generic, invalid, plain, type Substitution, tensor } from "../types/type.ts";
 import { followMagnitude } from "../values/arithmetic.ts";
 import { isNamed } from "../values/integers.ts";
 import { adviceOnArgument, complaintOn } from "./advice.ts";
 import { type Argument, matchArguments, type Site, shapeOfArgument, sizeOfArgument } from "./arguments.ts";
+import { giveGenerics } from "./generics.ts";
 import { offeredArguments, proveBound, substituteBound } from "./protocols.ts";
 
 type ValueSlot = Extract<Slot, { kind: "value" }>;
-
-/** The generics that stand neither in a parameter's type nor in the bound of a generic that does. */
-function hiddenGenerics({ parameters, declared, bounds, requirements }: Signature): Generic[] {
-  const shown = new Set<string>();
-  for (const { binding } of parameters) namesIn(binding.type, shown);
-  for (const { subject, arguments: values } of bounds) {
-    if (![...namesIn(subject)].some((name) => shown.has(name))) continue;
-    for (const value of values) substituteValue(value, { get: (name) => void shown.add(name) });
-  }
-  for (const { claim } of requirements) {
-    if (claim.kind !== "compare" || claim.relation !== "==") continue;
-    const isRank = [...shown].some((name) => rankOf([run(name)]).key === claim.left.key);
-    if (isRank) namesInSize(claim.right, shown);
-  }
-  return declared.filter(({ name }) => !shown.has(name));
-}
-
-function giveGenerics(
-  scope: Scope,
-  signature: Signature,
-  site: Site,
-  inference: Inference,
-  prelude: Statement[],
-): void {
-  const positional = site.generics.filter(({ name }) => !name);
-  const { declared, generics, name: callee } = signature;
-  const targets =
-    positional.length === 0 || positional.length >= declared.length ? declared : hiddenGenerics(signature);
-  const names = generics.map(({ name }) => showName(name));
-  if (positional.length > targets.length) {
-    const message = `\`${callee}\` has ${count(declared.length, "generic")}, and is given ${positional.length}`;
-    const notes =
-      declared.length > 0
-        ? [
-            `help: give all of ${listNames(declared.map(({ name }) => showName(name)))}, or give some by name, as in \`${callee}<${showName(declared[0].name)}=…>\``,
-          ]
-        : [];
-    scope.fail("E1103", site.span, message, { notes });
-  }
-  const given = new Set<Generic>();
-  for (const argument of site.generics) {
-    const name = argument.name?.text;
-    const generic = name ? generics[names.lastIndexOf(name)] : targets[positional.indexOf(argument)];
-    if (!generic)
-      scope.fail(
-        "E1103",
-        argument.span,
-        `\`${callee}\` has no generic \`${name}\``,
-        argument.name && suggest(argument.name, names),
-      );
-    if (argument.name) scope.session.observer?.named(argument.name.span, { kind: "label", origin: generic.origin });
-    if (given.has(generic)) scope.fail("E1103", argument.span, `\`${showName(generic.name)}\` is given twice`);
-    given.add(generic);
-    inference.set(generic.name, readGeneric({ scope, prelude }, generic, argument));
-  }
-}
 
 /** An argument that has nothing to say about its own type, and is better checked once the others have had their say. */
 function needsContext({ syntax }: Argument): boolean {

@@ -1,6 +1,9 @@
 // Reading the types that a program writes.
+
+import { counted } from "../../base/counted.ts";
 import { limits } from "../../base/limits.ts";
 import type { Span } from "../../base/source.ts";
+import { listNames } from "../../base/spelling.ts";
 import { type Dim, type DimName, variable } from "../../dims/dim.ts";
 import { and, compare, showProposition } from "../../dims/proposition.ts";
 import { showName } from "../../dims/show.ts";
@@ -13,7 +16,7 @@ import { isInvalid } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import { belongsTo, elementNames, isFloatElement, isIntegerElement } from "../types/elements.ts";
-import { count, describe, listNames, quote, showElement } from "../types/show.ts";
+import { describe, quote, showElement } from "../types/show.ts";
 import {
   containing,
   genericsAs,
@@ -145,7 +148,7 @@ export function orderArguments(generics: readonly Generic[], given: readonly ast
 
 function readArguments(reader: TypeReader, generics: readonly Generic[], syntax: ast.NamedType): GenericValue[] {
   const refuse = (): never => {
-    const message = `\`${syntax.name.text}\` takes ${count(generics.length, "generic argument")}, and is given ${syntax.arguments.length}`;
+    const message = `\`${syntax.name.text}\` takes ${counted(generics.length, "generic argument")}, and is given ${syntax.arguments.length}`;
     const notes =
       generics.length > 0 ? [`note: they are ${listNames(generics.map(({ name }) => showName(name)))}`] : [];
     return reader.scope.fail("E1103", syntax.span, message, { notes });

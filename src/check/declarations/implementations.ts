@@ -1,5 +1,7 @@
 // `implement` blocks: the methods that they give a type, and the proof that they meet their protocol.
 
+import { isError } from "../../base/diagnostic.ts";
+import { listNames } from "../../base/spelling.ts";
 import { variable } from "../../dims/dim.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { isLinear } from "../analyses/linearity.ts";
@@ -11,7 +13,7 @@ import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import type { Binding, FunctionDefinition, Requirement } from "../tree.ts";
 import { fitTo } from "../types/fit.ts";
-import { listNames, showApplied, showType } from "../types/show.ts";
+import { showApplied, showType } from "../types/show.ts";
 import { genericsAs, itself, substituteClaim, substituteType, substituteValue } from "../types/substitute.ts";
 import type { Generic } from "../types/type.ts";
 import { claimsOf } from "../values/refinements.ts";
@@ -72,7 +74,7 @@ function adapt(
     const preset = genericsAs(generics, generics.map(itself));
     return fitTo(scope, callFunction(scope, { signature: method, preset }, site), result, { what: "its result" });
   });
-  const fault = diagnostics.find(({ severity }) => severity === "error");
+  const fault = diagnostics.find(isError);
   if (fault) {
     const expected = `fn ${name}(${parameters.map(({ type }) => showType(type)).join(", ")}) -> ${showType(result)}`;
     const code = fault.code === "E1314" ? fault.code : "E1106";
@@ -139,7 +141,6 @@ function resolveImplementation(file: Scope, syntax: ast.Implementation): Impleme
     scope.report("E1106", written.span, `this does not meet \`${written.name.text}\`: it lacks ${listNames(missing)}`);
   }
   return {
-    span: syntax.target.span,
     generics,
     target,
     meets,

@@ -1,4 +1,6 @@
 // Assigning to a variable, or to a part of one.
+
+import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { mayBeLinear, takeApart } from "../analyses/linearity.ts";
@@ -24,7 +26,7 @@ import { fitTo, hintOf, type Role } from "../types/fit.ts";
 import { unknownType } from "../types/inference.ts";
 import { defaultElement } from "../types/literals.ts";
 import { dependsOn, opened } from "../types/run-time-sizes.ts";
-import { count, describe, quote } from "../types/show.ts";
+import { describe, quote } from "../types/show.ts";
 import { invalid, isScalar, type Type, tuple } from "../types/type.ts";
 import { check, fieldOf } from "./index.ts";
 import { applyBinary } from "./operators.ts";
@@ -157,7 +159,7 @@ function assignParts(scope: Scope, targets: readonly ast.Expression[], source: A
   const given = source.check({ type: tuple(...hints) });
   if (isInvalid(given)) abandon();
   if (given.type.kind !== "tuple" || given.type.items.length !== targets.length) {
-    scope.fail("E1102", given.span, `cannot assign ${describe(given.type)} to ${count(targets.length, "place")}`);
+    scope.fail("E1102", given.span, `cannot assign ${describe(given.type)} to ${counted(targets.length, "place")}`);
   }
   const fieldsOf = (whole: Checked) => targets.map((_, position) => fieldOf(whole, position));
   const parts =

@@ -4,7 +4,7 @@ import { type Atom, asConstant, type Dim, fromAtom, linearIn, mentions, subtract
 import { and, compare, type Proposition } from "../../dims/proposition.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { readType } from "../declarations/annotations.ts";
-import type { IntrinsicName } from "../intrinsic-names.ts";
+import { type IntrinsicName, relationNames } from "../intrinsic-names.ts";
 import {
   access,
   block,
@@ -57,15 +57,6 @@ export function toIndex(scope: Scope, value: Tensor, bound: Dim, span: Span): Ch
   scope.assume(about.claim);
   return { ...checked, integer: about.element, exact: true };
 }
-
-export const relationNames = {
-  "==": "equal",
-  "!=": "not_equal",
-  "<": "less",
-  "<=": "less_equal",
-  ">": "greater",
-  ">=": "greater_equal",
-} as const;
 
 /** Builds the test of a refinement, for every element of one tensor at once. */
 class Test {

@@ -1,5 +1,8 @@
 // Expressions that build a value from parts: lists, tensor literals, ranges, tuples and records.
+
+import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
+import { listNames } from "../../base/spelling.ts";
 import { add, asConstant, of, subtract } from "../../dims/dim.ts";
 import { compare } from "../../dims/proposition.ts";
 import { showDim } from "../../dims/show.ts";
@@ -17,10 +20,10 @@ import { abandon } from "../session.ts";
 import type { Statement } from "../tree.ts";
 import { asTensor, convertElements, copiedElement, isTensor } from "../types/conversion.ts";
 import { isFloatElement } from "../types/elements.ts";
-import { elementHint, fitTo, type Goal, hintOf } from "../types/fit.ts";
+import { elementHint, fitTo, type Goal, hintOf, wantedBy } from "../types/fit.ts";
 import { hasHoles } from "../types/inference.ts";
 import { untyped } from "../types/literals.ts";
-import { count, describe, listNames, quote } from "../types/show.ts";
+import { describe, quote } from "../types/show.ts";
 import { fieldsOf } from "../types/substitute.ts";
 import { shapeFault } from "../types/subtyping.ts";
 import { type Element, plain, type RecordType, tensor } from "../types/type.ts";
@@ -71,7 +74,7 @@ function stackItems(scope: Scope, items: readonly Checked[], span: Span, hint: E
 
 /** Checks each item so that it may satisfy a firm goal by itself: `[i, j]` as indices, `[x, 0.0]` as refined. */
 function itemGoal(goal: Goal | undefined): Goal | undefined {
-  const type = goal?.type.kind === "sized" ? goal.type.inner : goal?.type;
+  const type = wantedBy(goal);
   if (type?.kind === "invalid") return goal;
   if (type?.kind !== "array" && type?.kind !== "list") return hintOf(elementHint(goal));
   const isFirm = goal?.type === type && !hasHoles(type.element);
@@ -86,7 +89,7 @@ export function checkList(scope: Scope, syntax: ast.ListLiteral, goal: Goal | un
   }
   const each = itemGoal(goal);
   const items = valid(elements.map((element) => check(scope, element, each)));
-  const wanted = goal?.type.kind === "sized" ? goal.type.inner : goal?.type;
+  const wanted = wantedBy(goal);
   if (wanted?.kind !== "array" && wanted?.kind !== "list" && (items.length === 0 || isTensor(items[0]))) {
     const value = stackItems(scope, items, span, elementHint(goal));
     const sizes =
@@ -138,7 +141,7 @@ export function checkTensorLiteral(scope: Scope, syntax: ast.TensorLiteral): Che
   const given = asTensor(scope, stackItems(scope, items, span, type.element), "a tensor literal");
   const isFlat = given.type.shape.length === 1;
   if (shapeFault(scope, given.type.shape, isFlat ? [productOf(type.shape)] : type.shape)) {
-    const found = isFlat ? count(items.length, "element") : `the shape ${showAxes(given.type.shape)}`;
+    const found = isFlat ? counted(items.length, "element") : `the shape ${showAxes(given.type.shape)}`;
     const label = `${showAxes(type.shape)} holds ${showDim(productOf(type.shape))}`;
     scope.fail("E1303", span, `this literal of ${describe(type)} has ${found}`, { label });
   }
@@ -180,7 +183,7 @@ export function checkRange(scope: Scope, syntax: ast.Range): Checked {
 }
 
 export function checkTuple(scope: Scope, { elements, span }: ast.TupleLiteral, goal: Goal | undefined): Checked {
-  const wanted = goal?.type.kind === "sized" ? goal.type.inner : goal?.type;
+  const wanted = wantedBy(goal);
   const types = wanted?.kind === "tuple" && wanted.items.length === elements.length ? wanted.items : undefined;
   const goalOf = (position: number): Goal | undefined => {
     if (!types) return wanted?.kind === "invalid" ? goal : undefined;

@@ -1,6 +1,8 @@
 // Checking an expression: the dispatch on its kind, and the kinds that need no file of their own.
+
+import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
-import { respelling } from "../../base/spelling.ts";
+import { listNames, respelling } from "../../base/spelling.ts";
 import { limitRank } from "../../shapes/rules.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { callableOf, checkCall } from "../calls/callees.ts";
@@ -16,7 +18,7 @@ import { isFloatElement } from "../types/elements.ts";
 import { elementHint, type Goal, reach } from "../types/fit.ts";
 import { hasHoles, isHole } from "../types/inference.ts";
 import { untyped, wholeNumber } from "../types/literals.ts";
-import { count, describe, listNames, quote } from "../types/show.ts";
+import { describe, quote } from "../types/show.ts";
 import { fieldsOf } from "../types/substitute.ts";
 import { tensor } from "../types/type.ts";
 import { withFloatTests } from "../values/floats.ts";
@@ -124,7 +126,7 @@ function checkTupleField(scope: Scope, { target, position, span }: ast.TupleFiel
   const value = checkValid(scope, target);
   const { type } = value;
   if (type.kind === "tuple" && position < type.items.length) return fieldOf(value, position, span);
-  const label = type.kind === "tuple" ? `it has ${count(type.items.length, "item")}` : "it is not a tuple";
+  const label = type.kind === "tuple" ? `it has ${counted(type.items.length, "item")}` : "it is not a tuple";
   return scope.fail("E1102", span, `${describe(type)} has no item \`.${position}\``, { label });
 }
 

@@ -1,5 +1,8 @@
 // Function values. Whatever is passed as one, a lambda or the name of a generic function, is checked at that place
 // with the types that it will be called with, and becomes a lambda whose types are all settled.
+
+import { counted } from "../../base/counted.ts";
+import { isError } from "../../base/diagnostic.ts";
 import type { Span } from "../../base/source.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { type Callable, type Given, matchArguments, passing } from "../calls/arguments.ts";
@@ -14,7 +17,7 @@ import type { Statement } from "../tree.ts";
 import { fitTo, type Goal, reach } from "../types/fit.ts";
 import { hasHoles } from "../types/inference.ts";
 import { opened, outside } from "../types/run-time-sizes.ts";
-import { count, quote } from "../types/show.ts";
+import { quote } from "../types/show.ts";
 import { invalid, type Type } from "../types/type.ts";
 import { check, readLocal } from "./index.ts";
 import { bindPattern, declareLocal } from "./patterns.ts";
@@ -110,7 +113,7 @@ export function lambdaCallable(home: Scope, syntax: ast.Lambda): Callable {
         scope.fail(
           "E1103",
           span,
-          `this lambda takes ${count(parameters.length, "parameter")}, and will be given ${given.length}`,
+          `this lambda takes ${counted(parameters.length, "parameter")}, and will be given ${given.length}`,
         );
       }
       const types = declared(scope);
@@ -176,7 +179,7 @@ export function valueCallable(callee: Checked): Callable | undefined {
     call(scope, { arguments: given, span }) {
       const name = quote(callee.span);
       if (given.length !== type.parameters.length || given.some((argument) => argument.name)) {
-        scope.fail("E1103", span, `\`${name}\` takes ${count(type.parameters.length, "argument")}, by position`);
+        scope.fail("E1103", span, `\`${name}\` takes ${counted(type.parameters.length, "argument")}, by position`);
       }
       const values = given.map((argument, i) =>
         argument.check({ type: type.parameters[i], role: { what: `argument ${i + 1} of \`${name}\`` } }),
@@ -209,9 +212,6 @@ export function nameFunction(scope: Scope, name: ast.Name, source: ast.Expressio
   // The rest may depend on the arguments and the facts of a call.
   const errors = diagnostics.filter(({ code }) => code === "E1101" || code === "E1104" || inner.parameters?.());
   for (const diagnostic of errors) scope.session.report(diagnostic);
-  scope.declare(
-    name,
-    errors.some(({ severity }) => severity === "error") ? { kind: "broken" } : { kind: "callable", callable: inner },
-  );
+  scope.declare(name, errors.some(isError) ? { kind: "broken" } : { kind: "callable", callable: inner });
   return true;
 }

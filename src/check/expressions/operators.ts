@@ -9,7 +9,7 @@ import { passing } from "../calls/arguments.ts";
 import { callFunction } from "../calls/index.ts";
 import { chooseMethod, methodsOf } from "../calls/protocols.ts";
 import { isRelation } from "../declarations/sizes.ts";
-import type { IntrinsicName } from "../intrinsic-names.ts";
+import { type IntrinsicName, relationNames } from "../intrinsic-names.ts";
 import { type Checked, intrinsic, isInvalid, truthAt } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
@@ -41,12 +41,7 @@ const operations: Record<Operator, IntrinsicName> = {
   "/": "divide",
   "%": "remainder",
   "**": "pow",
-  "==": "equal",
-  "!=": "not_equal",
-  "<": "less",
-  "<=": "less_equal",
-  ">": "greater",
-  ">=": "greater_equal",
+  ...relationNames,
 };
 
 const undotted: Record<ast.DottedOperator, ast.ArithmeticOperator> = {

@@ -1,4 +1,7 @@
 // Binding names to a value, or to its parts.
+
+import { counted } from "../../base/counted.ts";
+import { indices } from "../../base/lists.ts";
 import { asConstant, of } from "../../dims/dim.ts";
 import { compare, implies } from "../../dims/proposition.ts";
 import { isDim, productOf } from "../../shapes/axes.ts";
@@ -23,7 +26,7 @@ import type { Binding, Statement } from "../tree.ts";
 import { convertElements, isTensor } from "../types/conversion.ts";
 import { isIntegerScalar } from "../types/elements.ts";
 import { opened } from "../types/run-time-sizes.ts";
-import { count, describe } from "../types/show.ts";
+import { describe } from "../types/show.ts";
 import { fieldsOf, namesIn, partsOf } from "../types/substitute.ts";
 import type { RecordType } from "../types/type.ts";
 import { dtypeOf, type Type } from "../types/type.ts";
@@ -160,7 +163,7 @@ function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Sta
     }
     return positions.map((position) => fieldOf(value, position));
   }
-  const positions = Array.from({ length }, (_, position) => position);
+  const positions = indices(length);
   if (pattern.kind === "tuple" && type.kind === "tuple" && type.items.length === length) {
     return positions.map((position) => fieldOf(value, position));
   }
@@ -172,7 +175,7 @@ function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Sta
         : type.kind === "tensor"
           ? type.shape[0]
           : undefined;
-  const message = `this pattern has ${count(length, "item")}, and the value is ${describe(type)}`;
+  const message = `this pattern has ${counted(length, "item")}, and the value is ${describe(type)}`;
   if (!size || !isDim(size)) return scope.fail("E1102", span, message);
   scope.insist(compare(size, "==", length), span, () => ({ code: "E1301", message, label: differ(size, of(length)) }));
   return positions.map((position) => {

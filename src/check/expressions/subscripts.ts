@@ -1,4 +1,6 @@
 // Subscripts, slices and gathers, whose bounds are proved and never checked.
+
+import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
 import { add, asConstant, type Dim, of, subtract, zero } from "../../dims/dim.ts";
 import { and, compare } from "../../dims/proposition.ts";
@@ -12,7 +14,7 @@ import { abandon } from "../session.ts";
 import type { Statement, Subscript } from "../tree.ts";
 import { aligned, asTensor, broadcastShape, convertElements, type Tensor } from "../types/conversion.ts";
 import { isDType, isIntegerScalar, rangeOfElement } from "../types/elements.ts";
-import { count, describe, quote } from "../types/show.ts";
+import { describe, quote } from "../types/show.ts";
 import { dtypeOf, invalid, plain, scalar, tensor } from "../types/type.ts";
 import { aboutElements, constantOf, followed } from "../values/integers.ts";
 import { between } from "../values/refinements.ts";
@@ -106,7 +108,7 @@ export function subscripted(
   const sizes: Axes = shape.slice(0, amount);
   if (sizes.length < amount || !isFixed(sizes)) {
     const label = isFixed(shape) ? `its rank is ${shape.length}` : "the axes that these stand for are not known";
-    scope.fail("E1302", span, `${describe(target.type)} cannot take ${count(amount, "subscript")}`, { label });
+    scope.fail("E1302", span, `${describe(target.type)} cannot take ${counted(amount, "subscript")}`, { label });
   }
   const made = sizes.map((size, position) => {
     const within = shape.length > 1 ? `axis ${position} of ${showAxes(shape)}` : showAxes(shape);

@@ -1,5 +1,6 @@
 // Rules for printing, loading, and the checks that a program asks for at run time.
 
+import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
 import { type Dim, max, variable } from "../../dims/dim.ts";
 import { always, isNatural, type Proposition, variablesIn } from "../../dims/proposition.ts";
@@ -11,8 +12,9 @@ import { takeSyntax } from "../calls/arguments.ts";
 import { asData } from "../declarations/annotations.ts";
 import { conjunctsIn, readClaim } from "../declarations/sizes.ts";
 import { checkCondition } from "../expressions/branches.ts";
-import { guardsOf, relationNames, toIndex } from "../expressions/casts.ts";
+import { guardsOf, toIndex } from "../expressions/casts.ts";
 import { shortCircuit } from "../expressions/operators.ts";
+import { relationNames } from "../intrinsic-names.ts";
 import {
   block,
   type Checked,
@@ -32,7 +34,7 @@ import { isTensor } from "../types/conversion.ts";
 import { rangeOfElement, sameElement } from "../types/elements.ts";
 import { elementHint, hintOf } from "../types/fit.ts";
 import { Inference } from "../types/inference.ts";
-import { count, describe, quote } from "../types/show.ts";
+import { describe, quote } from "../types/show.ts";
 import { hasRefinement, innerOf, isRagged, partsOf, unrefined } from "../types/substitute.ts";
 import { mismatchOf } from "../types/subtyping.ts";
 import { nothing, scalar, type Type, text } from "../types/type.ts";
@@ -156,7 +158,7 @@ export const effectRules: Rules = {
         scope.fail(
           "E1103",
           span,
-          `the pattern has places for ${count(marks.length, "value")}, and is given ${values.length}`,
+          `the pattern has places for ${counted(marks.length, "value")}, and is given ${values.length}`,
         );
       }
       return call.node("format", text, textAt(pattern, span), ...values);

@@ -54,7 +54,7 @@ function partsOf(call: Call): { parts: Tensor[]; axis: Dim } {
     written?.kind === "integer" &&
     !call.has("axis") &&
     call.argument("a").syntax?.kind === "list";
-  const given = second && !isAxis ? [call.argument("a"), second] : call.items("a").items;
+  const given = second && !isAxis ? [call.argument("a"), second] : call.items("a");
   if (!second && given[0] === call.argument("a"))
     scope.fail("E1103", span, `${user} takes two tensors, or a list of them in brackets`);
   const tensors = given.map((argument) => argument.check()).map((value) => asTensor(scope, value, user));
@@ -105,7 +105,7 @@ export const movementRules: Rules = {
     parameters: ["x", "axes"],
     check(call) {
       const x = call.tensor("x");
-      const order = call.items("axes").items.map((item) => call.number(item));
+      const order = call.items("axes").map((item) => call.number(item));
       const shape = call.accept(shapes.permute(call.scope, x.type.shape, order));
       return moved(
         call,

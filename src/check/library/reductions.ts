@@ -43,7 +43,7 @@ const asTruths: Taking = (call, x) => {
 };
 
 function reduced(call: Call, x: Tensor): { axes: Dim[] | undefined; shape: Axes; operand: Checked | undefined } {
-  const axes = call.has("axis") ? call.items("axis").items.map((item) => call.axisOf(item)) : undefined;
+  const axes = call.has("axis") ? call.items("axis").map((item) => call.axisOf(item)) : undefined;
   const shape = call.accept(reduce(call.scope, x.type.shape, axes, call.flag("keepdims", axes !== undefined)));
   return {
     axes,

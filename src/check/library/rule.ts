@@ -144,11 +144,11 @@ export class Call {
   }
 
   /** The items of an argument that is written as a list, or else the argument alone. */
-  items(name: string): { isList: boolean; items: Argument[] } {
+  items(name: string): Argument[] {
     const argument = this.argument(name);
-    if (argument.syntax?.kind !== "list") return { isList: false, items: [argument] };
+    if (argument.syntax?.kind !== "list") return [argument];
     argument.isTaken = true;
-    return { isList: true, items: argument.syntax.elements.map((element) => argumentOf(this.scope, element)) };
+    return argument.syntax.elements.map((element) => argumentOf(this.scope, element));
   }
 
   number(argument: Argument): number {

@@ -42,8 +42,12 @@ export interface Goal {
 
 export const discarded: Goal = { type: nothing, role: { what: "a statement", discards: true } };
 
+/** A goal's type, without the sizes that the value is to decide. */
+export const wantedBy = (goal: Goal | undefined): Type | undefined =>
+  goal?.type.kind === "sized" ? goal.type.inner : goal?.type;
+
 export const elementHint = (goal: Goal | undefined): Element | undefined => {
-  const type = goal?.type.kind === "sized" ? goal.type.inner : goal?.type;
+  const type = wantedBy(goal);
   return type?.kind === "tensor" ? type.element : undefined;
 };
 

@@ -86,7 +86,3 @@ export function quote({ file, start, end }: Span): string {
   const line = file.text.slice(start, Math.min(end, start + 200)).replace(/\s+/g, " ");
   return line.length > 60 ? `${line.slice(0, 59)}…` : line;
 }
-
-export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-
-export const listNames = (names: Iterable<string>): string => Array.from(names, (name) => `\`${name}\``).join(", ");

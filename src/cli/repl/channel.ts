@@ -1,9 +1,9 @@
 // Messages between the prompt and its evaluator. Tensors travel beside a message, in pieces, so that any size can.
 import type { ChildProcess } from "node:child_process";
 import { DefaultDeserializer, DefaultSerializer } from "node:v8";
+import { bytesOf } from "../../base/bytes.ts";
 import { arrayTypes } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
-import { bytesOf } from "../../data/source.ts";
 
 type Port = Pick<ChildProcess, "send"> & { on(event: "message", listener: (packet: Packet) => void): unknown };
 

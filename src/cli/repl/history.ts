@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { messageOf } from "../../base/invariant.ts";
 import { makeFolders } from "../../disk/system.ts";
 import { nodeHost } from "../../driver/node/host.ts";
 import { reportWarning } from "../report.ts";
@@ -37,9 +38,7 @@ export class History {
     try {
       if (this.path) action();
     } catch (fault) {
-      reportWarning(`cannot keep the history in "${this.path}"`, [
-        `note: ${fault instanceof Error ? fault.message : fault}`,
-      ]);
+      reportWarning(`cannot keep the history in "${this.path}"`, [`note: ${messageOf(fault)}`]);
       this.path = "";
     }
   }

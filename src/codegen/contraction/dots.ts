@@ -1,9 +1,11 @@
 // Thin products as dot products, for operands that both run along the depth: each is read once, where it lies.
+
+import { times } from "../../base/lists.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { sumLanes } from "./shuffles.ts";
 import type { Source } from "./source.ts";
-import { type Tiling, times } from "./tiling.ts";
+import type { Tiling } from "./tiling.ts";
 
 /** Runs of `depth` adjacent elements, and the stride that they give the result. */
 export interface Runs {

@@ -2,6 +2,8 @@
 //
 // Sizes and strides may be known only at run time, so the choices are expressions, which fold when they can. They
 // depend on the whole product and never on the part, so neither does the order in which an element's terms are added.
+
+import { times } from "../../base/lists.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
@@ -9,7 +11,7 @@ import { columnsBeforeEdge, multiplyBlock } from "./block.ts";
 import { multiplyRuns } from "./dots.ts";
 import { gatherRows, packedPanelStride, packedPanelsSize, packedStripStride, packPanels, packStrips } from "./pack.ts";
 import { addressOf, type Matrix, type MatrixProduct, transposed } from "./problem.ts";
-import { all, clamp, some, type Tiling, times, truth } from "./tiling.ts";
+import { all, clamp, some, type Tiling, truth } from "./tiling.ts";
 
 /** Some rows and columns of one product of the batch, over some of its depth. */
 export interface Part {

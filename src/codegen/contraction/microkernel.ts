@@ -1,9 +1,11 @@
 // The innermost loops: one strip of the left operand against a run of panels of the right, a register tile at a time.
+
+import { times } from "../../base/lists.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import { offsetAt, offsetsFrom } from "./offsets.ts";
-import { cacheLineBytes, type Tiling, times, truth } from "./tiling.ts";
+import { cacheLineBytes, type Tiling, truth } from "./tiling.ts";
 
 /** Strides are in elements. The result has whole vectors, `vectors` to a row. */
 type StripOperand =

@@ -1,11 +1,13 @@
 // Copies blocks of the operands into the order in which the microkernels read them.
+
+import { times } from "../../base/lists.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { Matrix } from "./problem.ts";
 import { transposeSquare } from "./shuffles.ts";
 import type { Source } from "./source.ts";
-import { cacheLineBytes, type Tiling, times } from "./tiling.ts";
+import { cacheLineBytes, type Tiling } from "./tiling.ts";
 
 /** A block of the right operand. */
 interface RightBlock {

@@ -1,11 +1,13 @@
 // The work between attention's products, on the scores of one block: a key in each row, and a query in each lane.
+
+import { times } from "../../base/lists.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { mathFunctions } from "../math/index.ts";
 import type { Matrix } from "./problem.ts";
 import { transposeSquare } from "./shuffles.ts";
-import { type Tiling, times } from "./tiling.ts";
+import type { Tiling } from "./tiling.ts";
 
 /** Enough to pay for fetching each key, and few enough to leave little of a causal mask's triangle to compute. */
 export const blockQueries = ({ panelColumns }: Tiling): number => Math.max(panelColumns, 32);

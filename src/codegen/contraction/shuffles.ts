@@ -1,8 +1,10 @@
 // Transposes, sums and picks across lanes, in registers, from the shuffles that every target does in one instruction.
+
+import { times } from "../../base/lists.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
-import { type Tiling, times } from "./tiling.ts";
+import type { Tiling } from "./tiling.ts";
 
 /** Treats two vectors as rows of 2-by-2 matrices of blocks of `width` lanes, and transposes those. */
 function exchangeBlocks(a: Expression, b: Expression, width: number): [Expression, Expression] {

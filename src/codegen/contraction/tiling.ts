@@ -64,9 +64,6 @@ export class Tiling extends Source {
   }
 }
 
-export const times = <T>(count: number, make: (index: number) => T): T[] =>
-  Array.from({ length: count }, (_, index) => make(index));
-
 export const truth = (value: boolean): Expression => e.constant(e.typeOf("bool"), Number(value));
 
 /** Is constant as soon as one condition is known to fail, so that the code that it guards is not written. */

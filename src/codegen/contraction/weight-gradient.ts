@@ -3,6 +3,8 @@
 // The sums are kept in blocks, transposed: a *term* (an input channel's tap) in each row, and output channels along the
 // vectors. The bands are dealt into a number of parts that depends on the sizes alone. Each part has sums of its own,
 // and those are added in order.
+
+import { times } from "../../base/lists.ts";
 import type { Operand } from "../loop/expression.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
@@ -14,7 +16,7 @@ import { packedPanelStride, packedPanelsSize, packPanels } from "./pack.ts";
 import type { ConvolutionProblem } from "./problem.ts";
 import { sumLanes, transposeSquare } from "./shuffles.ts";
 import * as tasks from "./tasks.ts";
-import { clamp, product, type Tiling, times, truth } from "./tiling.ts";
+import { clamp, product, type Tiling, truth } from "./tiling.ts";
 
 const mostBlockChannels = 64;
 /** The parts are as many as this many workers could use, however many there are. */

@@ -7,11 +7,11 @@ import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar, tensorTypeOf } from "../../ir/types.ts";
+import type { DeviceSite } from "../gpu/site.ts";
 import type { GpuKernel } from "../loop/ir.ts";
 import { bytesOf, type Plan } from "../plan/buffers.ts";
 import type { Region } from "../plan/host-ir.ts";
 import type { Sides } from "./sides.ts";
-import type { DeviceSite } from "./site.ts";
 
 /** What the functions of a program have in common. */
 export interface ProgramState {

@@ -2,8 +2,8 @@
 
 import type { Body, Register, Side } from "../../abi/device-program.ts";
 import { toBase64 } from "../../base/base64.ts";
+import { bytesOf } from "../../base/bytes.ts";
 import { limits } from "../../base/limits.ts";
-import { bytesOf } from "../../data/source.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Instruction, Op, OpOf, Value } from "../../ir/ops.ts";
 import { elementTypeOf, isScalar } from "../../ir/types.ts";
@@ -54,7 +54,7 @@ const loop: Lowering<OpOf<"for" | "while">> = (host, { op, operands, results }, 
 export const lowerings: { [K in PlainKind]: Lowering<OpOf<K>> } = {
   constant(host, { op, results: [result] }) {
     const constant = numbered(host.program.constants, toBase64(bytesOf(op.data)));
-    host.emit({ kind: "constant", result: host.define(result), constant, isTaken: host.plan.counted.has(result) });
+    host.emit({ kind: "constant", result: host.define(result), constant });
   },
   text: (host, { op, results: [result] }) => host.emit({ kind: "text", result: host.define(result), text: op.text }),
   undefined(host, { results: [result] }) {

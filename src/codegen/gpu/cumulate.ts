@@ -1,6 +1,7 @@
 // Running sums. A long line is cut into spans: one launch adds up each, a second makes running sums of those totals, and
 // a third goes through each span again, starting from the total before it.
 import { computeTypeOf, type DType } from "../../base/dtype.ts";
+import { indices } from "../../base/lists.ts";
 import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
@@ -8,7 +9,6 @@ import { dtypeOf } from "../../ir/types.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import { convertElement, identityOf } from "../schedule/elements.ts";
-import { laneNumbers } from "../schedule/memory.ts";
 import { divideUp, unflatten, usualThreads } from "./extents.ts";
 import type { Launcher } from "./launcher.ts";
 import type { Thread } from "./thread.ts";
@@ -64,7 +64,7 @@ function sumByBlock(thread: Thread, { from, to, total, read, write }: Span, stor
   const [ownGroup, member] = unflatten(code, thread.number, [group, group]);
   const zero = e.constant(total.type, 0);
   code.for(from, to, tile, (start) => {
-    const positions = laneNumbers(neighbours).map((k) =>
+    const positions = indices(neighbours).map((k) =>
       code.let(e.multiplyAdd(thread.number, neighbours, e.add(start, k)), "position"),
     );
     const sums: Expression[] = [];

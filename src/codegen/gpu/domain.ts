@@ -31,8 +31,8 @@ export class Domain {
     return shape.map((extent) => this.axis(extent));
   }
 
-  literal(value: number, dtype = this.element): Formula {
-    return this.formulas.make({ kind: "literal", value }, dtype);
+  literal(value: number): Formula {
+    return this.formulas.make({ kind: "literal", value }, this.element);
   }
 
   /** For a position that is far from 2^31. */

@@ -4,7 +4,6 @@ import { invariant } from "../../base/invariant.ts";
 import * as dims from "../../dims/dim.ts";
 import { type Instruction, isTiled } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
-import type { DeviceSite } from "../device/site.ts";
 import * as e from "../loop/expression.ts";
 import type { GpuKernel } from "../loop/ir.ts";
 import type { Heirs, Work } from "../plan/host-ir.ts";
@@ -16,6 +15,7 @@ import { scheduleConvolution } from "./convolution.ts";
 import { cumulate } from "./cumulate.ts";
 import { scheduleKernel } from "./kernels.ts";
 import { Launcher } from "./launcher.ts";
+import type { DeviceSite } from "./site.ts";
 import { sortLines } from "./sort.ts";
 import type { GpuTarget } from "./target.ts";
 

@@ -6,12 +6,12 @@ import type { Dim, DimLike } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { tensorType, type Value } from "../../ir/ops.ts";
 import { tensorTypeOf } from "../../ir/types.ts";
-import type { DeviceSite } from "../device/site.ts";
 import type { BufferParameter, Expression, GpuKernel, Local, SharedArray } from "../loop/ir.ts";
 import { everyStatement, outline } from "../loop/outline.ts";
 import { bytesOf } from "../plan/buffers.ts";
 import type { Catalogue } from "./catalogue.ts";
 import { divideUp, fixedPowerOfTwoFor, usualThreads } from "./extents.ts";
+import type { DeviceSite } from "./site.ts";
 import type { GpuTarget } from "./target.ts";
 import { type Places, Thread } from "./thread.ts";
 

@@ -1,11 +1,12 @@
 // Kernels whose points need nothing of one another. Neighbouring threads take neighbouring points, so that a warp's
 // accesses coalesce. A tensor that is read across its rows goes through shared memory, a square tile at a time.
+
+import { indices } from "../../base/lists.ts";
 import * as dims from "../../dims/dim.ts";
 import { reachable, totalCost } from "../kernel/formula.ts";
 import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
-import { laneNumbers } from "../schedule/memory.ts";
 import { type Transposition, transpositionOf } from "../schedule/transpose.ts";
 import { boundOf, divideUp, pointsOf, unflatten, usualThreads } from "./extents.ts";
 import type { Launcher } from "./launcher.ts";
@@ -34,7 +35,7 @@ function launchSpaced(launcher: Launcher, kernel: Kernel, copies: number): void 
     const first = code.let(e.multiplyAdd(thread.block, share, thread.number), "first");
     const runAt = (point: Expression) => Run.at(thread, top, positionsOf(thread, kernel, kernel.loops, point));
     const whole = () => {
-      const runs = laneNumbers(copies).map((copy) => runAt(e.add(first, copy * usualThreads)));
+      const runs = indices(copies).map((copy) => runAt(e.add(first, copy * usualThreads)));
       for (const run of runs) run.evaluate(rootsOf(kernel.stores));
       for (const run of runs) run.store(kernel.stores);
     };

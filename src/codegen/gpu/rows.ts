@@ -1,12 +1,13 @@
 // Kernels with reductions. Each point of the outer loops, a row, gets a team of threads, which share out every pass over
 // it and the stores inside it. A row that is passed over several times stays in the team's registers if it fits.
+
+import { indices } from "../../base/lists.ts";
 import type { Dim, DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { loopName, reachable, totalCost } from "../kernel/formula.ts";
 import { type Kernel, rootsOf, type Store } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
-import { laneNumbers } from "../schedule/memory.ts";
 import { type Lanes, Scope } from "../schedule/scope.ts";
 import { constantSlopeOf, type Reduce, suitsVectors } from "../schedule/vectors.ts";
 import { boundOf, divideUp, pointsOf, powerOfTwoFor, remaining, unflatten, usualThreads } from "./extents.ts";
@@ -158,7 +159,7 @@ class Member {
     const share = dims.multiply(members, lanes);
     const runs =
       known ??
-      laneNumbers(Math.min(boundOf(divideUp(points, share)), elementsEach / lanes)).map((turn) => {
+      indices(Math.min(boundOf(divideUp(points, share)), elementsEach / lanes)).map((turn) => {
         const point = code.let(e.multiplyAdd(step, turn, first), "point");
         if ((turn + 1) * boundOf(share) <= (dims.asConstant(points) ?? 0)) return { run: runAt(point), isReal: always };
         return {

@@ -1,5 +1,7 @@
 // A thread evaluates formulas for a run of neighbouring points at once. The arithmetic is scalar, point by point, but
 // elements that lie side by side are loaded and stored as aligned vectors.
+
+import { indices } from "../../base/lists.ts";
 import type { Dim, DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { type Formula, type FormulaOf, isLoop, reachable, varies } from "../kernel/formula.ts";
@@ -7,7 +9,6 @@ import { type Kernel, rootsOf, type Store } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import { fromMemory, toMemory } from "../schedule/elements.ts";
-import { laneNumbers } from "../schedule/memory.ts";
 import type { Scope } from "../schedule/scope.ts";
 import { constantSlopeOf } from "../schedule/vectors.ts";
 import { pointsOf, unflatten } from "./extents.ts";
@@ -92,7 +93,7 @@ export class Run {
   /** The run goes along the last of `positions`. With more than one lane, its `misalignment` must be 0. */
   static at(thread: Thread, around: Scope, positions: Positions, lanes = 1): Run {
     const last = positions.length - 1;
-    const scopes = laneNumbers(lanes).map((lane) =>
+    const scopes = indices(lanes).map((lane) =>
       around.inside(positions.map(([loop, position], k) => [loop, k === last ? e.add(position, lane) : position])),
     );
     return new Run(thread, scopes, lanes > 1 ? positions[last][0] : undefined);

@@ -1,6 +1,7 @@
 // One GPU kernel while it is written, as one of its threads sees it. Whatever it asks of the host becomes a parameter.
 import type { Register, ScalarOperand } from "../../abi/device-program.ts";
 import { present } from "../../base/invariant.ts";
+import { indices } from "../../base/lists.ts";
 import type { Dim, DimLike, DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
@@ -9,7 +10,7 @@ import { type Code, newLocal } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import { type Expression, type Local, narrowReach, type Scalar, type SharedArray, type Stored } from "../loop/ir.ts";
 import { fromMemory, storedAs } from "../schedule/elements.ts";
-import { type Buffer, laneNumbers } from "../schedule/memory.ts";
+import type { Buffer } from "../schedule/memory.ts";
 import type { Environment } from "../schedule/scope.ts";
 import type { GpuTarget } from "./target.ts";
 
@@ -112,7 +113,7 @@ export class Thread implements Environment {
   /** The places of the vectors in a run of `count` elements, and their lanes. */
   private vectorsIn(stored: Stored, count: number): { lanes: number; starts: number[] } {
     const lanes = Math.min(count, this.target.lanes, this.target.vectorBytes / e.storedBytes[stored]);
-    return { lanes, starts: laneNumbers(count / lanes).map((k) => k * lanes) };
+    return { lanes, starts: indices(count / lanes).map((k) => k * lanes) };
   }
 
   /** Neighbouring elements, a power of two of them, from an index that is a multiple of their count. */
@@ -121,7 +122,7 @@ export class Thread implements Environment {
     const first = starts.length > 1 ? this.code.let(index, "at") : index;
     return starts.flatMap((start) => {
       const vector = this.code.let(e.load(stored, pointer, e.add(first, start), lanes), "elements");
-      return laneNumbers(lanes).map((lane) => this.code.let(e.lane(vector, lane), "element"));
+      return indices(lanes).map((lane) => this.code.let(e.lane(vector, lane), "element"));
     });
   }
 

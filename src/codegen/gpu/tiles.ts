@@ -1,5 +1,7 @@
 // The heart of every product. A block of 16 by 16 threads holds a tile of sums in registers. Slabs of the two operands go
 // through shared memory, and from each of their lines every thread adds an outer product to its own part of the tile.
+
+import { indices } from "../../base/lists.ts";
 import type { DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Element } from "../contraction/source.ts";
@@ -8,7 +10,6 @@ import type { Store } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local, SharedArray } from "../loop/ir.ts";
 import { scalarOf } from "../schedule/elements.ts";
-import { laneNumbers } from "../schedule/memory.ts";
 import type { Scope } from "../schedule/scope.ts";
 import { constantSlopeOf } from "../schedule/vectors.ts";
 import { boundOf, pointsOf, unflatten } from "./extents.ts";
@@ -54,11 +55,11 @@ export class Side {
   ) {
     this.run = Math.min(4, length / threadsAlong);
     const first = thread.code.let(e.multiply(member, this.run), "first");
-    this.starts = laneNumbers(length / threadsAlong / this.run).map((k) => e.add(first, k * threadsAlong * this.run));
+    this.starts = indices(length / threadsAlong / this.run).map((k) => e.add(first, k * threadsAlong * this.run));
   }
 
   get positions(): Expression[] {
-    return this.starts.flatMap((start) => laneNumbers(this.run).map((lane) => e.add(start, lane)));
+    return this.starts.flatMap((start) => indices(this.run).map((lane) => e.add(start, lane)));
   }
 }
 
@@ -103,14 +104,14 @@ class Loader {
     const last = e.subtract(thread.dim(pointsOf(kernel, loops)), this.isAlongDepth ? 1 : this.lanes);
     const locate = (side: Expression) => positionsOf(thread, kernel, loops, e.min(e.add(first, side), last));
     const common = this.isAlongDepth ? undefined : locate(fast);
-    this.slots = laneNumbers(each / this.lanes).map((k) => {
+    this.slots = indices(each / this.lanes).map((k) => {
       const slow = e.add(line, (k * tileThreads) / runs);
       return common
         ? { side: fast, step: slow, scope, along: common }
         : { side: slow, step: fast, scope, along: locate(slow) };
     });
     this.values = this.slots.map(() =>
-      laneNumbers(this.lanes).map(() => code.variable(e.constant(e.typeOf(scalarOf(formula.dtype)), 0), "next")),
+      indices(this.lanes).map(() => code.variable(e.constant(e.typeOf(scalarOf(formula.dtype)), 0), "next")),
     );
   }
 

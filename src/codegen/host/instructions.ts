@@ -2,6 +2,7 @@
 
 import { type Effect, sizesOfEffect } from "../../abi/effect.ts";
 import { slotBytes } from "../../abi/memory.ts";
+import { bytesOf } from "../../base/bytes.ts";
 import { limits } from "../../base/limits.ts";
 import * as dims from "../../dims/dim.ts";
 import { type Instruction, type OpOf, tensorType, type Value } from "../../ir/ops.ts";
@@ -75,7 +76,7 @@ function bindAll(host: HostFunction, results: readonly Value[], leaves: readonly
 
 export const lowerings: { [K in HostKind]: Lowering<K> } = {
   constant(host, { op: { data }, results: [result] }) {
-    const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    const bytes = bytesOf(data);
     if (host.plan.counted.has(result)) copyOfData(host, result, bytes);
     else host.place(result, host.code.constantData(bytes));
   },

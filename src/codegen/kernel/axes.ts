@@ -3,6 +3,7 @@
 
 import type { Dim, DimName, Shape } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
+import { isUnit } from "../../ir/builder.ts";
 import { isLoop, loopName } from "./formula.ts";
 
 /** What earlier attempts at describing a kernel have learnt about its loops. */
@@ -31,8 +32,6 @@ export function offsetOf(index: readonly Dim[], shape: Shape): Dim {
   const strides = stridesOf(shape);
   return dims.add(...index.map((position, axis) => dims.multiply(position, strides[axis])));
 }
-
-const isUnit = (size: Dim): boolean => size.key === "1";
 
 export class Axes {
   readonly extents = new Map<DimName, Dim>();

@@ -111,7 +111,6 @@ export const abs = unary("abs");
 export const sqrt = unary("sqrt");
 export const floor = unary("floor");
 export const ceil = unary("ceil");
-export const truncate = unary("truncate");
 export const round = unary("round");
 
 export const not = (x: Expression): Expression =>

@@ -48,7 +48,6 @@ export type Operator =
   | "sqrt"
   | "floor"
   | "ceil"
-  | "truncate"
   | "round"
   /** Integers and `bool`. Both sides are evaluated. */
   | "and"

@@ -1,5 +1,6 @@
 // The two float formats, and the small steps that the elementary functions share.
 import { invariant } from "../../base/invariant.ts";
+import { indices } from "../../base/lists.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Type } from "../loop/ir.ts";
@@ -79,7 +80,7 @@ export function inDouble(
     code.let(e.convert(compute(...parts.map((part) => code.let(e.convert(part, "f64")))), "f32"));
   const { lanes } = operands[0].type;
   if (lanes <= code.lanes("f64")) return widened(operands);
-  const picks = Array.from({ length: lanes }, (_, lane) => lane);
+  const picks = indices(lanes);
   const half = (chosen: readonly number[]) => widened(operands.map((x) => e.shuffle(x, x, chosen)));
   return e.shuffle(half(picks.slice(0, lanes / 2)), half(picks.slice(lanes / 2)), picks);
 }

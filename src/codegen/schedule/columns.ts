@@ -2,6 +2,7 @@
 // prefetcher, and a few columns would occupy few workers. So tasks first sweep runs of whole rows into partial results,
 // and the kernel itself reduces only those.
 import { byteSize } from "../../base/dtype.ts";
+import { indices } from "../../base/lists.ts";
 import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
@@ -13,7 +14,6 @@ import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
 import { scalarOf } from "./elements.ts";
-import { laneNumbers } from "./memory.ts";
 import { writeLevel } from "./nest.ts";
 import { writePass } from "./reduce.ts";
 import { type Environment, type Lanes, type Nest, passKey, Scope } from "./scope.ts";
@@ -178,7 +178,7 @@ function either(
 ): Lanes[] {
   const { code, vector } = scope;
   const results = reductions.map(({ dtype }) =>
-    laneNumbers(vector?.copies ?? 1).map(() =>
+    indices(vector?.copies ?? 1).map(() =>
       code.variable(e.constant(e.typeOf(scalarOf(dtype), vector?.lanes), 0), "total"),
     ),
   );

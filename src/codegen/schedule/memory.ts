@@ -1,4 +1,6 @@
 // Moves vectors between registers and memory, where their lanes lie side by side, two apart, or anywhere.
+
+import { indices } from "../../base/lists.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Stored } from "../loop/ir.ts";
@@ -14,8 +16,6 @@ export interface Buffer {
   readonly pointer: Expression;
 }
 
-export const laneNumbers = (lanes: number): number[] => Array.from({ length: lanes }, (_, lane) => lane);
-
 /** Every second element, from two plain loads that touch nothing past the last one wanted. */
 export function loadAlternate(
   code: Code,
@@ -28,7 +28,7 @@ export function loadAlternate(
     return e.shuffle(
       low,
       high,
-      laneNumbers(lanes).map((lane) => 2 * lane + (2 * lane < lanes ? 0 : 1)),
+      indices(lanes).map((lane) => 2 * lane + (2 * lane < lanes ? 0 : 1)),
     );
   }
   const span = code.let(e.subtract(e.multiply(count, 2), 1), "span");
@@ -40,7 +40,7 @@ export function loadAlternate(
   return e.shuffle(
     low,
     high,
-    laneNumbers(lanes).map((lane) => 2 * lane),
+    indices(lanes).map((lane) => 2 * lane),
   );
 }
 
@@ -56,7 +56,7 @@ export function storeInterleaved(
     e.shuffle(
       even,
       odd,
-      laneNumbers(lanes).map((lane) => first + (lane >> 1) + (lane % 2) * lanes),
+      indices(lanes).map((lane) => first + (lane >> 1) + (lane % 2) * lanes),
     );
   const span = code.let(e.multiply(count ?? lanes, 2), "span");
   code.store(stored, pointer, start, half(0), e.min(span, lanes));
@@ -73,7 +73,7 @@ export function loadScattered(
   { lanes, count }: Width,
 ): Expression {
   const first = code.let(offsetOf(0), "at");
-  const offsets = laneNumbers(lanes).map((lane) => {
+  const offsets = indices(lanes).map((lane) => {
     const isReal = e.less(lane, count ?? lanes);
     return lane === 0 || e.known(isReal) === 0 ? first : e.select(isReal, offsetOf(lane), first);
   });
@@ -87,7 +87,7 @@ export function storeScattered(
   { lanes, count }: Width,
   value: Expression,
 ): void {
-  for (const lane of laneNumbers(lanes)) {
+  for (const lane of indices(lanes)) {
     code.if(e.less(lane, lane > 0 && count ? count : lanes), () =>
       code.store(stored, pointer, offsetOf(lane), e.lane(value, lane)),
     );

@@ -1,10 +1,13 @@
+// Writes a kernel's nest of loops, and the stores at each of its levels.
+
+import { indices } from "../../base/lists.ts";
 import * as dims from "../../dims/dim.ts";
 import { rootsOf, type Store } from "../kernel/kernel.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import { toMemory } from "./elements.ts";
-import { laneNumbers, storeInterleaved, storeScattered } from "./memory.ts";
+import { storeInterleaved, storeScattered } from "./memory.ts";
 import { fetchAhead, nextRows } from "./prefetch.ts";
 import { copyOf, type Scope } from "./scope.ts";
 import { chooseVector, constantSlopeOf, sweep } from "./vectors.ts";
@@ -22,7 +25,7 @@ export function writeStores(scope: Scope, stores: readonly Store[]): void {
     const partner = slope === 2 ? [...pending].find(isNext) : undefined;
     pending.delete(store);
     if (partner) pending.delete(partner);
-    for (const copy of laneNumbers(vector?.copies ?? 1)) {
+    for (const copy of indices(vector?.copies ?? 1)) {
       const values = (partner ? [store, partner] : [store]).map(({ value }) => {
         const element = toMemory(place.dtype, copyOf(scope.evaluate([value])[0], copy));
         return code.let(e.splat(element, vector?.lanes ?? 1), "result");

@@ -1,6 +1,7 @@
 // Writes one pass of reductions. Partial results stay in several vectors, so that no step waits for the one before, and
 // `f32` sums are added to an `f64` total block by block, so that long ones keep their digits.
 import type { DType } from "../../base/dtype.ts";
+import { indices } from "../../base/lists.ts";
 import * as dims from "../../dims/dim.ts";
 import { combiners } from "../../ir/ops.ts";
 import type { Formula } from "../kernel/formula.ts";
@@ -8,7 +9,6 @@ import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
 import { applyFunction, identityOf } from "./elements.ts";
-import { laneNumbers } from "./memory.ts";
 import { copyOf, type Lanes, ramp, type Scope } from "./scope.ts";
 import { chooseVector, type Reduce, sweep, sweepAlignment, type Vector } from "./vectors.ts";
 
@@ -29,14 +29,14 @@ function widen(code: Code, x: Expression): Expression[] {
     e.shuffle(
       x,
       x,
-      laneNumbers(lanes).map((lane) => k * lanes + lane),
+      indices(lanes).map((lane) => k * lanes + lane),
     );
   return (lanes === x.type.lanes ? [x] : [part(0), part(1)]).map((half) => e.convert(half, "f64"));
 }
 
 function narrow(code: Code, parts: readonly Expression[]): Expression {
   const [low, high] = parts.map((part) => code.let(e.convert(part, "f32"), "total"));
-  return high ? e.shuffle(low, high, laneNumbers(2 * low.type.lanes)) : low;
+  return high ? e.shuffle(low, high, indices(2 * low.type.lanes)) : low;
 }
 
 function acrossLanes(code: Code, reduction: Reduce, vector: Expression): Expression {
@@ -46,7 +46,7 @@ function acrossLanes(code: Code, reduction: Reduce, vector: Expression): Express
     const swapped = e.shuffle(
       x,
       x,
-      laneNumbers(x.type.lanes).map((lane) => lane ^ distance),
+      indices(x.type.lanes).map((lane) => lane ^ distance),
     );
     x = code.let(combine(code, reduction, x, swapped), "across");
   }
@@ -68,9 +68,9 @@ class Total {
     const identity = e.splat(identityOf(reduction.reduction, reduction.dtype), around?.lanes ?? 1);
     const lanes = Math.min(identity.type.lanes, code.lanes("f64"));
     const start = this.isWidened
-      ? laneNumbers(identity.type.lanes / lanes).map(() => e.constant(e.typeOf("f64", lanes), 0))
+      ? indices(identity.type.lanes / lanes).map(() => e.constant(e.typeOf("f64", lanes), 0))
       : [identity];
-    this.parts = laneNumbers(around?.copies ?? 1).map(() => start.map((part) => code.variable(part, "total")));
+    this.parts = indices(around?.copies ?? 1).map(() => start.map((part) => code.variable(part, "total")));
   }
 
   add(copy: number, x: Expression): void {
@@ -139,7 +139,7 @@ export function writePass(
 
   const writeBlock = (outer: Scope, [from, to]: readonly Expression[]): void => {
     const partials = reductions.map(({ reduction, dtype }) =>
-      laneNumbers(width?.copies ?? 1).map(() =>
+      indices(width?.copies ?? 1).map(() =>
         code.variable(e.splat(identityOf(reduction, dtype), width?.lanes ?? 1), "partial"),
       ),
     );

@@ -1,5 +1,6 @@
 // Evaluates formulas at one level of a loop nest. Each is evaluated once, in the outermost scope that can.
 import { present } from "../../base/invariant.ts";
+import { indices } from "../../base/lists.ts";
 import type { Dim, DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Value } from "../../ir/ops.ts";
@@ -17,7 +18,7 @@ import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Scalar } from "../loop/ir.ts";
 import { applyFunction, convertElement, fromMemory, scalarOf, storedAs } from "./elements.ts";
-import { type Buffer, laneNumbers, loadAlternate, loadScattered } from "./memory.ts";
+import { type Buffer, loadAlternate, loadScattered } from "./memory.ts";
 import { evaluateDim, type FixedSize, type SizeLookup } from "./sizes.ts";
 import { constantSlopeOf, driftOf, type Reduce, type Vector } from "./vectors.ts";
 
@@ -152,7 +153,7 @@ export class Scope {
     let lanes = this.find(formula);
     if (!lanes) {
       const vector = this.vector && formula.loops.has(this.vector.loop) ? this.vector : undefined;
-      lanes = laneNumbers(vector?.copies ?? 1).map((copy) =>
+      lanes = indices(vector?.copies ?? 1).map((copy) =>
         this.code.let(this.compute(formula, copy, vector), nameFor(formula)),
       );
       this.values.set(formula, lanes);
@@ -202,7 +203,7 @@ export class Scope {
     if (!vector) return atLane(0);
     const slope = constantSlopeOf(formula, vector.loop);
     return slope === undefined
-      ? e.build(laneNumbers(vector.lanes).map(atLane))
+      ? e.build(indices(vector.lanes).map(atLane))
       : e.add(atLane(0), ramp(scalar, vector, slope));
   }
 
@@ -236,7 +237,7 @@ export class Scope {
 }
 
 export const ramp = (scalar: Scalar, { lanes }: Vector, slope = 1): Expression =>
-  e.build(laneNumbers(lanes).map((lane) => e.constant(e.typeOf(scalar), lane * slope)));
+  e.build(indices(lanes).map((lane) => e.constant(e.typeOf(scalar), lane * slope)));
 
 const nameFor = (formula: Formula): string =>
   formula.kind === "map" ? formula.function : formula.kind === "load" ? "element" : formula.kind;

@@ -1,6 +1,7 @@
 // Checks the settings of a table as a user wrote them.
 import { closestName } from "../../base/spelling.ts";
-import { DataError, isSize, showNames } from "../source.ts";
+import { isSize } from "../../base/untyped.ts";
+import { DataError, showNames } from "../source.ts";
 import type { TableSettings } from "./table.ts";
 
 /** What `load` takes: also which columns make up a matrix. */

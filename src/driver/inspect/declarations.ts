@@ -1,5 +1,6 @@
 // Writes an outline as Quoin's type declarations.
-import { showSizes } from "../../data/source.ts";
+
+import { showSizes } from "../../base/dtype.ts";
 import type { Outline } from "./outline.ts";
 
 const lineWidth = 100;

@@ -1,8 +1,9 @@
 // Describes a data file as Quoin source that loads it. All that is not code is a comment, so the whole can be pasted.
 import { elementCount } from "../../base/dtype.ts";
+import { isObject } from "../../base/untyped.ts";
 import { impostorOf } from "../../data/impostors.ts";
 import { type DataFile, type FileSystem, openBytes, openData } from "../../data/open.ts";
-import { type ByteSource, DataError, type Entries, isObject } from "../../data/source.ts";
+import { type ByteSource, DataError, type Entries } from "../../data/source.ts";
 import { showText } from "../../data/table/cells.ts";
 import type { LoadSettings } from "../../data/table/settings.ts";
 import { type ClearColumn, missingCode, type Table } from "../../data/table/table.ts";

@@ -1,6 +1,7 @@
 // The structure of what a data file holds, from its names and headers.
 import type { DType } from "../../base/dtype.ts";
-import { type Entry, isObject } from "../../data/source.ts";
+import { isObject } from "../../base/untyped.ts";
+import type { Entry } from "../../data/source.ts";
 import { contentsOf, fieldNameOf, joinNames, type NameTree } from "../../runtime/files/contents.ts";
 import { keywords } from "../../syntax/lexer.ts";
 

@@ -1,7 +1,7 @@
 // The rule for each function that `std/` declares with no body.
 import { product } from "../../dims/dim.ts";
 import { lastAxis, normalize } from "../../ir/composites.ts";
-import { type Elementwise, elementwise } from "../../ir/elementwise.ts";
+import { elementwise, isElementwise } from "../../ir/elementwise.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import type { Emitter } from "../emitter.ts";
@@ -13,8 +13,6 @@ import { lying } from "./movement.ts";
 import { optimiserStep } from "./parameters.ts";
 import { placesKept } from "./reductions.ts";
 import type { Rule, Use } from "./use.ts";
-
-const isElementwise = (name: string): name is Elementwise => name in elementwise;
 
 /** Each of the IR's functions of one element is the library's function of the same name. */
 const elementFunctions = Object.keys(elementwise)

@@ -1,5 +1,5 @@
 // Model files, as an editor sees them. They are small, so each question reads them anew.
-import type { SourceFile, Span } from "../../base/source.ts";
+import { type SourceFile, type Span, textOf } from "../../base/source.ts";
 import { columnKey } from "../../data/table/table.ts";
 import { entriesOf } from "../../model/compose.ts";
 import { formatModelFile } from "../../model/syntax/format.ts";
@@ -7,7 +7,7 @@ import { type Token, tokenize } from "../../model/syntax/tokens.ts";
 import { showValue, type Value } from "../../model/syntax/tree.ts";
 import type { Completion, Completions, OutlineItem, SignatureHelp } from "../answers.ts";
 import type { EditorHost } from "../sources.ts";
-import { holds, type Language, textOf } from "../view.ts";
+import { holds, type Language } from "../view.ts";
 import { lineStartAt, newMarker, parametersIn, pathCompletions, wordAt } from "../words.ts";
 import { glossary } from "./glossary.ts";
 import { columnEntries, quotedAt } from "./tables.ts";

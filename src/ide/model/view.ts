@@ -1,6 +1,7 @@
 // The answers that come from a model file as it stands.
 import type { Diagnostic } from "../../base/diagnostic.ts";
-import type { SourceFile, Span } from "../../base/source.ts";
+import { type SourceFile, type Span, textOf } from "../../base/source.ts";
+import { listNames } from "../../base/spelling.ts";
 import type { Table } from "../../data/table/table.ts";
 import { CompileError } from "../../driver/errors.ts";
 import { entriesOf, gatherImports, substituteParams } from "../../model/compose.ts";
@@ -10,7 +11,7 @@ import type { Op, TypeShape } from "../../model/graph.ts";
 import { inferGraph } from "../../model/infer.ts";
 import type { Module } from "../../model/ir.ts";
 import { jobOf } from "../../model/job.ts";
-import { type Guide, Log, quoted } from "../../model/log.ts";
+import { type Guide, Log } from "../../model/log.ts";
 import { examine } from "../../model/pipeline.ts";
 import { readModel } from "../../model/read/model.ts";
 import { readProgram } from "../../model/read/program.ts";
@@ -19,7 +20,7 @@ import { namePattern } from "../../model/syntax/tokens.ts";
 import { type Block, type Line, type Program, showValue, type Value } from "../../model/syntax/tree.ts";
 import type { Hint, Hover } from "../answers.ts";
 import type { EditorHost } from "../sources.ts";
-import { holds, type Occurrence, occurrenceAt, textOf, type View } from "../view.ts";
+import { holds, type Occurrence, occurrenceAt, type View } from "../view.ts";
 import { glossary } from "./glossary.ts";
 import { columnFixes, isLarge, sampleOf, tableFileOf } from "./tables.ts";
 
@@ -231,7 +232,7 @@ export class ModelView implements View {
     const { otherwise } = field;
     const doc = [
       glossary.key.get(key.text),
-      names?.length && `The choices are ${quoted(names)}.`,
+      names?.length && `The choices are ${listNames(names)}.`,
       otherwise !== undefined && otherwise !== null && `The default is \`${otherwise}\`.`,
     ];
     return { span, code: textOf(span), doc: doc.filter(Boolean).join(" ") || undefined };

@@ -1,12 +1,11 @@
 // What to say of the thing that a name stands for: its kind, its declaration and its doc comment.
-import type { Span } from "../../base/source.ts";
+import { type Span, textOf } from "../../base/source.ts";
 import { type DocumentedItem, libraryReference } from "../../check/library/reference.ts";
 import type { Referent } from "../../check/observer.ts";
 import { showType } from "../../check/types/show.ts";
 import type { GenericValue } from "../../check/types/type.ts";
 import { librarySources } from "../../syntax/library.generated.ts";
 import type { NameKind } from "../answers.ts";
-import { textOf } from "../view.ts";
 import { nodesAt } from "./syntax.ts";
 
 export interface Description {
@@ -17,7 +16,7 @@ export interface Description {
 
 let reference: ReadonlyMap<string, DocumentedItem> | undefined;
 
-const placeKey = ({ file, start }: Span): string => `${file.path}:${start}`;
+export const placeKey = ({ file, start }: Span): string => `${file.path}:${start}`;
 
 /** By an item's name, or by the place of that name. */
 function documented(key: string): DocumentedItem | undefined {

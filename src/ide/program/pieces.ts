@@ -1,8 +1,7 @@
 // Cuts a file into the parts that are checked apart, and follows each part as edits move it.
-import type { SourceFile, Span } from "../../base/source.ts";
+import { type SourceFile, type Span, textOf } from "../../base/source.ts";
 import type * as ast from "../../syntax/ast.ts";
-import { textOf } from "../view.ts";
-import { functionsIn, parsed } from "./syntax.ts";
+import { extentOf, functionsIn, parsed } from "./syntax.ts";
 
 /** The text of one part, which need not be in one piece. Parts with the same key have the same tree. */
 export interface Pieces {
@@ -12,18 +11,13 @@ export interface Pieces {
 
 let brokenParts = 0;
 
-function piecesOf(spans: readonly Span[], shape = ""): Pieces {
+function piecesOf(spans: readonly Span[]): Pieces {
   const isBroken = spans.some(({ file, start, end }) =>
     parsed(file).diagnostics.some(({ span }) => start <= span.end && span.start <= end),
   );
   // How far the parser skips after an error depends on the text around it.
-  return { key: [isBroken ? brokenParts++ : shape, ...spans.map(textOf)].join("\0"), spans };
+  return { key: [isBroken ? brokenParts++ : "", ...spans.map(textOf)].join("\0"), spans };
 }
-
-const extentOf = (item: Exclude<ast.Item, ast.Import>): Span => ({
-  ...item.span,
-  start: (item.attributes[0] ?? item).span.start,
-});
 
 /** A `@stage` function's body runs wherever it is used, and so is a part of what it promises. */
 export const isStage = (item: ast.Item): boolean =>

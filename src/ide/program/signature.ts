@@ -1,8 +1,8 @@
 // The signature of the call that holds the cursor.
 
+import { textOf } from "../../base/source.ts";
 import type * as ast from "../../syntax/ast.ts";
 import type { SignatureHelp } from "../answers.ts";
-import { textOf } from "../view.ts";
 import { parametersIn } from "../words.ts";
 import { onOneLine } from "./describe.ts";
 import { type Application, calleeOf, isApplication, type Node, nodesAt } from "./syntax.ts";

@@ -1,11 +1,11 @@
 // Finding one's way about the syntax tree of a program.
-import type { SourceFile, Span } from "../../base/source.ts";
+import { type SourceFile, type Span, textOf } from "../../base/source.ts";
 import { namesBoundBy } from "../../check/expressions/patterns.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { Lexer, type Token } from "../../syntax/lexer.ts";
 import { type Parsed, parse } from "../../syntax/parser.ts";
 import type { NameKind, OutlineItem } from "../answers.ts";
-import { holds, textOf } from "../view.ts";
+import { holds } from "../view.ts";
 
 const parsedFiles = new WeakMap<SourceFile, Parsed>();
 
@@ -94,3 +94,9 @@ export function outlineOf(file: SourceFile): OutlineItem[] {
     }
   });
 }
+
+/** With its attributes. */
+export const extentOf = (item: ast.Item): Span => ({
+  ...item.span,
+  start: (item.kind === "import" ? item : (item.attributes[0] ?? item)).span.start,
+});

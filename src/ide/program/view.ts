@@ -1,6 +1,6 @@
 // The answers that come from a checked program as it stands.
-import type { Diagnostic } from "../../base/diagnostic.ts";
-import type { SourceFile, Span } from "../../base/source.ts";
+import { type Diagnostic, isError } from "../../base/diagnostic.ts";
+import { type SourceFile, type Span, textOf } from "../../base/source.ts";
 import type { Referent } from "../../check/observer.ts";
 import type { ParsedFile } from "../../check/program.ts";
 import { findItem } from "../../check/scope.ts";
@@ -8,8 +8,8 @@ import { showType } from "../../check/types/show.ts";
 import { isNothing, type Type } from "../../check/types/type.ts";
 import { floatWords } from "../../syntax/expressions.ts";
 import type { Hint, Hover } from "../answers.ts";
-import { holds, type Occurrence, occurrenceAt, textOf, type View } from "../view.ts";
-import { type Description, describe, originOf } from "./describe.ts";
+import { holds, type Occurrence, occurrenceAt, type View } from "../view.ts";
+import { type Description, describe, originOf, placeKey } from "./describe.ts";
 import type { IncrementalCheck } from "./incremental.ts";
 import { isStage } from "./pieces.ts";
 import { calleeIn } from "./signature.ts";
@@ -20,8 +20,6 @@ export interface Named extends Occurrence {
   /** Where the declaration is now. */
   readonly origin?: Span;
 }
-
-const symbolAt = ({ file, start }: Span): string => `${file.path}:${start}`;
 
 const isAnnotated = ({ file, end }: Span): boolean => /^\s*[?:]/.test(file.text.slice(end, end + 80));
 
@@ -62,14 +60,14 @@ export class ProgramView implements View {
     const promises = new Map<string, string>();
     for (const { span, referent } of recorded) {
       if (referent.kind === "method" && referent.promise)
-        promises.set(symbolAt(locate(span)), symbolAt(locate(referent.promise.span)));
+        promises.set(placeKey(locate(span)), placeKey(locate(referent.promise.span)));
     }
     const [fields, others] = [new Map<number, Named>(), new Map<number, Named>()];
     for (const { span: checkedAt, referent } of recorded) {
       if (checkedAt.file.path !== file.path) continue;
       const span = locate(checkedAt);
       const origin = this.originOf(file, textOf(span), referent);
-      const own = symbolAt(origin ?? span);
+      const own = placeKey(origin ?? span);
       const isDeclaration = origin?.file === file && origin.start === span.start;
       const named = { span, referent, origin, isDeclaration, symbol: promises.get(own) ?? own };
       (referent.kind === "field" ? fields : others).set(span.start, named);
@@ -182,7 +180,7 @@ export class ProgramView implements View {
   doubt(occurrence: Occurrence): Span | undefined {
     const named = this.files.includes(occurrence.span.file) ? this.namedLike(occurrence) : undefined;
     const name = textOf(occurrence.span);
-    const hasErrors = this.diagnostics().some(({ severity }) => severity === "error");
+    const hasErrors = this.diagnostics().some(isError);
     const isLocal = named?.referent.kind === "local" || named?.referent.kind === "generic";
     const home = isLocal ? nodesAt(occurrence.span.file, occurrence.span.start).at(-1) : undefined;
     for (const file of this.files) {

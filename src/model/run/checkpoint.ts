@@ -1,6 +1,8 @@
 // A checkpoint: one safetensors file with the state of training, and in its metadata what that state belongs to.
+
+import { isObject } from "../../base/untyped.ts";
 import { readSafetensors } from "../../data/safetensors.ts";
-import { DataError, type Entries, isObject } from "../../data/source.ts";
+import { DataError, type Entries } from "../../data/source.ts";
 import { type Backend, backendChoices, type Host } from "../../driver/host.ts";
 import { joinNames } from "../../runtime/files/contents.ts";
 import { naming, saveValue } from "../../runtime/files/index.ts";

@@ -1,5 +1,7 @@
 // `run_manifest.json`: what a run was, how it went, and all that prediction needs besides the weights.
-import { DataError, isObject } from "../../data/source.ts";
+
+import { isObject } from "../../base/untyped.ts";
+import { DataError } from "../../data/source.ts";
 import { tableSettings } from "../../data/table/settings.ts";
 import type { TableSettings } from "../../data/table/table.ts";
 import { version } from "../../driver/version.generated.ts";

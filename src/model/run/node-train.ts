@@ -1,10 +1,11 @@
 // One run from start to finish: the data, a checkpoint to go on from, the epochs, and the files that it leaves.
 
 import { createHash } from "node:crypto";
+import { bytesOf } from "../../base/bytes.ts";
 import { counted } from "../../base/counted.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
 import type { Span } from "../../base/source.ts";
-import { bytesOf, showNames } from "../../data/source.ts";
+import { showNames } from "../../data/source.ts";
 import { CompileError } from "../../driver/errors.ts";
 import { nodeHost as host } from "../../driver/node/host.ts";
 import { writeOut } from "../../driver/node/output.ts";
@@ -15,8 +16,6 @@ import { processIndex } from "../../runtime/world.ts";
 import { targetNames } from "../encode/encoding.ts";
 import { type Prepared, prepare } from "../encode/prepare.ts";
 import type { Job } from "../job.ts";
-import { plotLibrary } from "../report/node-library.ts";
-import { reportPage } from "../report/page.ts";
 import { fetched, isGpu, parameterCount, type Where } from "../train/compiled.ts";
 import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
 import { calmingAdvice, firstState, fitEpochs, type History, hasEnded, type State } from "../train/fit.ts";
@@ -28,6 +27,8 @@ import { outputsOf } from "./network.ts";
 import { withClaim } from "./node-claim.ts";
 import { type PlannedExport, planExports, usualExportNames, writeExports } from "./node-exports.ts";
 import { type RunFolder, runFiles } from "./node-folder.ts";
+import { plotLibrary } from "./report/node-library.ts";
+import { reportPage } from "./report/page.ts";
 
 export interface TrainSettings extends Where {
   readonly folder: RunFolder;

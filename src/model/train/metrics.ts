@@ -1,5 +1,6 @@
 // Scores a model's outputs against the right answers, in the target's own words and units.
 import { invariant } from "../../base/invariant.ts";
+import { sum } from "../../base/lists.ts";
 import { chosenClasses, unscaled } from "../encode/encoding.ts";
 import type { Prepared } from "../encode/prepare.ts";
 import { classesOf } from "../encode/target.ts";
@@ -48,8 +49,6 @@ export function outcomeOf({ job, encoding, targets }: Prepared, rows: Uint32Arra
   const rounded = series[0].actual.map((share) => Number(share > 0.5));
   return { series, confusion: confusionOf(["≤ 0.5", "> 0.5"], rounded, chosenClasses(outputs, 1, 2)) };
 }
-
-const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
 
 const mean = (values: readonly number[]) => sum(values) / values.length;
 

@@ -1,5 +1,6 @@
 // A trained network as an ONNX file. The numbers of fields and of types are those of `onnx.proto`.
 import { PbfWriter } from "pbf";
+import { bytesOf } from "../../base/bytes.ts";
 import { present } from "../../base/invariant.ts";
 import type { Activation } from "../graph.ts";
 import { type Job, type Layer, layersOf } from "../job.ts";
@@ -29,7 +30,7 @@ const tensorProto = (name: string, shape: readonly number[], data: Float32Array)
   ...repeated(1, shape.map(BigInt)),
   [2, BigInt(floatElement)],
   [8, name],
-  [9, new Uint8Array(data.buffer, data.byteOffset, data.byteLength)],
+  [9, bytesOf(data)],
 ];
 
 /** A matrix with any number of rows. */

@@ -4,17 +4,17 @@
 // When one differs they are run again, this time noting where every extent came from, and the sizes are inferred afresh.
 import { type Layout, leafTypes } from "../../abi/layout.ts";
 import type { Parameter, Requirement, Signature } from "../../abi/signature.ts";
+import { counted } from "../../base/counted.ts";
 import { ShapeError } from "../../base/shape-error.ts";
-import { isObject, isSize } from "../../data/source.ts";
+import { isObject, isSize } from "../../base/untyped.ts";
 import { asConstant, constant, type Dim, type DimName, DimOverflow, evaluate, variable } from "../../dims/dim.ts";
 import { isNatural } from "../../dims/proposition.ts";
 import { showDim, showName } from "../../dims/show.ts";
 import { usedAfterDonation } from "../error.ts";
-import type { StoredLeaf } from "../executable.ts";
 import { nameOfField } from "../files/contents.ts";
 import { showLayout } from "../files/load.ts";
 import { type Extent, Inference } from "../sizes.ts";
-import { fromHost, type StoredTensor } from "../storage.ts";
+import { fromHost, type StoredLeaf, type StoredTensor } from "../storage.ts";
 import { scalar } from "../value.ts";
 import { coerceIndices, coerceScalar, coerceTensor, describe, isStoredTensor } from "./coerce.ts";
 
@@ -133,7 +133,7 @@ export class Arguments {
     const { name, parameters } = this.signature;
     const names = parameters.map((parameter) => `\`${parameter.name}\``).join(", ");
     const takes = parameters.length === 0 ? "no arguments" : `${parameters.length} (${names})`;
-    return new ShapeError(`\`${name}\` was given ${count} argument${count === 1 ? "" : "s"}, but it takes ${takes}`);
+    return new ShapeError(`\`${name}\` was given ${counted(count, "argument")}, but it takes ${takes}`);
   }
 
   private parameter({ name, layout, defines }: Parameter): Flattener {

@@ -1,7 +1,16 @@
 // Turns what JavaScript passes for a tensor into one, where that loses nothing that the caller meant.
-import { arrayTypes, type DType, dtypes, elementCount, integerRanges, isFloat, isInteger } from "../../base/dtype.ts";
+import {
+  arrayTypes,
+  type DType,
+  dtypes,
+  elementCount,
+  integerRanges,
+  isFloat,
+  isInteger,
+  showSizes,
+} from "../../base/dtype.ts";
+import { isObject, isSize } from "../../base/untyped.ts";
 import { elementsFrom, valuesOf } from "../../data/elements.ts";
-import { isObject, isSize, showSizes } from "../../data/source.ts";
 import { Storage, type StoredTensor, storedTensor, toHost } from "../storage.ts";
 
 export const isStoredTensor = (value: unknown): value is StoredTensor =>

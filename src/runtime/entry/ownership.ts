@@ -1,5 +1,6 @@
 // `donate` and `place`: what a caller says about the memory of a call's arguments.
-import { isObject } from "../../data/source.ts";
+
+import { isObject } from "../../base/untyped.ts";
 import type { Wrap } from "../executable.ts";
 import type { Storage, StoredTensor } from "../storage.ts";
 import { coerceTensor, isStoredTensor } from "./coerce.ts";

@@ -1,8 +1,9 @@
 // The contents of a data file as a tree, whatever its format, for `load` to walk beside a layout.
 import { type DType, isFloat } from "../../base/dtype.ts";
+import { isObject } from "../../base/untyped.ts";
 import { elementsFrom, pouredEntry } from "../../data/elements.ts";
 import type { DataFile } from "../../data/open.ts";
-import { type Entries, type Entry, isObject } from "../../data/source.ts";
+import type { Entries, Entry } from "../../data/source.ts";
 import { entryAt } from "../../data/stored.ts";
 
 /** JSON and tables do not say what type their numbers have, so they give the wanted one if they can. */

@@ -1,14 +1,16 @@
 // Loading with no type to go by, and saving. Also where a file's fault gets the file's name.
 import { Gzip } from "fflate/browser";
+import { bytesOf } from "../../base/bytes.ts";
 import { type HostTensor, isFloat } from "../../base/dtype.ts";
 import type { Place } from "../../base/source.ts";
+import { isObject } from "../../base/untyped.ts";
 import { shortestDigits, valuesOf } from "../../data/elements.ts";
 import { impostorOf } from "../../data/impostors.ts";
 import { writeNpy } from "../../data/npy.ts";
 import { writeNpz } from "../../data/npz.ts";
 import { type FileSystem, openBytes, openData } from "../../data/open.ts";
 import { writeSafetensors } from "../../data/safetensors.ts";
-import { bytesOf, DataError, type Entries, type Entry, isObject, within } from "../../data/source.ts";
+import { DataError, type Entries, type Entry, within } from "../../data/source.ts";
 import { OutOfMemory, RuntimeError } from "../error.ts";
 import { isList, isTensor, type Value } from "../value.ts";
 import { contentsOf, joinNames, tiedTensor } from "./contents.ts";

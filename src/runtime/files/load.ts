@@ -1,9 +1,9 @@
 // Loads a file as a given type: matches its header against the layout, solves for the sizes that it decides, then reads.
-import { type Layout, leafTypes, type TensorType } from "../../abi/layout.ts";
-import { type DType, type Elements, integerRanges, isFloat, isInteger } from "../../base/dtype.ts";
+import { type Layout, leafTypes, type TensorType, unsized } from "../../abi/layout.ts";
+import { type DType, type Elements, integerRanges, isFloat, isInteger, showSizes } from "../../base/dtype.ts";
 import { converting } from "../../data/elements.ts";
 import { type FileSystem, openBytes, openData, plainBytes, textOf } from "../../data/open.ts";
-import { DataError, type Entry, type Pour, showNames, showSizes } from "../../data/source.ts";
+import { DataError, type Entry, type Pour, showNames } from "../../data/source.ts";
 import type { LoadSettings } from "../../data/table/settings.ts";
 import {
   asConstant,
@@ -252,8 +252,6 @@ class Match {
   }
 }
 
-const bareOf = (layout: Layout): Layout => (layout.kind === "sized" ? bareOf(layout.inner) : layout);
-
 /** With no `sizes`, only the header is wanted, and any size may be left open. */
 function matchFile(
   files: FileSystem,
@@ -262,7 +260,7 @@ function matchFile(
   sizes: ReadonlyMap<DimName, number> | undefined,
   { table, remark, guard }: LoadOptions,
 ): () => Leaf[] {
-  const bare = bareOf(layout);
+  const bare = unsized(layout);
   if (bare.kind === "text") {
     const source = plainBytes(openBytes(files, path));
     return () => [textOf(source)];

@@ -1,7 +1,7 @@
 // Tables for `load` and `save`. Nothing else in the runtime imports the table reader, so a build can leave it out.
-import { type DType, type HostTensor, isFloat, isStoredOnly } from "../../base/dtype.ts";
+import { type DType, elementCount, type HostTensor, isFloat, isStoredOnly, showSizes } from "../../base/dtype.ts";
 import { convert, elementsFrom, pouredEntry } from "../../data/elements.ts";
-import { type ByteSource, DataError, type Entry, showSizes } from "../../data/source.ts";
+import { type ByteSource, DataError, type Entry } from "../../data/source.ts";
 import { showText } from "../../data/table/cells.ts";
 import { parseTable } from "../../data/table/read.ts";
 import { type LoadSettings, loadSettings } from "../../data/table/settings.ts";
@@ -122,7 +122,7 @@ function entryOf(
 ): Entry {
   const dtype = isFloat(wanted) ? "f64" : wanted === "bool" ? wanted : "i64";
   const width = series.length;
-  const count = shape.reduce((product, size) => product * size, 1);
+  const count = elementCount(shape);
   const placeOf = (position: number) =>
     showCell(lines[first + Math.floor(position / width)], series[position % width].name);
   const entry = pouredEntry(dtype, shape, (take) => {

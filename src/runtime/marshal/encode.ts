@@ -14,8 +14,7 @@ import { decodeHalf } from "../../base/half.ts";
 import { invariant } from "../../base/invariant.ts";
 import type { Donation } from "../donation.ts";
 import { outOfMemory } from "../error.ts";
-import type { StoredLeaf } from "../executable.ts";
-import type { Storage } from "../storage.ts";
+import type { Storage, StoredLeaf } from "../storage.ts";
 import { isPoured, type Leaf, type PouredTensor } from "../value.ts";
 import type { Machine } from "./machine.ts";
 

@@ -1,6 +1,5 @@
 // What the engine computes: an expression of the language, with the types of its operands.
-import { type DType, elementCount } from "../../base/dtype.ts";
-import { showSizes } from "../../data/source.ts";
+import { type DType, elementCount, showSizes } from "../../base/dtype.ts";
 import type { GpuName } from "../../runtime/storage.ts";
 
 export type Device = "cpu" | GpuName;

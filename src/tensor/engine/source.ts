@@ -1,6 +1,6 @@
 // Takes the text of one function of the language through the checker and the passes, with no solver and no waiting.
 import type { Layout } from "../../abi/layout.ts";
-import type { Diagnostic } from "../../base/diagnostic.ts";
+import { type Diagnostic, isError } from "../../base/diagnostic.ts";
 import { InternalError } from "../../base/invariant.ts";
 import { checkFiles, parseFiles } from "../../check/program.ts";
 import { Session } from "../../check/session.ts";
@@ -36,7 +36,7 @@ function check(text: string, facts: Facts): { session: Session; program: Checked
   const readImport = () => undefined;
   const session = new Session(config, facts, { readImport });
   const program = checkFiles(session, parseFiles({ path: "<eager>", text }, readImport));
-  return { session, program, error: session.findings().find(({ severity }) => severity === "error") };
+  return { session, program, error: session.findings().find(isError) };
 }
 
 /** The type of a draft's body, or its first error. */

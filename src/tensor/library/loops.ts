@@ -2,7 +2,7 @@
 // kernel. The others call theirs once for each turn, so under `jit` they are unrolled.
 import { elementCount } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
-import { isSize } from "../../data/source.ts";
+import { isSize } from "../../base/untyped.ts";
 import { describe } from "../../runtime/entry/coerce.ts";
 import { mapRows } from "../jit.ts";
 import { mapNest } from "../nest.ts";

@@ -1,8 +1,9 @@
 // The operations on tensors whose JavaScript form is not just the language's: lists, tuples, slices and devices.
 
+import { bytesOf } from "../../base/bytes.ts";
 import { arrayTypes, dtypes, type Elements, elementCount, promote } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
-import { bytesOf, isSize } from "../../data/source.ts";
+import { isSize } from "../../base/untyped.ts";
 import { describe } from "../../runtime/entry/coerce.ts";
 import { Storage } from "../../runtime/storage.ts";
 import { viewOf } from "../apply.ts";

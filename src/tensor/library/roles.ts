@@ -3,13 +3,14 @@ import {
   type ComputeType,
   computeTypeOf,
   type DType,
+  elementCount,
   integerRanges,
   isFloat,
   isInteger,
   promote,
 } from "../../base/dtype.ts";
 import { ShapeError } from "../../base/shape-error.ts";
-import { isSize } from "../../data/source.ts";
+import { isSize } from "../../base/untyped.ts";
 import { coerceIndices, describe } from "../../runtime/entry/coerce.ts";
 import { type Device, resolveDevice } from "../devices.ts";
 import { isArrayLike, resolveDType } from "../elements.ts";
@@ -314,7 +315,7 @@ export const newShape = fixed((value, speller) => {
   const others = value.toSpliced(open, 1);
   if (!others.every(isSize)) return call.wrongShape("an array of sizes with at most one -1");
   const { numel } = call.operands[0];
-  const left = numel / others.reduce((count, each) => count * each, 1);
+  const left = numel / elementCount(others);
   return isSize(left) ? shape.spell(value.with(open, left), speller) : call.wrongShape(`a shape of ${numel} elements`);
 });
 

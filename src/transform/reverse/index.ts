@@ -1,6 +1,6 @@
 // Reverse mode: splits a block into a forward pass, and a backward pass that is linear in the results' cotangents.
 import type { Collective } from "../../abi/effect.ts";
-import type { Layout, LeafType } from "../../abi/layout.ts";
+import { holdsBox, type Layout, type LeafType } from "../../abi/layout.ts";
 import { InternalError, invariant, present } from "../../base/invariant.ts";
 import type { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
@@ -66,8 +66,6 @@ function reverseBlock(pass: Pass, block: Block, cotangents: Accumulators): Block
   b.span = outerSpan;
   return { ...block, instructions: rewritten.reverse().flat() };
 }
-
-const holdsBox = (type: LeafType): boolean => (type.kind === "sequence" ? holdsBox(type.element) : type.kind === "box");
 
 /** A cotangent from outside has its primal's type. This gives it the form that `cotangents.ts` describes. */
 function asCotangent(b: Builder, given: Value): Value {

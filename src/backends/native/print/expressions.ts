@@ -193,7 +193,6 @@ export class Expressions {
     sqrt: this.floatFunction("sqrt"),
     floor: this.floatFunction("floor"),
     ceil: this.floatFunction("ceil"),
-    truncate: this.floatFunction("truncate"),
     round: this.floatFunction("round"),
     and: infix("&"),
     or: infix("|"),

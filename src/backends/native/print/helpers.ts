@@ -1,14 +1,13 @@
 // The C functions behind the operations that C has no operator for. Each function here gives the name of one.
+
+import { indices, times } from "../../../base/lists.ts";
 import * as instructions from "./instructions.ts";
 import { bitsOf, bytesOf, elementBytes, type Prelude, type Variant, type Vector, withElement } from "./prelude.ts";
 
 const isFloat = ({ element }: Vector): boolean => element === "f32" || element === "f64";
 
-const eachLane = <Item>(lanes: number, write: (lane: number) => Item): Item[] =>
-  Array.from({ length: lanes }, (_, lane) => write(lane));
-
 const fromLanes = (prelude: Prelude, vector: Vector, write: (lane: number) => string): string =>
-  `(${prelude.type(vector)}){${eachLane(vector.lanes, write).join(", ")}}`;
+  `(${prelude.type(vector)}){${times(vector.lanes, write).join(", ")}}`;
 
 /** A helper whose parameters and result all have one type. */
 function uniform(
@@ -60,7 +59,6 @@ const libraryNames = {
   sqrt: "sqrt",
   floor: "floor",
   ceil: "ceil",
-  truncate: "trunc",
   round: "rint",
   multiplyAdd: "fma",
   abs: "fabs",
@@ -88,7 +86,7 @@ export function any(prelude: Prelude, mask: Vector): string {
     result: "_Bool",
     parameters: `${prelude.type(mask)} mask`,
     variants: instructions.anyLane(prelude, mask),
-    body: `return ${eachLane(mask.lanes, (lane) => `mask[${lane}]`).join(" | ")};`,
+    body: `return ${times(mask.lanes, (lane) => `mask[${lane}]`).join(" | ")};`,
   }));
 }
 
@@ -117,7 +115,7 @@ function narrowing(prelude: Prelude, from: Vector, to: Vector): Variant[] {
   if (isFloat(from) || isFloat(to) || stride <= 1) return [];
   const pieces = { element: to.element, lanes: to.lanes * stride };
   const operand = `(${prelude.type(pieces)})a`;
-  const picks = eachLane(to.lanes, (lane) => lane * stride);
+  const picks = times(to.lanes, (lane) => lane * stride);
   return [
     {
       when: `defined(__AVX2__) && !defined(${instructions.avx512}) && __GNUC__ >= 12`,
@@ -167,7 +165,7 @@ function storeByHalves(prelude: Prelude, vector: Vector): string {
   const lines = [`if (count == ${lanes}) { AT(${prelude.type(vector)}, to) = a; return; }`, `${element} *at = to;`];
   for (let half = lanes / 2; half > 1; half /= 2) {
     const pick = (picks: number[]) => `${shuffle(prelude, vector, picks)}(a, a)`;
-    const [low, rest] = [pick(eachLane(half, (lane) => lane)), pick(eachLane(lanes, (lane) => lane | half))];
+    const [low, rest] = [pick(indices(half)), pick(times(lanes, (lane) => lane | half))];
     lines.push(
       `if (count & ${half}) { AT(${prelude.type({ element, lanes: half })}, at) = ${low}; at += ${half}; a = ${rest}; }`,
     );
@@ -183,7 +181,7 @@ export function storeKnown(prelude: Prelude, vector: Vector, count: number): str
     for (let [first, lanes] = [0, vector.lanes]; first < count; lanes /= 2) {
       if (first + lanes > count) continue;
       const place = `(${vector.element} *)to + ${first}`;
-      const picks = eachLane(lanes, (lane) => first + lane);
+      const picks = times(lanes, (lane) => first + lane);
       const piece = prelude.type({ ...vector, lanes });
       stores.push(
         lanes === 1

@@ -1,5 +1,7 @@
 // The processor's own instructions for vector operations that C has no operator for, or that GCC would take apart.
 // They are reached through builtins, since including <immintrin.h> takes longer than compiling a small module.
+
+import { indices } from "../../../base/lists.ts";
 import { bytesOf, type Element, elementBytes, type Prelude, type Variant, type Vector } from "./prelude.ts";
 
 const x86 = (feature: string, builtin: string, write: (callee: string) => string): Variant => ({
@@ -70,7 +72,6 @@ const roundings = {
   round: { mode: 8, instruction: "frintn" },
   floor: { mode: 9, instruction: "frintm" },
   ceil: { mode: 10, instruction: "frintp" },
-  truncate: { mode: 11, instruction: "frintz" },
 } as const;
 
 export function rounding(vector: Vector, name: keyof typeof roundings): Variant[] {
@@ -100,7 +101,7 @@ const firstLanes = "(1u << count) - 1";
 const laneMask = (prelude: Prelude, vector: Vector): string => {
   const element = isWide(vector) ? "i64" : "i32";
   const type = prelude.type({ element, lanes: vector.lanes });
-  return `(${type})((${type}){${Array.from({ length: vector.lanes }, (_, lane) => lane).join(", ")}} < (${element})count)`;
+  return `(${type})((${type}){${indices(vector.lanes).join(", ")}} < (${element})count)`;
 };
 
 /** The name of an AVX-512 move, and the type that its builtin takes. */

@@ -1,6 +1,7 @@
 // Encodes loop IR expressions. What Wasm has no instruction for is rewritten in terms of what it has.
 import { arrayTypes } from "../../../base/dtype.ts";
 import { present, unreachable } from "../../../base/invariant.ts";
+import { indices } from "../../../base/lists.ts";
 import * as e from "../../../codegen/loop/expression.ts";
 import type { Access, Expression, Operator, Stored, Type } from "../../../codegen/loop/ir.ts";
 import { addressOf } from "./address.ts";
@@ -27,8 +28,6 @@ import {
 type Operation = Extract<Expression, { kind: "operator" }>;
 
 const vectorBytes = 16;
-
-export const range = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
 
 /** Writes the instructions that leave the value on the stack. */
 export function push(body: Body, x: Expression): void {
@@ -90,7 +89,7 @@ function bytesOf(type: NumberType, values: readonly (number | bigint)[]): Uint8A
 
 function pushLanes(body: Body, type: Type, valueAt: (lane: number) => number | bigint): void {
   const held = laneTypeOf(type);
-  const values = range(vectorBytes / byteWidths[held]).map(valueAt);
+  const values = indices(vectorBytes / byteWidths[held]).map(valueAt);
   body.emit(op["v128.const"]);
   body.bytes.raw(bytesOf(held, type.scalar === "bool" ? values.map((value) => -value) : values));
 }
@@ -108,7 +107,7 @@ function pushConstant(body: Body, type: Type, value: number | bigint): void {
 
 /** Gathers pieces of `width` bytes from the two vectors on the stack, and repeats them to fill the register. */
 export function gather(body: Body, width: number, starts: readonly number[]): void {
-  body.shuffleBytes(range(vectorBytes).map((at) => starts[Math.floor(at / width) % starts.length] + (at % width)));
+  body.shuffleBytes(indices(vectorBytes).map((at) => starts[Math.floor(at / width) % starts.length] + (at % width)));
 }
 
 function pushShuffle(body: Body, operands: readonly Expression[], picks: readonly number[]): void {
@@ -219,7 +218,7 @@ function pushConversion(body: Body, { type, operands: [x] }: Operation): void {
   else if (from === "i64" && to === "i32") pushLowHalves(body, x);
   else {
     const held = hold(body, x);
-    push(body, e.build(range(type.lanes).map((lane) => e.convert(e.lane(held, lane), type.scalar))));
+    push(body, e.build(indices(type.lanes).map((lane) => e.convert(e.lane(held, lane), type.scalar))));
   }
 }
 

@@ -1,11 +1,12 @@
 // Encodes loop IR statements.
 import { InternalError, present, unreachable } from "../../../base/invariant.ts";
+import { indices } from "../../../base/lists.ts";
 import * as e from "../../../codegen/loop/expression.ts";
 import type { Access, Expression, Statement } from "../../../codegen/loop/ir.ts";
 import { operandAddress } from "../layout.ts";
 import { addressOf } from "./address.ts";
 import type { Body } from "./body.ts";
-import { apply, gather, hold, push, range } from "./expression.ts";
+import { apply, gather, hold, push } from "./expression.ts";
 import { byteWidths, laneTypeOf, numberTypeOf, op, storeLane, stores } from "./opcodes.ts";
 
 type StatementOf<Kind> = Extract<Statement, { kind: Kind }>;
@@ -126,7 +127,7 @@ function writeStore(body: Body, access: Access, value: Expression): void {
     for (const operand of operands) push(body, operand);
     if (width < laneWidth) {
       push(body, operands[1]);
-      const starts = range(lanes).map((lane) => lane * laneWidth);
+      const starts = indices(lanes).map((lane) => lane * laneWidth);
       gather(body, width, starts);
     }
     if (width * lanes in storeLane) body.emit(storeLane[width * lanes], 0, displacement, 0);

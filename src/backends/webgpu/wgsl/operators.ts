@@ -73,7 +73,6 @@ const forms: Record<Lanewise, Forms> = {
   sqrt: ofFloats("sqrt"),
   floor: ofFloats("floor"),
   ceil: ofFloats("ceil"),
-  truncate: ofFloats("truncate", "trunc"),
   round: ofFloats("round"),
   and: infix("&", "bool", "i32", "i64"),
   or: infix("|", "bool", "i32", "i64"),

@@ -13,10 +13,10 @@ import {
   keymap,
   lineNumbers,
 } from "@codemirror/view";
-import { Compiler, Refresher } from "../page/compiler.ts";
-import { element, withCode } from "../page/dom.ts";
-import { detailsOf, listProblems, type ProblemActions, showVerdict, summarise } from "../page/problems.ts";
-import type { Problem } from "../worker/editing.ts";
+import type { Problem } from "../../worker/editing.ts";
+import { Compiler, Refresher } from "../compiler.ts";
+import { element, withCode } from "../dom.ts";
+import { detailsOf, listProblems, type ProblemActions, showVerdict, summarise } from "../problems.ts";
 import { assistance } from "./assistance.ts";
 import { difference, samePlace } from "./difference.ts";
 import { colours, indentation, quoinLanguage } from "./language.ts";

@@ -2,8 +2,8 @@
 // The style sheet draws them from an attribute: browsers merge an element into the text when they edit around it.
 import { StateEffect, StateField, type Text } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView } from "@codemirror/view";
-import type { Hint } from "../../src/ide/index.ts";
-import type { Analysis, Problem } from "../worker/editing.ts";
+import type { Hint } from "../../../src/ide/index.ts";
+import type { Analysis, Problem } from "../../worker/editing.ts";
 
 const nameBefore = (offset: number, doc: Text): string =>
   /[\p{L}\p{M}\p{N}_]*$/u.exec(doc.sliceString(Math.max(0, offset - 80), offset))?.[0] ?? "";

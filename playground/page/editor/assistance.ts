@@ -2,8 +2,8 @@
 import { autocompletion, type CompletionContext, type CompletionResult } from "@codemirror/autocomplete";
 import type { Extension } from "@codemirror/state";
 import { type EditorView, hoverTooltip, type Tooltip } from "@codemirror/view";
-import type { Compiler } from "../page/compiler.ts";
-import { element, markdown } from "../page/dom.ts";
+import type { Compiler } from "../compiler.ts";
+import { element, markdown } from "../dom.ts";
 
 const card = (code: string | undefined, doc: string | undefined): HTMLElement =>
   element("div", "card", code ? element("pre", "", code) : "", ...markdown(doc ?? ""));

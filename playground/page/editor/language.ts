@@ -1,7 +1,7 @@
 // Colours and indentation for Quoin, from the compiler's own lexer.
 import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { tags } from "@lezer/highlight";
-import { isKeyword, Lexer, type Token } from "../../src/syntax/lexer.ts";
+import { isKeyword, Lexer, type Token } from "../../../src/syntax/lexer.ts";
 
 export const indentation = "    ";
 

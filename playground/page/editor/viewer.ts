@@ -4,7 +4,7 @@ import { c, clike, cpp } from "@codemirror/legacy-modes/mode/clike";
 import { search, searchKeymap } from "@codemirror/search";
 import { EditorState } from "@codemirror/state";
 import { EditorView, keymap } from "@codemirror/view";
-import type { ListingName } from "../worker/listings.ts";
+import type { ListingName } from "../../worker/listings.ts";
 import { difference } from "./difference.ts";
 import { colours, quoinLanguage } from "./language.ts";
 

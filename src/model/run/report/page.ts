@@ -1,9 +1,10 @@
 // `report.html`: one page that needs nothing else, and shows how a run went.
-import { counted } from "../../base/counted.ts";
-import type { Feature } from "../encode/encoding.ts";
-import type { Manifest } from "../run/manifest.ts";
-import { showMetric, showNumber } from "../run/summary.ts";
-import type { Outcome, Series } from "../train/metrics.ts";
+import { counted } from "../../../base/counted.ts";
+import { sum } from "../../../base/lists.ts";
+import type { Feature } from "../../encode/encoding.ts";
+import type { Outcome, Series } from "../../train/metrics.ts";
+import type { Manifest } from "../manifest.ts";
+import { showMetric, showNumber } from "../summary.ts";
 import { type Chart, script, style } from "./assets.ts";
 import { html, Markup } from "./markup.ts";
 
@@ -66,8 +67,6 @@ function lossCurves({ history: { train, test, kept }, recipe, rows }: Manifest):
   );
 }
 
-const total = (counts: readonly number[]) => counts.reduce((sum, count) => sum + count, 0);
-
 function confusionMatrix({ classes, counts }: Confusion): Markup {
   if (classes.length > maxMatrixClasses) {
     const mistakes = counts
@@ -87,7 +86,7 @@ function confusionMatrix({ classes, counts }: Confusion): Markup {
     return html`<td class="${share > 0.65 && "strong"}" style="background: ${colour}">${count}</td>`;
   };
   const rows = counts.map((row, actual) => {
-    const cells = row.map((count, chosen) => cell(count, count / total(row), chosen === actual));
+    const cells = row.map((count, chosen) => cell(count, count / sum(row), chosen === actual));
     return html`<tr><th scope="row">${label(classes[actual])}</th>${cells}</tr>\n`;
   });
   const head = classes.map(
@@ -105,9 +104,9 @@ function classScores({ classes, counts }: Confusion): Markup {
   const share = (part: number, whole: number) => (whole > 0 ? showMetric("accuracy", part / whole) : "–");
   const rows = counts.map((row, label) => [
     classes[label],
-    total(row),
-    share(row[label], total(counts.map((other) => other[label]))),
-    share(row[label], total(row)),
+    sum(row),
+    share(row[label], sum(counts.map((other) => other[label]))),
+    share(row[label], sum(row)),
   ]);
   const caption = "Precision is how often a predicted class is right; recall, how often a true class is found.";
   return section("Classes", caption, table("numbers", ["class", "rows", "precision", "recall"], rows));
