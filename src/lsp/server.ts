@@ -8,6 +8,7 @@ import { version } from "../driver/version.generated.ts";
 import { type FolderEntry, Workspace } from "../ide/index.ts";
 import { completionsOf, diagnosticOf, editsTo, hintOf, hoverOf, signatureOf, symbolOf, triggers } from "./answers.ts";
 import { Addresses, offsetIn, pathOnDisk, rangeOf, textEditOf } from "./documents.ts";
+import { connect } from "./lifetime.ts";
 import { Publisher } from "./publisher.ts";
 
 const capabilities: lsp.ServerCapabilities = {
@@ -39,7 +40,7 @@ function listFolder(path: string): FolderEntry[] {
 
 /** Serves until the editor says to exit, or closes standard input. */
 export function serve(settings: CheckSettings): void {
-  const connection = lsp.createConnection(process.stdin, process.stdout);
+  const connection = connect();
   const documents = new lsp.TextDocuments(TextDocument);
   const workspace = new Workspace({ ...nodeHost, listFolder }, settings);
   const addresses = new Addresses();

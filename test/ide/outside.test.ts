@@ -140,6 +140,7 @@ test("the server answers every kind of question, with non-ASCII names and CRLF",
   expect(server.after("main.qn", edits)).toBe(main.replace("; let", ";\r\n    let"));
 
   expect(await server.connection.sendRequest("shutdown")).toBeNull();
+  await expect(ask("hover", "größe;")).rejects.toMatchObject({ code: lsp.ErrorCodes.InvalidRequest });
   await server.connection.sendNotification("exit");
   expect(await once(server.child, "exit")).toEqual([0, null]);
 });
