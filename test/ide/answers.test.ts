@@ -64,11 +64,22 @@ test.each([
   ["print(sum(x, ax‸is=0));", "axis?", expect.stringContaining("The sum, or 0")],
   ["print(p.si‸ze());", "fn size(self) -> Int", "Here it gives `i64`."],
   ["let q: Den‸se<4, 2> = p;", expect.stringMatching(/^type Dense<In, Out> is \{/), "A layer."],
+  ["let y: ‸f32[B, 4] = x;", "f32", expect.stringContaining("32-bit float")],
+  ["let y: Ten‸sor<Float32, [B, 4]> = x;", "Tensor<Element, Shape>", expect.stringContaining("one type")],
+  ["let y: Tensor<Flo‸at32, [B, 4]> = x;", "type Float32 is f32", expect.stringContaining("32-bit float")],
+  ["let y: ind‸ex<4>[4] = arange(4);", "index<N>", expect.stringContaining("`0..N`")],
+  ["print(B as In‸t);", "type Int is i64", expect.stringContaining("64-bit integer")],
+  ["print(zeros([2], dtype=b‸f16));", "bf16", expect.stringContaining("computed on as `f32`")],
+  ["let index = 1.0; print(ind‸ex);", "let index: f32", undefined],
   ["print(zeros([‸B]));", "B", "A dimension."],
   ["print(x ‸@ p.weight.transpose());", "f32[B, 2]", undefined],
 ])("hover on %s", async (line, code, doc) => {
   const hover = await inBody(line).hover();
   expect([hover?.code, hover?.doc]).toEqual([code, doc]);
+});
+
+test.each(["fn f<T: I‸nt>(x: T) {}", "fn f<T>(x: T) where T: I‸nt {}"])("hover on the bound in %s", async (text) => {
+  expect((await editor(text).hover())?.code).toBe("T: Int");
 });
 
 describe.each([

@@ -19,6 +19,7 @@ import { showAxes } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { keywords } from "../../syntax/lexer.ts";
 import type { Completion, NameKind } from "../answers.ts";
+import { describeBuiltIn } from "./built-in-types.ts";
 import { describe, onOneLine } from "./describe.ts";
 import type { Probe } from "./record.ts";
 import { calleeIn } from "./signature.ts";
@@ -178,7 +179,8 @@ class Completer {
       const [own, others] = [false, true].map((wanted) =>
         this.items(this.names, (entry, name) => suits(entry) && isOfLibrary(entry, name) === wanted),
       );
-      return [...own, ...words("type", use.builtIn), ...others];
+      const builtIn = words("type", use.builtIn).map((word) => ({ ...word, doc: describeBuiltIn(word.label)?.doc }));
+      return [...own, ...builtIn, ...others];
     }
     // A type starts a record's literal, and a call of one of its functions.
     return [...this.items(this.names, (entry) => entry.kind !== "protocol"), ...keywordCompletions];

@@ -9,6 +9,8 @@ import { isNothing, type Type } from "../../check/types/type.ts";
 import { floatWords } from "../../syntax/expressions.ts";
 import type { Hint, Hover } from "../answers.ts";
 import { holds, type Occurrence, occurrenceAt, type View } from "../view.ts";
+import { wordAt } from "../words.ts";
+import { describeBuiltIn } from "./built-in-types.ts";
 import { type Description, describe, originOf, placeKey } from "./describe.ts";
 import type { IncrementalCheck } from "./incremental.ts";
 import { isStage } from "./pieces.ts";
@@ -26,6 +28,13 @@ const isAnnotated = ({ file, end }: Span): boolean => /^\s*[?:]/.test(file.text.
 /** Whether a chain of methods goes on in the next line. */
 const breaksChain = ({ file, end }: Span): boolean =>
   /^[ \t]*((#|\/\/).*)?\r?\n\s*\.[\p{L}_]/u.test(file.text.slice(end, end + 400));
+
+/** For a word that names nothing that the program declares. A type may be written as a value, as in `dtype=f64`. */
+function hoverOnBuiltIn(word: Span, node: Node, parent: Node | undefined): Hover | undefined {
+  if (!["named", "tensor", "name"].includes(node.kind ?? "") || node.span.start !== word.start) return undefined;
+  const found = describeBuiltIn(textOf(word), parent !== undefined && ("bounds" in parent || parent.kind === "bound"));
+  return found && { span: word, code: found.code, doc: found.doc };
+}
 
 export class ProgramView implements View {
   readonly files: readonly SourceFile[];
@@ -132,9 +141,11 @@ export class ProgramView implements View {
       const here = result && !isNothing(result) ? `Here it gives \`${showType(result)}\`.` : undefined;
       return { span, code, doc: [here, doc].filter(Boolean).join("\n\n") || undefined };
     }
+    if (parsed(file).module.comments.some((comment) => holds(comment, offset))) return undefined;
     const node = nodes.find(({ kind }) => kind !== undefined);
-    const isInComment = parsed(file).module.comments.some((comment) => holds(comment, offset));
-    const type = node && node.kind !== "block" && !isInComment ? this.typeOf(node) : undefined;
+    const onType = node && hoverOnBuiltIn(wordAt(file, offset), node, nodes[nodes.indexOf(node) + 1]);
+    if (onType) return onType;
+    const type = node && node.kind !== "block" ? this.typeOf(node) : undefined;
     return node && type && !isNothing(type) ? { span: node.span, code: showType(type) } : undefined;
   }
 
