@@ -7,6 +7,7 @@ import { concat, einsum, movement, stack } from "./library/movement.ts";
 import { losses, operations } from "./library/operations.ts";
 import { optimisers } from "./library/optimizers.ts";
 import { processes } from "./library/processes.ts";
+import { selections } from "./library/selections.ts";
 import { Tensor, tensor } from "./tensor.ts";
 import { copy, fill } from "./writes.ts";
 
@@ -22,6 +23,7 @@ const { map, each, fold, scan, batches, tabulate, iterate, iterateUntil } = loop
 export const methods = {
   ...operations,
   ...movement,
+  ...selections,
   ...losses,
   ...{ map, each, fold, scan, batches },
   ...{ backward, copy, fill },

@@ -23,7 +23,7 @@ async function home(value: unknown): Promise<unknown> {
 const numbers = async (x: q.Tensor) => Array.from<number | bigint, number>(await x.read(), Number);
 
 /** The value of a call on a device, and the gradients that it leaves in its operands. */
-function outcome(expression: string, device: q.Device): q.Tensor[] {
+async function outcome(expression: string, device: q.Device): Promise<q.Tensor[]> {
   const names = Object.keys(operands).filter((name) => new RegExp(`\\b${name}\\b`).test(expression));
   const given = names.map((name) => evaluate(`${name}.to("${device}")`)).filter((x) => x instanceof q.Tensor);
   for (const x of given) x.requiresGrad = x.dtype === "f32";
@@ -34,7 +34,7 @@ function outcome(expression: string, device: q.Device): q.Tensor[] {
     .replace(/^(q\.(zeros|ones|full|eye|linspace|arange|uniform|normal|randint|permutation)\(.*)\)$/, (_, call) =>
       call.endsWith("}") ? `${call.slice(0, -1)}, device: "${device}" })` : `${call}, { device: "${device}" })`,
     );
-  const results: q.Tensor[] = [new Function("q", ...names, `return ${placed};`)(q, ...given)].flat();
+  const results: q.Tensor[] = [await new Function("q", ...names, `return ${placed};`)(q, ...given)].flat();
   if (results[0].requiresGrad) results[0].backward(q.normal(q.key(0), results[0].shape).to(device));
   return [...results, ...given.filter(({ hasGrad }) => hasGrad).map(({ grad }) => grad)];
 }
@@ -67,16 +67,15 @@ for (const { device, title, isThere } of devices) {
     beforeAll(() => (device === "cuda" ? useCuda() : undefined));
     const sample = () => new q.Tensor([1, 2, 3, 4, 5, 6], [2, 3], device, "f32");
 
-    const mustWait = /\b(filter|unique|iterateUntil)\(/;
-    const tried = calls.filter(({ eager }) => isWholeOnGpus || /^(v\.filter|q\.vjp|q\.arange)/.test(eager));
+    const tried = calls.filter(({ eager }) => isWholeOnGpus || /^(v\.filter|\w+\.unique|q\.vjp|q\.arange)/.test(eager));
     test.each(tried.map(({ eager }) => eager))("%s, and its gradients", async (expression) => {
-      if (device === "webgpu" && mustWait.test(expression)) {
-        expect(() => outcome(expression, device)).toThrow(q.DeviceError);
+      if (device === "webgpu" && expression.includes("iterateUntil(")) {
+        await expect(outcome(expression, device)).rejects.toThrow(q.DeviceError);
         return;
       }
-      const found = outcome(expression, device);
+      const found = await outcome(expression, device);
       expect(found.map((x) => x.device)).toEqual(found.map(() => device));
-      agree(await home(found), outcome(expression, "cpu"), expression, 1e-4);
+      agree(await home(found), await outcome(expression, "cpu"), expression, 1e-4);
     });
 
     test("a write reaches views and no copy, and a read sees no later write", async () => {
@@ -102,6 +101,20 @@ for (const { device, title, isThere } of devices) {
       const w = q.tensor([1, 2], { requiresGrad: true });
       w.to(device).mul(3).backward();
       expect([w.grad.device, await numbers(w.grad)]).toEqual(["cpu", [3, 3]]);
+    });
+
+    test("`filter` takes its operands as they are at the call, and says when it must be awaited", async () => {
+      const [a, keep] = [sample(), q.tensor([false, true], { device })];
+      const rows = a.filter(keep);
+      a.fill(0);
+      keep.fill(true);
+      if (device === "webgpu") expect(() => rows.sum()).toThrow(/`filter` gives a promise on `webgpu`/);
+      expect([(await rows).shape, await numbers(await rows)]).toEqual([
+        [1, 3],
+        [4, 5, 6],
+      ]);
+      expect(() => a.filter(q.tensor([true, true]))).toThrow(q.DeviceError);
+      expect(() => a.filter(q.ones([2], { device }))).toThrow(/`filter` of f32\[2, 3\], f32\[2\]/);
     });
 
     test("an index is checked, even one that only the device knows", async () => {

@@ -165,17 +165,8 @@ function fewRows(table: Tensor, given: unknown): Tensor | undefined {
   return typed(Storage.of(table.dtype, rows), kindOf(table.dtype, [...ids.shape, ...inner], "cpu"));
 }
 
-const gather: Single = (self, ...rest) =>
+export const gather: Single = (self, ...rest) =>
   (self instanceof Tensor && rest.length === 1 && fewRows(self, rest[0])) || lookUp(self, ...rest);
-
-const places = define("filter", {
-  parameters: { x, keep: x },
-  body: ({ x, keep }, _, { operands }) =>
-    operands[0].rank > 0 ? `filter(arange($a0_0) as i64, ${keep})` : `filter(${x}, ${keep})`,
-});
-
-/** The rows are gathered by a second operation, which has a derivative since its sizes are known. */
-const filter = (self: unknown, keep: unknown): Tensor => gather(self, places(self, keep));
 
 /** Always new memory. */
 function to(self: unknown, target: unknown): Tensor {
@@ -191,7 +182,8 @@ function to(self: unknown, target: unknown): Tensor {
   return device === "cpu" && tensor.device === "cpu" ? convert(tensor, tensor.dtype) : transfer(tensor, device);
 }
 
-const withPlaces: Operation["body"] = (_, call) => `{ let (values, places) = ${call()}; (values, places as i64) }`;
+export const withPlaces: Operation["body"] = (_, call) =>
+  `{ let (values, places) = ${call()}; (values, places as i64) }`;
 
 export const movement = {
   concat,
@@ -199,15 +191,10 @@ export const movement = {
   squeeze,
   slice,
   gather,
-  filter,
   to,
   chunk,
   topK: defineSeveral("topK", {
     parameters: { x, k: size },
-    body: withPlaces,
-  }),
-  unique: defineSeveral("unique", {
-    parameters: { x },
     body: withPlaces,
   }),
   batchNormTrain: defineSeveral("batchNormTrain", {

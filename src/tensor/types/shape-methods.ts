@@ -193,13 +193,13 @@ export interface ShapeMethods {
     this: T,
     k: K & Check<Outcome>,
   ): [values: Tensor<Settled<Outcome>, DTypeOf<T>>, indices: Tensor<Settled<Outcome>, "i64">];
-  /** The rows for which `keep` is true. */
+  /** The rows for which `keep` is true. On `webgpu`, `await` the result. */
   filter<
     T extends Tensor,
     Keep extends Tensor,
     Outcome = Expect<"keep", ShapeOf<Keep>, [SizeAt<ShapeOf<T>, 0>], WithSize<ShapeOf<T>, 0, number>>,
   >(this: T, keep: Keep & Check<Outcome>): Tensor<Settled<Outcome>, DTypeOf<T>>;
-  /** The distinct values of a vector in rising order, and each element's place among them. */
+  /** The distinct values of a vector in rising order, and each element's place among them. On `webgpu`, `await` them. */
   unique<T extends Tensor>(
     this: T & Check<Expect<"x", ShapeOf<T>, [number], []>>,
   ): [values: Tensor<[number], DTypeOf<T>>, places: Tensor<ShapeOf<T>, "i64">];
