@@ -7,7 +7,8 @@ import { showType } from "../check/types/show.ts";
 import { containing } from "../check/types/substitute.ts";
 import { type GenericValue, plain } from "../check/types/type.ts";
 import { add, asConstant, constant, type Dim, DimOverflow, substitute, subtract, variable } from "../dims/dim.ts";
-import { relationHolds } from "../dims/proposition.ts";
+import { progressionOf, showProgression } from "../dims/progression.ts";
+import { and, mapDims, relationHolds, variablesIn } from "../dims/proposition.ts";
 import { showDim, showName } from "../dims/show.ts";
 import { checkParameterNames, definitionOf } from "../driver/call.ts";
 import { type Checked, checkSource } from "../driver/check.ts";
@@ -19,6 +20,7 @@ import { lower, reporting } from "../driver/pipeline.ts";
 import { asWholes } from "../elaborate/multiples.ts";
 import { type CheckFlags, checkSettings } from "./options.ts";
 import { exitStatus, reportDiagnostics } from "./report.ts";
+import { isModelFile } from "./sources.ts";
 
 interface ShapesFlags extends CheckFlags {
   readonly entry?: string;
@@ -54,6 +56,22 @@ function standIns({ generics }: FunctionDefinition): Map<string, GenericValue> {
   return fixed;
 }
 
+/** For each size that is still open and has requirements: the values that those on it alone leave, and the others. */
+function acceptedSizes({ requirements }: FunctionDefinition, filled: (dim: Dim) => Dim): string[] {
+  const clauses = requirements.map(({ claim, text }) => {
+    const open = mapDims(claim, filled);
+    return { claim: open, text, names: variablesIn(open) };
+  });
+  return [...new Set(clauses.flatMap(({ names }) => [...names]))].flatMap((name) => {
+    const about = clauses.filter(({ names }) => names.has(name));
+    const own = about.filter(({ names }) => names.size === 1);
+    const values = own.length > 0 && progressionOf(and(...own.map(({ claim }) => claim)), name);
+    if (!values) return [];
+    const others = new Set(about.filter(({ names }) => names.size > 1).map(({ text }) => text));
+    return `${showName(name)} = ${showProgression(values)}${others.size > 0 ? ` if ${[...others].join(" and ")}` : ""}`;
+  });
+}
+
 function entryRows(program: CheckedProgram, name: string, given: TextParameters): Row[] {
   const definition = definitionOf({ program }, name);
   checkParameterNames(definition, given);
@@ -86,6 +104,7 @@ function entryRows(program: CheckedProgram, name: string, given: TextParameters)
       definition.parameters.map(({ binding }) => `${binding.name}: ${showType(binding.type)}`),
     ),
     ...section("where", [...new Set(definition.requirements.map(({ text }) => text))]),
+    ...section("accepts", acceptedSizes(definition, filled)),
     ["returns", showType(definition.result)],
     ...section(
       "parameters",
@@ -99,7 +118,24 @@ function entryRows(program: CheckedProgram, name: string, given: TextParameters)
   ];
 }
 
+async function showLayers(file: SourceFile, { entry, param = new Map() }: ShapesFlags): Promise<number> {
+  if (entry !== undefined)
+    throw new UsageError("`--entry` is for programs; `quoin compile --target quoin` writes a model file as one");
+  const { examine } = await import("../model/pipeline.ts");
+  const { diagnostics, module } = examine(nodeHost, file, param);
+  reportDiagnostics(diagnostics);
+  const rows = module?.graphs.flatMap(({ name, ops }) =>
+    ops.map(({ span, outType }, position): Row => {
+      const layer = span.file.text.slice(span.start, span.end);
+      return [position === 0 ? name : "", `${layer}: ${outType}`];
+    }),
+  );
+  nodeHost.stdout(table(rows ?? []));
+  return module ? exitStatus.success : exitStatus.program;
+}
+
 export async function shapesCommand(path: string, flags: ShapesFlags): Promise<number> {
+  if (isModelFile(path)) return showLayers(readSourceFile(path), flags);
   const { entry, param } = flags;
   if (entry === undefined && param) throw new UsageError("`--param` needs `--entry`");
   const file = readSourceFile(path);

@@ -154,16 +154,33 @@ fn forward<B, D, L>(layers: [Layer<D>; L], x: f32[B, D]) -> f32[B, D] where B >=
     h
 }
 fn outer<M, N>(a: f32[M], b: f32[N]) -> f32[M, N] = a.unsqueeze(1) * b + 1.0
-fn doubled<D, L>(layers: [Layer<D>; L]) -> [Layer<D>; L] = tree_map(|w| w * 2.0, layers)`;
+fn doubled<D, L>(layers: [Layer<D>; L]) -> [Layer<D>; L] = tree_map(|w| w * 2.0, layers)
+fn image<H, W, C>(x: f32[H, W, C]) where H % 4 == 0, H >= 3, (W - 4) / 2 == 12, C % 3 == 1, C <= 1000000 {}
+fn heads<D, H>(x: f32[D], y: f32[H]) where H >= 1, D % H == 0, D >= 1 {}
+fn irregular<M, N>(x: f32[M, N]) where M != 70000, N % 4 != 0 {}`;
   const shapes = (line: string) => quoin(folderWith({ "f.qn": text }), `shapes f.qn ${line}`);
 
   test("lists bindings", () => expect(shapes("").stdout).toMatch(/^3:13 +h: f32\[B, D\]$/m));
 
   test("gives an entry's requirements and costs as formulas", () => {
     expect(shapes("--entry forward").stdout).toMatch(
-      /where +B >= 1\n.*\nparameters +layers: D \* D \* L\nFLOPs +2 \* B \* D \* D \* L\n/,
+      /where +B >= 1\naccepts +B = 1, 2, 3, …\n.*\nparameters +layers: D \* D \* L\nFLOPs +2 \* B \* D \* D \* L\n/,
     );
     expect(shapes("--entry doubled").stdout).toMatch(/FLOPs +D \* D \* L\n/);
+  });
+
+  test("solves requirements, where the sizes that meet them are evenly spaced", () => {
+    const accepted = (line: string) => /^accepts +(.*)\nreturns/ms.exec(shapes(line).stdout)?.[1].split(/\n +/);
+    expect(accepted("--entry image")?.sort()).toEqual(["C = 1, 4, 7, …, 1000000", "H = 4, 8, 12, …", "W = 28, 29"]);
+    expect(accepted("--entry heads")).toContain("D = 1, 2, 3, … if D % H == 0");
+    expect(accepted("--entry heads --param H=6")).toEqual(["D = 6, 12, 18, …"]);
+    expect(shapes("--entry irregular").stdout).toMatch(/N % 4 != 0\nreturns/);
+  });
+
+  test("lists the layers of a model file", () => {
+    const folder = folderWith({ "m.kyn": "params:\n  w = 8\nmodel M:\n  input 3\n  dense $w relu\n" });
+    const { stdout } = quoin(folder, "shapes m.kyn --param w=5");
+    expect(stdout).toBe("M  input 3: [?,3]:float32\n   dense $w relu: [?,5]:float32\n");
   });
 
   test("puts sizes into them, if the entry accepts those", () => {
