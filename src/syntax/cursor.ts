@@ -109,6 +109,12 @@ export class Cursor {
     return { text, span: this.from(start) };
   }
 
+  /** Whether a `//(` before the token stands on a later line than the token before that. */
+  get quotientStartsLine(): boolean {
+    const { previousEnd, quotientAt } = this.token;
+    return quotientAt >= 0 && this.file.text.slice(previousEnd, quotientAt).includes("\n");
+  }
+
   /** Says that an operand may stand here, so that `//(` is a reduction and not a comment. */
   wantOperand(): void {
     if (this.token.quotientAt < 0) return;

@@ -25,6 +25,11 @@ export function parseAttributes(cursor: Cursor): ast.Attribute[] {
   return attributes;
 }
 
+function needsSemicolon(statement: ast.Statement | undefined): boolean {
+  const kind = statement?.kind === "expression" ? statement.expression.kind : statement?.kind;
+  return kind !== undefined && !["if", "match", "block", "for", "while"].includes(kind);
+}
+
 export function parseBlock(cursor: Cursor): ast.Block {
   const outer = cursor.enter();
   const { setting } = cursor;
@@ -32,7 +37,10 @@ export function parseBlock(cursor: Cursor): ast.Block {
   cursor.setting = "statement";
   const statements: ast.Statement[] = [];
   let terminated = false;
-  for (cursor.wantOperand(); !cursor.accept("}"); cursor.wantOperand()) {
+  for (;;) {
+    // Beside a statement that only a `;` or the `}` can follow, `//(` is a comment.
+    if (terminated || !needsSemicolon(statements.at(-1)) || cursor.quotientStartsLine) cursor.wantOperand();
+    if (cursor.accept("}")) break;
     terminated = cursor.accept(";");
     if (terminated) continue;
     const first = cursor.token;

@@ -107,6 +107,14 @@ describe("items", () => {
     },
   );
 
+  test.each(["a + b //(the sum)\n", "let a = 1 //(one)\n; a", "return a //(early)\n"])(
+    "after an operand, `//(` is a comment in { %j }",
+    (body) => {
+      const { module, diagnostics } = parseText(`fn f() { ${body} }`);
+      expect([diagnostics, module.comments.length]).toEqual([[], 1]);
+    },
+  );
+
   test("the three spellings give one node", () => {
     for (const type of ["f32[M, 2]", "Tensor<f32, [M, 2]>", "tensor<M, 2> f32"]) {
       expect(items(`let x: ${type}= y;`)[0]).toMatchObject({
