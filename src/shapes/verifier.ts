@@ -49,7 +49,13 @@ export class ShapeVerifier {
     enableBroadcast = defaultShapeConfig.enableBroadcast,
     enablePolymorphism = defaultShapeConfig.enablePolymorphism,
     maxRank = defaultShapeConfig.maxRank,
+    ...others
   }: Partial<ShapeConfig> = {}) {
+    const [stray] = Object.keys(others);
+    if (stray !== undefined)
+      throw new TypeError(
+        `there is no setting \`${stray}\`: choose from ${Object.keys(defaultShapeConfig).join(", ")}`,
+      );
     if (!Number.isInteger(maxRank) || maxRank < 0)
       throw new RangeError(`maxRank must be a natural number, not ${maxRank}`);
     this.config = { enableBroadcast, enablePolymorphism, maxRank };

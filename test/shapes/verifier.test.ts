@@ -59,3 +59,8 @@ test("with broadcasting off, takes only equal shapes", () => {
   expect(() => strict.verifyElementwise([2, 3], [1, 3])).toThrow(ShapeError);
   expect(() => strict.verifyMatmul([1, 2, 3], [4, 3, 2])).toThrow(ShapeError);
 });
+
+test("a setting that it does not know is refused, and not ignored", () => {
+  const settings = { maxRank: undefined, max_rank: 2 };
+  expect(() => new ShapeVerifier(settings)).toThrow(/no setting `max_rank`.*maxRank/);
+});
