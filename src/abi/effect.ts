@@ -27,8 +27,8 @@ export type Action =
   | { readonly kind: "write"; readonly pieces: readonly Piece[] }
   /** Returns the pieces as text. */
   | { readonly kind: "format"; readonly pieces: readonly Piece[] }
-  /** Stops the program, with the pieces as its message. */
-  | { readonly kind: "fail"; readonly pieces: readonly Piece[] }
+  /** Stops the program, with the pieces as its message. A refusal puts the blame on the entry's arguments. */
+  | { readonly kind: "fail"; readonly pieces: readonly Piece[]; readonly isRefusal?: boolean }
   /** `(done: i64, total: i64, note: text)`. */
   | { readonly kind: "progress" }
   /** `(path: text)`, returning the result's layout. */

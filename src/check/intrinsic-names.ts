@@ -49,7 +49,7 @@ export const intrinsicOperands = {
   /** `x as index<N>`, and the check of `.at`: `x` is `i64`, and the node's type holds the bound. */
   to_index: ["x"],
   /** Gives `x`, and stops at the first element where `ok`, of the same shape, is false. `claim` is a text. */
-  refine: ["x", "ok", "claim"],
+  refine: ["x", "ok", "claim", "argument"],
   /** Compares each size in the type of `x` with its counterpart in the node's type, which has the same structure. */
   expect: ["x"],
   /** `claim` is the text of the condition. `sizes` alternates the text of a name in it with that name's value. */

@@ -184,7 +184,11 @@ function programOf(session: Session, namespace: Namespace, topLevel: FunctionDef
     entryGuards: (definition) =>
       isSignature(definition)
         ? definition.parameters.flatMap(({ binding }) =>
-            guardsOf(definition.scope.child(), read(binding, binding.span)),
+            guardsOf(
+              definition.scope.child(),
+              read(binding, binding.span),
+              `argument \`${binding.name}\` of \`${definition.name}\``,
+            ),
           )
         : [],
     libraryFunction(name) {

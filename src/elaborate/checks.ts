@@ -30,18 +30,28 @@ export function effectOf(b: Emitter, action: Action, operands: readonly Datum[],
   return { action, operands: layouts, result: layoutOf(storable(b, result)), place: placeOf(b.span) };
 }
 
-/** Stops the program unless a scalar condition holds. */
-export function check(b: Emitter, condition: Value, message: Message): void {
+/** Stops the program unless a scalar condition holds. A refusal puts the blame on the entry's arguments. */
+export function check(b: Emitter, condition: Value, message: Message, isRefusal = false): void {
   if (b.knownNumber(condition) === 1) return;
   const values = valuesOf(message);
-  b.assert(condition, effectOf(b, { kind: "fail", pieces: piecesOf(message) }, values), leavesOf(values));
+  b.assert(
+    condition,
+    effectOf(b, { kind: "fail", pieces: piecesOf(message), ...(isRefusal && { isRefusal }) }, values),
+    leavesOf(values),
+  );
 }
 
 /** Stops the program unless `ok` holds everywhere. The message is given the first element of `x` where it does not. */
-export function checkEach(b: Emitter, ok: Value, x: Value, message: (offender: Datum) => Message): void {
+export function checkEach(
+  b: Emitter,
+  ok: Value,
+  x: Value,
+  message: (offender: Datum) => Message,
+  isRefusal = false,
+): void {
   const shape = shapeOf(x);
   if (shape.length === 0) {
-    check(b, ok, message(fromTensor(x)));
+    check(b, ok, message(fromTensor(x)), isRefusal);
     return;
   }
   const allOk = b.reduceAll("min", ok);
@@ -54,7 +64,7 @@ export function checkEach(b: Emitter, ok: Value, x: Value, message: (offender: D
       const within = b.map("divide", first, b.size(product(shape.slice(axis + 1))));
       return [fromTensor(b.map("remainder", within, b.size(size)))];
     });
-    check(b, allOk, [...message(offender), " (at [", ...joined(position, ", "), "])"]);
+    check(b, allOk, [...message(offender), " (at [", ...joined(position, ", "), "])"], isRefusal);
     return [];
   };
   b.if(allOk, () => [], report);

@@ -136,7 +136,7 @@ class EntryBuilder {
       this.requirements.push({ left: claim.left, relation: claim.relation, right: claim.right, text });
       if (known === undefined) return true;
     }
-    check(b, truth, [`\`${this.definition.name}\` requires ${text}`]);
+    check(b, truth, [`\`${this.definition.name}\` requires ${text}`], true);
     return known === undefined;
   }
 

@@ -3,6 +3,7 @@ import { type Action, type Effect, type Piece, sizesOfEffect } from "../abi/effe
 import { bytesOf } from "../base/bytes.ts";
 import type { HostTensor } from "../base/dtype.ts";
 import { invariant, present } from "../base/invariant.ts";
+import { ShapeError } from "../base/shape-error.ts";
 import { type FileSystem, openData } from "../data/open.ts";
 import { performCollective } from "./collectives.ts";
 import { RuntimeError } from "./error.ts";
@@ -65,7 +66,8 @@ const handlers: Handlers = {
     return [];
   },
   format: ({ pieces }, call) => [join(pieces, call)],
-  fail: ({ pieces }, call) => {
+  fail: ({ pieces, isRefusal }, call) => {
+    if (isRefusal) throw new ShapeError(join(pieces, call));
     throw new RuntimeError(join(pieces, call), call.effect.place);
   },
   progress: (_, { host, progress, values: [done, total, note] }) => {

@@ -159,6 +159,19 @@ describe("what is compiled when", () => {
     expect(() => f(1, 2, 3, 4)).toThrow(ShapeError);
   });
 
+  test("an argument that breaks a refinement or a `where` clause is a ShapeError", async () => {
+    const { functions } = await counting(`
+      fn low<N>(x: (f32[N], Tensor<f32{self < 1.0}, [N]>)) -> f32 = sum(x.1)
+      fn pick<N>(x: f32[N], i: Nat{self < x.shape[0]}) -> f32 = x[i]
+      fn either<N>(x: f32[N]) -> f32 where N == 1 || N == 3 = sum(x)`);
+    const refusal = (text: string) =>
+      expect.objectContaining({ name: "ShapeError", message: expect.stringContaining(text) });
+    expect(() => functions.low([ones(2), ones(2)])).toThrow(refusal("argument `x` of `low`: the value 1 does not"));
+    expect(functions.pick(tensor([3, 4]), 1).item()).toBe(4);
+    expect(() => functions.pick(ones(2), 2)).toThrow(refusal("argument `i` of `pick`"));
+    expect(() => functions.either(ones(2))).toThrow(refusal("`either` requires"));
+  });
+
   test("a placeholder is refused only when it is reached", async () => {
     const { functions } = await counting("fn later(x: f32) -> f32;\nfn now(x: f32) -> f32 = x");
     expect(functions.now(1).item()).toBe(1);

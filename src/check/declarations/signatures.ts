@@ -109,6 +109,20 @@ function slotsOf(
 const isSimple = ({ type }: ast.Parameter): boolean =>
   type.kind === "refined" || (type.kind === "named" && type.arguments.length === 0) || returnsShape(type);
 
+/** The order in which parameters are declared. A refinement such as `self < x.shape[0]` has to wait for its tensor. */
+function inDeclarationOrder(parameters: readonly ast.Parameter[]): ast.Parameter[] {
+  const late = new Set<string>();
+  const isLate = (parameter: ast.Parameter): boolean => {
+    const { name, type } = parameter;
+    const waits = type.kind === "refined" && [...namesMentionedIn(type.predicate)].some((each) => late.has(each));
+    if (!waits && isSimple(parameter)) return false;
+    late.add(name.text);
+    return true;
+  };
+  const last = new Set(parameters.filter(isLate));
+  return [...parameters.filter((each) => !last.has(each)), ...last];
+}
+
 export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclosing?: Enclosing): Signature {
   const name = syntax.name.text;
   const sizes = new Set(enclosing?.generics.map((generic) => generic.name));
@@ -152,10 +166,7 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
   }
   const declared = new Map<ast.Parameter, Binding | Generic>();
   const seen = new Set<string>();
-  for (const parameter of [
-    ...syntax.parameters.filter(isSimple),
-    ...syntax.parameters.filter((each) => !isSimple(each)),
-  ]) {
+  for (const parameter of inDeclarationOrder(syntax.parameters)) {
     const shown = parameter.name.text;
     if (seen.has(shown) && shown !== "_")
       reportTwice(scope, shown, parameter.name.span, `the parameters of \`${name}\``);

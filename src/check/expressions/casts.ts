@@ -142,8 +142,8 @@ class Test {
   }
 }
 
-/** The tensor under a refinement, which is checked at run time. */
-function refine(scope: Scope, value: Tensor, refinement: Refinement, span: Span): Checked {
+/** The tensor under a refinement, which is checked at run time. `argument` names it, if it is part of an entry's. */
+function refine(scope: Scope, value: Tensor, refinement: Refinement, span: Span, argument = ""): Checked {
   const steps: Statement[] = [];
   const x = asTensor(scope, hold(steps, value), "a refinement");
   const { element, shape } = x.type;
@@ -153,28 +153,29 @@ function refine(scope: Scope, value: Tensor, refinement: Refinement, span: Span)
   const passes = refinement.kind === "float" ? test.intervals(refinement.intervals) : test.claim(refinement.claim);
   const ok = intrinsic("broadcast_to", tensor(plain("bool"), shape), [passes], span);
   const type: TensorType = { kind: "tensor", element, shape, refinement };
-  const checked = intrinsic("refine", type, [x, ok, textAt(showRefinement(refinement), span)], span);
+  const texts = [showRefinement(refinement), argument].map((text) => textAt(text, span));
+  const checked = intrinsic("refine", type, [x, ok, ...texts], span);
   if (x.integer && x.exact) scope.assume(...claimsOf(type, x.integer));
   return block(steps, { ...knowledgeOf(x), ...checked });
 }
 
 /** Statements that check every refinement in a value's type, for a value that came from outside the program. */
-export function guardsOf(scope: Scope, whole: Checked): Statement[] {
+export function guardsOf(scope: Scope, whole: Checked, argument?: string): Statement[] {
   const { span } = whole;
   if (!hasRefinement(whole.type)) return [];
   const steps: Statement[] = [];
   const value = hold(steps, opened(scope, whole));
   const { type } = value;
   if (isTensor(value) && value.type.refinement) {
-    return [...steps, evaluate(refine(scope.child(), value, value.type.refinement, span))];
+    return [...steps, evaluate(refine(scope.child(), value, value.type.refinement, span, argument))];
   }
   if (type.kind !== "array" && type.kind !== "list") {
-    return [...steps, ...partsOf(type).flatMap((_, position) => guardsOf(scope, fieldOf(value, position)))];
+    return [...steps, ...partsOf(type).flatMap((_, position) => guardsOf(scope, fieldOf(value, position), argument))];
   }
   const end =
     type.kind === "array" ? sizeAt(type.length, span) : intrinsic("list_length", scalar("i64"), [value], span);
   const each = (index: Checked) =>
-    block(guardsOf(scope.child(), access(value, { kind: "item", index }, type.element)), nothingAt(span));
+    block(guardsOf(scope.child(), access(value, { kind: "item", index }, type.element), argument), nothingAt(span));
   return [...steps, countedLoop(end, span, each)];
 }
 

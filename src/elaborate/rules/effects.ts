@@ -118,7 +118,9 @@ export const toIndex: Rule = (use, b) => withinBound(b, use.stored("x"), use.typ
 
 export const refine: Rule = (use, b) => {
   const [x, ok] = [use.stored("x"), use.stored("ok")];
-  checkEach(b, ok, x, (offender) => ["the value ", offender, ` does not meet \`${use.text("claim")}\``]);
+  const [argument, claim] = [use.text("argument"), use.text("claim")];
+  const opening = argument ? `${argument}: the value ` : "the value ";
+  checkEach(b, ok, x, (offender) => [opening, offender, ` does not meet \`${claim}\``], argument !== "");
   return b.knownNumber(ok) === 0 ? absent(b, use.type) : x;
 };
 
