@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { nodeHost } from "../../src/driver/node-host.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { compile, load, save, Tensor } from "../../src/index.ts";
 import { compileToIr, parseText } from "../../src/model/index.ts";
 import { type Job, jobOf } from "../../src/model/job.ts";

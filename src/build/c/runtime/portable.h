@@ -48,12 +48,10 @@ FORMULA double square_root(double x) {
 }
 
 // Each of these, taken in double precision, rounds to the right float.
-#define __builtin_trunc(x) truncated(x)
 #define __builtin_floor(x) floored(x)
 #define __builtin_ceil(x) ceiled(x)
 #define __builtin_rint(x) rounded(x)
 #define __builtin_sqrt(x) square_root(x)
-#define __builtin_truncf(x) ((float)truncated(x))
 #define __builtin_floorf(x) ((float)floored(x))
 #define __builtin_ceilf(x) ((float)ceiled(x))
 #define __builtin_rintf(x) ((float)rounded(x))
