@@ -148,6 +148,8 @@ export interface FunctionDefinition {
   readonly name: string;
   readonly span: Span;
   readonly inLibrary: boolean;
+  /** A constant is computed once, however many calls read it. */
+  readonly isConstant?: true;
   /** Names without their `@`. */
   readonly attributes: ReadonlySet<string>;
   readonly generics: readonly Generic[];

@@ -4,6 +4,7 @@ import type { Expression, FunctionDefinition, Lambda } from "../check/tree.ts";
 import { partsOf } from "../check/types/substitute.ts";
 import type { Substitution, Type } from "../check/types/type.ts";
 import type { Value } from "../ir/ops.ts";
+import { Part, readConstant } from "./constants.ts";
 import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";
 import { type Caller, type Closure, Frame } from "./frame.ts";
@@ -18,6 +19,7 @@ import { usageOf } from "./usage.ts";
 const maxDepth = 48;
 const maxInlined = 10_000;
 const maxSpent = 100_000;
+const maxSpentOnOne = 10_000;
 
 export function close(frame: Frame, lambda: Lambda & Expression): Value {
   const locals = new Map(Array.from(usageOf(lambda).reads, (binding) => [binding, frame.read(binding)]));
@@ -100,14 +102,31 @@ export function call(
     return conform(b, new Use(frame, resultType, names, operands, sources).run(rule), resultType);
   }
 
-  const isLarge = unit.depth >= maxDepth || unit.inlined >= maxInlined || b.spent >= maxSpent;
+  const [before, spentOnIt] = [b.spent, unit.spentOn.get(definition) ?? 0];
+  const isLarge = unit.depth >= maxDepth || unit.inlined >= maxInlined || before >= maxSpent;
   // A derivative cannot pass through a function that stays one, so there only recursion makes one.
-  const stays = recurs(caller.callers, entered) ? isLarge || !isUnrolled(frame) : isLarge && b.derivatives === 0;
+  const stays = recurs(caller.callers, entered)
+    ? isLarge || !isUnrolled(frame)
+    : (isLarge || spentOnIt >= maxSpentOnOne) && b.derivatives === 0;
   if (stays && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
   unit.depth++;
   unit.inlined++;
   const result = functionBody(frame, instance.body, resultType);
   unit.depth--;
+  unit.spentOn.set(definition, spentOnIt + b.spent - before);
   b.span = span;
   return result;
+}
+
+/** The leaves of a constant, whose code is built at its first use. */
+export function constantOf(user: Frame, definition: FunctionDefinition): Value[] {
+  const { unit } = user;
+  const known = unit.constants.get(definition);
+  const part = known ?? new Part("constant", definition);
+  if (!known) {
+    unit.constants.set(definition, part);
+    const frame = new Frame(unit, { generics: new Map(), locals: new Map(), callers: [] });
+    unit.build(part, () => call(frame, definition, new Map(), [], definition.result).leaves);
+  }
+  return readConstant(unit.b, unit.part, part);
 }

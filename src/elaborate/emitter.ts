@@ -71,6 +71,13 @@ export class Emitter extends Builder {
     return this.hidden.get(value);
   }
 
+  /** The same number or text again, if it is known. */
+  restated(value: Value): Value | undefined {
+    const [number, text] = [this.knownNumber(value), this.knownText(value)];
+    if (number !== undefined) return this.scalar(computeTypeOf(dtypeOf(value)), number);
+    return text === undefined ? undefined : this.text(text);
+  }
+
   /** An integer scalar as a dimension, which is a new size unless it is known already. */
   sizeOf(value: Value, hint = "n", natural = false): Dim {
     return this.knownSize(value) ?? this.bindSize(value, natural ? freshSize(hint) : integerName(freshSize(hint)));

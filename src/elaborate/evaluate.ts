@@ -9,7 +9,7 @@ import { asConstant, one } from "../dims/dim.ts";
 import type { Value } from "../ir/ops.ts";
 import { shapeOf } from "../ir/types.ts";
 import { type Pick, read, replace, type Selector } from "./access.ts";
-import { apply, call, close } from "./calls.ts";
+import { apply, call, close, constantOf } from "./calls.ts";
 import { conform, type Datum, itemTypeOf, leafOf, leavesOf, open, pack, sequencesOf, sizesOf } from "./datum.ts";
 import type { Emitter } from "./emitter.ts";
 import { branch, forLoop, jump, whileLoop } from "./flow.ts";
@@ -122,6 +122,7 @@ function leavesFor(frame: Frame, node: Expression): readonly Value[] {
       return read(b, whole, selector).leaves;
     }
     case "call": {
+      if (node.callee.isConstant) return constantOf(frame, node.callee);
       const values = node.arguments.map(optional);
       const substitution = compose(node.substitution, frame.generics);
       return call(frame, node.callee, substitution, values, frame.type(node.type), node.arguments).leaves;

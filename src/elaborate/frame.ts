@@ -6,7 +6,8 @@ import { substituteSize, substituteType } from "../check/types/substitute.ts";
 import type { GenericValue, Substitution, Type } from "../check/types/type.ts";
 import type { Dim } from "../dims/dim.ts";
 import { isNatural } from "../dims/proposition.ts";
-import type { IrFunction, Value } from "../ir/ops.ts";
+import type { Block, IrFunction, Value } from "../ir/ops.ts";
+import type { Part } from "./constants.ts";
 import { conform, type Datum, leafOf } from "./datum.ts";
 import type { Emitter } from "./emitter.ts";
 import type { Region } from "./flow.ts";
@@ -34,10 +35,13 @@ export interface Closure {
 export class Unit {
   /** A closure's leaf is never an operand: it is only a key to this table. */
   readonly closures = new WeakMap<Value, Closure>();
-  /** The names of the functions that stay functions, by what they are specialised to. */
-  readonly outlined = new Map<FunctionDefinition, Map<string, string>>();
+  /** The functions that stay functions, by what they are specialised to. */
+  readonly outlined = new Map<FunctionDefinition, Map<string, Part>>();
   /** Builds each of those functions, in turn, so that the stack does not grow with a chain of calls. */
-  readonly pending: (() => IrFunction)[] = [];
+  readonly pending = new Map<Part, () => IrFunction>();
+  readonly constants = new Map<FunctionDefinition, Part>();
+  /** For each function, the operations that its inlined copies have taken. */
+  readonly spentOn = new Map<FunctionDefinition, number>();
   /** How many calls are being inlined now. */
   depth = 0;
   /** How many have been inlined in all. */
@@ -46,8 +50,19 @@ export class Unit {
   constructor(
     readonly program: CheckedProgram,
     readonly b: Emitter,
+    /** What is being built. */
+    public part: Part,
     readonly isShared = false,
   ) {}
+
+  /** Builds a part, which no derivative around its first use reaches into. */
+  build(part: Part, results: () => readonly Value[]): Block {
+    const [outer, derivatives] = [this.part, this.b.derivatives];
+    [this.part, this.b.derivatives] = [part, 0];
+    part.block = this.b.block([], results);
+    [this.part, this.b.derivatives] = [outer, derivatives];
+    return part.block;
+  }
 }
 
 export class Frame implements Environment {

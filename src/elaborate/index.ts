@@ -8,10 +8,11 @@ import { type GenericValue, nothing, type Substitution, type Type } from "../che
 import { type DimName, DimOverflow, variable } from "../dims/dim.ts";
 import { conjunctsOf, type Proposition, variablesIn } from "../dims/proposition.ts";
 import { showName } from "../dims/show.ts";
-import type { IrFunction, Program, Value } from "../ir/ops.ts";
+import type { Program, Value } from "../ir/ops.ts";
 import { namesOfAxes } from "../shapes/axes.ts";
 import { call, defaultOf } from "./calls.ts";
 import { check } from "./checks.ts";
+import { link, Part } from "./constants.ts";
 import { absent, storable } from "./datum.ts";
 import { Emitter } from "./emitter.ts";
 import { functionBody } from "./flow.ts";
@@ -182,24 +183,21 @@ class EntryBuilder {
   }
 
   program(): Program {
-    const { b, pending } = this.unit;
-    const block = b.block([], () => (this.prepare() ? this.run() : absent(b, this.resultType)));
+    const { b, pending, part } = this.unit;
+    const block = this.unit.build(part, () => (this.prepare() ? this.run() : absent(b, this.resultType)));
     const { signature } = this;
-    const functions = new Map<string, IrFunction>();
-    // Building one function may ask for more, which this loop then reaches too.
-    for (const build of pending) {
-      const outlined = build();
-      functions.set(outlined.name, outlined);
-    }
-    const { name, sizes } = signature;
-    const entry = { name, sizes, body: { ...block, parameters: this.leaves }, span: this.definition.span };
-    return { signature, entry, functions };
+    // Building one function may ask for more, which this then reaches too.
+    const outlined = new Map(Array.from(pending, ([callee, build]) => [callee, build()]));
+    const { prelude, linked } = link(b, part, outlined);
+    const body = { ...block, parameters: this.leaves, instructions: [...prelude, ...block.instructions] };
+    const entry = { name: signature.name, sizes: signature.sizes, body, span: this.definition.span };
+    return { signature, entry, functions: new Map(linked.map((fn) => [fn.name, fn])) };
   }
 }
 
 function withBuilder<T>(program: CheckedProgram, entry: Entry, use: (builder: EntryBuilder) => T): T {
   const definition = present(entryDefinition(program, entry.name), `function ${entry.name}`);
-  const unit = new Unit(program, new Emitter(definition.span), entry.isShared);
+  const unit = new Unit(program, new Emitter(definition.span), new Part("entry", definition), entry.isShared);
   try {
     return use(new EntryBuilder(unit, definition, entry));
   } catch (error) {

@@ -8,6 +8,7 @@ import { type Dim, type DimName, variable } from "../dims/dim.ts";
 import { integerName, isNatural } from "../dims/proposition.ts";
 import type { Value } from "../ir/ops.ts";
 import { isDim } from "../shapes/axes.ts";
+import { Part } from "./constants.ts";
 import { conform, type Datum, storable } from "./datum.ts";
 import { functionBody } from "./flow.ts";
 import { type Environment, Frame, type Unit } from "./frame.ts";
@@ -90,24 +91,27 @@ export function callOutlined(bound: Frame, definition: FunctionDefinition, body:
   const abstracted = abstraction.environment(bound);
   const environment = { ...abstracted, callers: [{ definition, generics: abstracted.generics }] };
   const key = JSON.stringify(abstraction.key, (field, value) => (field === "declaration" ? identityOf(value) : value));
-  const variants = unit.outlined.get(definition) ?? new Map<string, string>();
+  const variants = unit.outlined.get(definition) ?? new Map<string, Part>();
   unit.outlined.set(definition, variants);
   if (variants.size >= limits.recursionVariants || key.length > maxKeyLength) {
     b.refuse("E1002", `\`${definition.name}\` calls itself with types or functions that grow without end`);
   }
 
   const known = variants.get(key);
-  const name = known ?? `${definition.name}#${unit.pending.length}`;
+  const part = known ?? new Part("function", definition, `${definition.name}#${unit.pending.size}`);
+  const { name } = part;
   if (!known) {
-    variants.set(key, name);
-    unit.pending.push(() => {
+    variants.set(key, part);
+    unit.pending.set(part, () => {
       const frame = new Frame(unit, environment);
-      const block = b.block([], () => functionBody(frame, body, frame.type(definition.result)).leaves);
+      const block = unit.build(part, () => functionBody(frame, body, frame.type(definition.result)).leaves);
       const { parameters, sizeParameters } = abstraction;
       return { name, sizes: sizeParameters, body: { ...block, parameters }, span: definition.span };
     });
   }
   const types = leafTypesOf(storable(b, bound.type(definition.result)));
+  unit.part.uses.add(part);
+  unit.part.calls.set(abstraction.values, part);
   const results = b.emit({ kind: "call", callee: name, sizes: abstraction.sizes }, abstraction.values, types);
   return conform(b, results, resultType);
 }

@@ -92,6 +92,27 @@ describe("programs that would be too large to inline", () => {
     expect(program.functions.size).toBeLessThanOrEqual(40);
   });
 
+  test("a large function that is called many times over", async () => {
+    const chain = lines(14, (k) => `fn f${k + 1}(x: f32) -> f32 = f${k}(f${k}(x))`);
+    const text = `fn f0(x: f32) -> f32 = x${".sin()".repeat(100)}\n${chain}`;
+    const { entry, functions } = await elaborated(text, { name: "f14" });
+    expect([entry, ...functions.values()].flatMap(({ body }) => [...instructionsIn(body)]).length).toBeLessThan(11_000);
+  });
+
+  test("constants that each use the last twice", async () => {
+    const chain = lines(200, (k) => `const C${k + 1} = C${k} + C${k};`);
+    const text = `const C0 = [1.0, 3.0] as f64;\n${chain}\nprint(C200 / (2.0 as f64) ** 200.0);`;
+    expect(await printed(text)).toBe("[1, 3]\n");
+  });
+
+  test.each([
+    ["an inlined function", "fn f(n: i32) -> f32 = A"],
+    ["a recursive one", "fn f(n: i32) -> f32 = if n == 3 { f(n - 1) } else { A }"],
+  ])("a constant that needs itself through %s is refused", async (_, f) => {
+    const diagnostic = { code: "E1102", message: "`A` is defined in terms of itself" };
+    await expect(elaborated(`${f}\nconst A = f(3);\nprint(A);`, {})).rejects.toMatchObject({ diagnostic });
+  });
+
   test("a recursion whose type grows is refused", async () => {
     const text = "fn deep<P>(x: P, n: i32) -> i32 = if n == 0 { 0 } else { deep((x, 1), n - 1) }\nprint(deep(1, 3));";
     await expect(elaborated(text, {})).rejects.toMatchObject({ diagnostic: { code: "E1002" } });

@@ -71,7 +71,7 @@ function effectIn(nodes: readonly Expression[], known: Summaries): Obstacle | un
     const name = libraryCall(node)?.name;
     const help = "move it out of the function; `value_and_grad` can hand back extra results";
     if (name && effects.has(name)) return { span: node.span, what: `\`${name}\`, which is an effect`, help };
-    const below = node.kind === "call" ? known.get(node.callee)?.effect : undefined;
+    const below = node.kind === "call" && !node.callee.isConstant ? known.get(node.callee)?.effect : undefined;
     if (below) return below;
   }
   return undefined;

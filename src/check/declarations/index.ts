@@ -119,6 +119,7 @@ function resolveConstant(file: Scope, syntax: ast.ConstDeclaration): Checked {
     name,
     span,
     inLibrary: scope.inLibrary,
+    isConstant: true,
     attributes: new Set(),
     generics: [],
     parameters: [],
