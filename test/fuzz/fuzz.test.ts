@@ -55,6 +55,13 @@ test.skipIf(!addresses)(
   },
 );
 
+test.skipIf(!addresses)(
+  needing(addresses, "GCC's address sanitizer", "no view of an empty tensor is read"),
+  async () => {
+    expect(await supervise(randomPrograms(3059, 1))).toEqual({ tried: 1, accepted: 1, finds: [] });
+  },
+);
+
 test.skipIf(!addresses).each([
   ["short blocks", /AddressSanitizer: use-after-poison/],
   ["wide shift", /runtime error: shift exponent 32/],

@@ -147,6 +147,10 @@ export class Expander {
     const isLiteral = isScalar(value.type) && this.graph.definitionOf(value)?.operands.length === 0;
     const definition = offsets || isLiteral ? this.graph.definitionOf(value) : this.graph.fusedDefinitionOf(value);
     if (!definition) return this.load(value, offsetOf(point.index, shapeOf(value)));
+    // A view of nothing may lose its empty loop, and a load that left that loop would then be reached.
+    if (shapeOf(value).some((size) => size.key === "0")) {
+      return this.convert(this.formulas.make({ kind: "literal", value: 0 }, "i32"), dtypeOf(value));
+    }
     const known = this.elements.get(value) ?? new Map<string, Formula>();
     this.elements.set(value, known);
     const key = point.index.map((position) => position.key).join();
