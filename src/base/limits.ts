@@ -49,3 +49,6 @@ export const limits = {
 
 /** For a whole number of mebibytes. */
 export const showBytes = (bytes: number): string => `${bytes / mebibyte} MiB`;
+
+/** From a stage that no longer knows the places of the source. */
+export class ProgramTooLarge extends Error {}

@@ -34,3 +34,11 @@ export const tooDeep = (span: Span): Diagnostic => ({
   span,
   notes: [],
 });
+
+export const tooLarge = ({ message }: Error, span: Span): Diagnostic => ({
+  code: "E1002",
+  severity: "error",
+  message,
+  span,
+  notes: ["help: a `for` loop is compiled once, however many turns it takes"],
+});

@@ -1,7 +1,9 @@
 // The rest of the pipeline: from a checked program to code that runs, by way of the cache.
+
 import type { Signature } from "../abi/signature.ts";
 import { type Diagnostic, DiagnosticError } from "../base/diagnostic.ts";
 import { isStackOverflow } from "../base/invariant.ts";
+import { ProgramTooLarge } from "../base/limits.ts";
 import type { SourceFile } from "../base/source.ts";
 import type { CheckedProgram } from "../check/tree.ts";
 import { type Entry, elaborate, signatureOf } from "../elaborate/index.ts";
@@ -12,7 +14,7 @@ import { processCount } from "../runtime/world.ts";
 import { transform } from "../transform/index.ts";
 import { cachedCode } from "./cached.ts";
 import { type Checked, type CheckSettings, checkSource } from "./check.ts";
-import { CompileError, tooDeep } from "./errors.ts";
+import { CompileError, tooDeep, tooLarge } from "./errors.ts";
 import { keyOfValue } from "./generics.ts";
 import type { Backend, BackendOptions, Compiler, Host } from "./host.ts";
 import { codeKey } from "./keys.ts";
@@ -39,6 +41,7 @@ export function reporting<T>(program: CheckedProgram, stage: () => T): T {
     return stage();
   } catch (fault) {
     if (isStackOverflow(fault)) throw new CompileError([tooDeep(program.topLevel.span)]);
+    if (fault instanceof ProgramTooLarge) throw new CompileError([tooLarge(fault, program.topLevel.span)]);
     throw fault instanceof DiagnosticError ? new CompileError([fault.diagnostic]) : fault;
   }
 }

@@ -57,6 +57,36 @@ describe("encoding", () => {
     expect(words.slice(0, 6)).toEqual([1, 2, 3, 4, 3, 1]);
   });
 
+  /** Each is its position, which the encoder cannot know. */
+  const numbered = (code: Code, count: number) => Array.from({ length: count }, (_, k) => code.variable(i32(k)));
+
+  function storeSum(code: Code, output: Expression, at: Expression | number, values: readonly Expression[]): void {
+    const sum = code.variable(i32(0));
+    for (const value of values) code.set(sum, e.add(sum, value));
+    code.store("i32", output, at, sum);
+  }
+
+  test("a function may have more parameters than an engine allows, on one task and on several", () => {
+    const words = run((code, output) => {
+      const values = numbered(code, 1200);
+      code.parallel("one", e.size(1), () => storeSum(code, output, 0, values));
+      code.parallel("two", e.size(2), (task) => storeSum(code, output, e.add(task, 1), values));
+    });
+    expect(words.slice(0, 3)).toEqual(Array(3).fill((1199 * 1200) / 2));
+  });
+
+  test("a function may have more locals than an engine allows, but not all at once", () => {
+    const chained: Write = (code, output) => {
+      let last = code.variable(i32(0));
+      for (let k = 0; k < 51_000; k++) last = code.variable(e.add(last, 1));
+      code.store("i32", output, 0, last);
+    };
+    expect(run(chained)[0]).toBe(51_000);
+    expect(() => run((code, output) => storeSum(code, output, 0, numbered(code, 51_000)))).toThrow(
+      /too large for WebAssembly.*50000 values at once/,
+    );
+  });
+
   test("functions are named for profilers", () => {
     const module = new WebAssembly.Module(encodeModule(moduleOf(wasmTarget, [() => {}])));
     expect(new TextDecoder().decode(WebAssembly.Module.customSections(module, "name")[0])).toContain("procedure0");

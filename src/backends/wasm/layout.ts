@@ -19,14 +19,20 @@ export const maximumPages = 2 ** 16 - 1;
 export const addresses = {
   /** The words through which threads share a launch. */
   control: 64,
-  /** The operands of the launch in progress, one to a slot. */
+  /** The operands of the launch in progress, or the last ones of a call that has too many, one to a slot. */
   operands: 1024,
-  frame: pageBytes,
+  frame: 2 ** 23,
   /** No element lies below this, so a displacement up to it can be taken out of an address without a wrap. */
   heap: 2 ** 24,
 } as const;
 
 export const operandAddress = (position: number): number => addresses.operands + position * slotBytes;
+
+/** What every engine allows one function, as Wasm's JavaScript interface fixes it. */
+export const functionLimits = { parameters: 1000, locals: 50_000, bytes: 7_654_321 } as const;
+
+/** A kernel's parameters start with its task and its worker, which have no slots. */
+export const parameterAddress = (position: number): number => operandAddress(position - 2);
 
 /** Functions that a module imports from `quoin`, beside `memory` and the address of its `constants`. */
 export interface Services {

@@ -1,6 +1,8 @@
 // One function's instructions and locals, as they are written.
 import { present } from "../../../base/invariant.ts";
+import { ProgramTooLarge } from "../../../base/limits.ts";
 import type { Local } from "../../../codegen/loop/ir.ts";
+import { functionLimits } from "../layout.ts";
 import { Bytes } from "./bytes.ts";
 import { emptyBlockType, op, type ValueType, valueTypeOf, valueTypes } from "./opcodes.ts";
 
@@ -14,13 +16,17 @@ export interface Links {
   readonly dataOffsets: readonly number[];
 }
 
+const tooLarge = (limit: string): ProgramTooLarge =>
+  new ProgramTooLarge(`this program is too large for WebAssembly, where a function may hold ${limit}`);
+
 export class Body {
   readonly bytes = new Bytes();
   /** How many blocks are open. */
   depth = 0;
   private readonly types: ValueType[];
   private readonly indices: Map<Local, number>;
-  private readonly inScope: number[] = [];
+  /** The locals of the innermost scope. */
+  private inScope = new Set<number>();
   private readonly spare: Record<ValueType, number[]> = { i32: [], i64: [], f32: [], f64: [], v128: [] };
 
   constructor(
@@ -57,16 +63,25 @@ export class Body {
 
   /** Locals that `write` declares are reused afterwards: an engine's time at each branch grows with their number. */
   scope(write: () => void): void {
-    const outer = this.inScope.length;
+    const outer = this.inScope;
+    this.inScope = new Set();
     write();
-    for (const index of this.inScope.splice(outer)) this.spare[this.types[index]].push(index);
+    for (const index of this.inScope) this.spare[this.types[index]].push(index);
+    this.inScope = outer;
+  }
+
+  /** Frees a local of the innermost scope before that ends. */
+  retire(local: Local): void {
+    const index = this.indexOf(local);
+    this.inScope.delete(index);
+    this.spare[this.types[index]].push(index);
   }
 
   /** Pops the stack into a new local. */
   declare(local: Local): Local {
     const type = valueTypeOf(local.type);
     const index = this.spare[type].pop() ?? this.types.push(type) - 1;
-    this.inScope.push(index);
+    this.inScope.add(index);
     this.indices.set(local, index);
     this.set(local);
     return local;
@@ -87,6 +102,9 @@ export class Body {
   finish(): Uint8Array {
     const whole = new Bytes();
     whole.list(this.types.slice(this.parameters.length), (type) => whole.unsigned(1).byte(valueTypes[type]));
-    return whole.raw(this.bytes.contents()).byte(op.end).contents();
+    const bytes = whole.raw(this.bytes.contents()).byte(op.end).contents();
+    if (this.types.length > functionLimits.locals) throw tooLarge(`${functionLimits.locals} values at once`);
+    if (bytes.length > functionLimits.bytes) throw tooLarge(`${functionLimits.bytes} bytes of code`);
+    return bytes;
   }
 }

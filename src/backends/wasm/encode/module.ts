@@ -3,7 +3,14 @@ import { headerBytes } from "../../../abi/memory.ts";
 import { present } from "../../../base/invariant.ts";
 import * as e from "../../../codegen/loop/expression.ts";
 import type { Local, LoopFunction, LoopModule } from "../../../codegen/loop/ir.ts";
-import { customSections, type Exports, maximumPages, operandAddress, type Services } from "../layout.ts";
+import {
+  customSections,
+  type Exports,
+  functionLimits,
+  maximumPages,
+  parameterAddress,
+  type Services,
+} from "../layout.ts";
 import { Body, type Links } from "./body.ts";
 import { Bytes } from "./bytes.ts";
 import { apply } from "./expression.ts";
@@ -32,13 +39,24 @@ const serviceTypes: Record<keyof Services, FunctionType> = {
   launch: { parameters: ["i32", "i32"], results: [] },
 };
 
+/** The others come through memory. */
+const passedDirectly = (parameters: readonly Local[]): Local[] => parameters.slice(0, functionLimits.parameters);
+
+function pushParameter(body: Body, { type }: Local, position: number): void {
+  apply(body, loads[numberTypeOf(type.scalar)], [e.size(0)], 0, parameterAddress(position));
+}
+
 const typeOfFunction = ({ parameters, result }: LoopFunction): FunctionType => ({
-  parameters: parameters.map(({ type }) => valueTypeOf(type)),
+  parameters: passedDirectly(parameters).map(({ type }) => valueTypeOf(type)),
   results: result ? [valueTypeOf(result)] : [],
 });
 
 function encodeFunction(links: Links, { parameters, result, body: statements }: LoopFunction): Uint8Array {
-  const body = new Body(links, parameters);
+  const body = new Body(links, passedDirectly(parameters));
+  for (let position = functionLimits.parameters; position < parameters.length; position++) {
+    pushParameter(body, parameters[position], position);
+    body.declare(parameters[position]);
+  }
   writeStatements(body, statements);
   if (result) body.emit(op.unreachable);
   return body.finish();
@@ -53,9 +71,9 @@ function encodeDispatcher(links: Links, kernels: readonly LoopFunction[]): Uint8
   apply(body, op.br_table, [chosen], kernels.length, ...kernels.keys(), kernels.length);
   for (const kernel of kernels) {
     body.emit(op.end);
-    for (const local of given) body.get(local);
-    for (const [position, { type }] of kernel.parameters.slice(given.length).entries()) {
-      apply(body, loads[numberTypeOf(type.scalar)], [e.size(0)], 0, operandAddress(position));
+    for (const [position, parameter] of passedDirectly(kernel.parameters).entries()) {
+      if (position < given.length) body.get(given[position]);
+      else pushParameter(body, parameter, position);
     }
     body.call(kernel.name);
     body.emit(op.return);

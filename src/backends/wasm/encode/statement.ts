@@ -2,8 +2,9 @@
 import { InternalError, present, unreachable } from "../../../base/invariant.ts";
 import { indices } from "../../../base/lists.ts";
 import * as e from "../../../codegen/loop/expression.ts";
-import type { Access, Expression, Statement } from "../../../codegen/loop/ir.ts";
-import { operandAddress } from "../layout.ts";
+import type { Access, Expression, Local, Statement } from "../../../codegen/loop/ir.ts";
+import { declaredBy, outline } from "../../../codegen/loop/outline.ts";
+import { functionLimits, operandAddress, parameterAddress } from "../layout.ts";
 import { addressOf } from "./address.ts";
 import type { Body } from "./body.ts";
 import { apply, gather, hold, push } from "./expression.ts";
@@ -11,9 +12,26 @@ import { byteWidths, laneTypeOf, numberTypeOf, op, storeLane, stores } from "./o
 
 type StatementOf<Kind> = Extract<Statement, { kind: Kind }>;
 
+/** A shorter list of statements keeps its locals to its end. */
+const longList = 256;
+
+/** For each position, the locals of the list itself that no later statement mentions. */
+function lastMentions(statements: readonly Statement[]): Local[][] {
+  const last = new Map<Local, number>();
+  for (const [position, statement] of statements.entries()) {
+    for (const local of outline([statement], []).captured) if (last.has(local)) last.set(local, position);
+    const declared = statement.kind !== "for" && declaredBy(statement);
+    if (declared) last.set(declared, position);
+  }
+  const ending = statements.map((): Local[] => []);
+  for (const [local, position] of last) ending[position].push(local);
+  return ending;
+}
+
 /** `exit` is the depth just inside the block that a `break` leaves. */
 export function writeStatements(body: Body, statements: readonly Statement[], exit?: number): void {
-  for (const statement of statements) {
+  const ending = statements.length >= longList ? lastMentions(statements) : undefined;
+  for (const [position, statement] of statements.entries()) {
     if (statement.kind === "declare") {
       body.scope(() => push(body, statement.value));
       body.declare(statement.local);
@@ -23,14 +41,27 @@ export function writeStatements(body: Body, statements: readonly Statement[], ex
     } else {
       body.scope(() => writeStep(body, statement, exit));
     }
+    for (const local of ending?.[position] ?? []) body.retire(local);
   }
+}
+
+function storeAt(body: Body, address: number, value: Expression): void {
+  apply(body, stores[numberTypeOf(value.type.scalar)], [e.size(0), value], 0, address);
+}
+
+function callWith(body: Body, callee: string, operands: readonly Expression[]): void {
+  for (const [position, operand] of operands.entries()) {
+    if (position < functionLimits.parameters) push(body, operand);
+    else storeAt(body, parameterAddress(position), operand);
+  }
+  body.call(callee);
 }
 
 function writeCall(body: Body, statement: StatementOf<"call" | "service">): void {
   // As an `f64`, a byte count reaches JavaScript without becoming a BigInt.
   const isAllocation = statement.kind === "service" && statement.service === "allocate";
-  for (const operand of statement.operands) push(body, isAllocation ? e.convert(operand, "f64") : operand);
-  body.call(statement.kind === "call" ? statement.callee : `quoin.${statement.service}`);
+  const operands = statement.operands.map((operand) => (isAllocation ? e.convert(operand, "f64") : operand));
+  callWith(body, statement.kind === "call" ? statement.callee : `quoin.${statement.service}`, operands);
 }
 
 function writeStep(body: Body, statement: Exclude<Statement, { kind: "call" | "service" }>, exit?: number): void {
@@ -148,14 +179,9 @@ function writeStore(body: Body, access: Access, value: Expression): void {
 function writeLaunch(body: Body, { kernel, tasks, operands }: StatementOf<"launch">): void {
   const zero = e.size(0);
   const count = hold(body, tasks);
-  const runHere = () => {
-    for (const operand of [zero, zero, ...operands]) push(body, operand);
-    body.call(kernel);
-  };
+  const runHere = () => callWith(body, kernel, [zero, zero, ...operands]);
   writeIf(body, e.equal(count, 1), runHere, () => {
-    for (const [position, operand] of operands.entries()) {
-      apply(body, stores[numberTypeOf(operand.type.scalar)], [zero, operand], 0, operandAddress(position));
-    }
+    for (const [position, operand] of operands.entries()) storeAt(body, operandAddress(position), operand);
     push(body, e.size(present(body.links.kernels.get(kernel), `kernel ${kernel}`)));
     push(body, count);
     body.call("quoin.launch");
