@@ -187,7 +187,7 @@ export class Tables {
         : initialiser({ precision: piece.precision ?? -1 }),
     );
     return initialiser({
-      kind: effectKinds[action.kind],
+      kind: action.kind === "fail" && action.isRefusal ? "DO_REFUSE" : effectKinds[action.kind],
       place: placeText(place),
       sizes: this.sizes(sizesOfEffect(effect)),
       piece_count: pieces.length || undefined,

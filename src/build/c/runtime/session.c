@@ -100,6 +100,9 @@ static i32 service_effect(Runtime *runtime, i32 number) {
     say(session, "%s: ", effect->place);
     say_pieces(session, effect, operands);
     stop(session, STATUS_FAILED);
+  case DO_REFUSE:
+    say_pieces(session, effect, operands);
+    stop(session, STATUS_BAD_ARGUMENT);
   case DO_PROGRESS:
     report_progress(session, *slot_of(&operands, 0), *slot_of(&operands, 1), handle_of(&operands, 2));
     break;

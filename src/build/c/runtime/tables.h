@@ -74,7 +74,9 @@ typedef struct {
 } Piece;
 
 typedef struct {
-  enum { DO_WRITE, DO_FORMAT, DO_FAIL, DO_PROGRESS, DO_LOAD, DO_CLOCK, DO_ENCODE, DO_DECODE, DO_COMPARE } kind;
+  enum {
+    DO_WRITE, DO_FORMAT, DO_FAIL, DO_REFUSE, DO_PROGRESS, DO_LOAD, DO_CLOCK, DO_ENCODE, DO_DECODE, DO_COMPARE
+  } kind;
   const char *place;
   Sizes sizes;
   int piece_count;
