@@ -2,9 +2,18 @@
 import type { Fix } from "../base/diagnostic.ts";
 import { indices } from "../base/lists.ts";
 import { type Span, textOf } from "../base/source.ts";
-import { asConstant, asVariable, type DimName, variable } from "../dims/dim.ts";
-import { compare, keyOf, not, type Proposition, showProposition, variablesIn } from "../dims/proposition.ts";
-import { showName } from "../dims/show.ts";
+import { asConstant, asVariable, type Dim, type DimName, divideExactly, one, variable } from "../dims/dim.ts";
+import {
+  compare,
+  comparisonsOf,
+  conjunctsOf,
+  keyOf,
+  not,
+  type Proposition,
+  showProposition,
+  variablesIn,
+} from "../dims/proposition.ts";
+import { showDim, showName } from "../dims/show.ts";
 import { type Axes, isFixed, keyOfAxes, showAxes, withNewAxis, without } from "../shapes/axes.ts";
 import type { ShapeFault } from "../shapes/fault.ts";
 import { bySlicing } from "../shapes/remedies.ts";
@@ -14,16 +23,26 @@ import type { Details, Scope } from "./scope.ts";
 import { isFloatElement } from "./types/elements.ts";
 import { namesInSize } from "./types/substitute.ts";
 import type { TensorType } from "./types/type.ts";
+import { isStatic } from "./values/integers.ts";
 
 /** A clause such as `N <= 1` would mend the program by leaving it nothing to do. */
-const isStifling = (clause: Proposition): boolean =>
-  clause.kind === "compare" &&
-  ["<", "<=", "=="].includes(clause.relation) &&
-  asVariable(clause.left) !== undefined &&
-  (asConstant(clause.right) ?? 2) <= 1;
+function isStifling(clause: Proposition): boolean {
+  if (clause.kind !== "compare") return clause.kind === "and" && clause.parts.some(isStifling);
+  const { left, relation, right } = clause;
+  const holdsDown = (size: Dim, limit: Dim) => {
+    // `K * V <= K` says no more than `V <= 1`.
+    const [name, most] = asConstant(limit) === undefined ? [divideExactly(size, limit), 1] : [size, asConstant(limit)];
+    return name !== undefined && asVariable(name) !== undefined && most !== undefined && most <= 1;
+  };
+  return (
+    (["<", "<=", "=="].includes(relation) && holdsDown(left, right)) || (relation === "==" && holdsDown(right, left))
+  );
+}
 
 const equatesNames = (clause: Proposition): boolean =>
-  clause.kind === "compare" && clause.relation === "==" && [clause.left, clause.right].every(asVariable);
+  conjunctsOf(clause).every(
+    (part) => part.kind === "compare" && part.relation === "==" && [part.left, part.right].every(asVariable),
+  );
 
 /** The clause that a `where` could state, the plainest first. */
 function generalClause({ facts, frame }: Scope, claim: Proposition, clause: Proposition): Proposition | undefined {
@@ -55,9 +74,14 @@ function onHiddenNames(scope: Scope, claim: Proposition): string[] {
 function onCounters(scope: Scope, claim: Proposition): string[] {
   return [...variablesIn(claim)].flatMap((name) => {
     const entry = scope.lookUp(showName(name));
-    const isEnough = () => scope.facts.assume(compare(variable(name), ">=", 0)).proves(claim);
-    return entry?.kind === "local" && entry.tentative && isEnough()
-      ? [`help: a counter keeps its sign only through its type: \`let mut ${showName(name)}: Nat = …\``]
+    if (entry?.kind !== "local" || !entry.tentative) return [];
+    if (scope.facts.assume(compare(variable(name), ">=", 0)).proves(claim))
+      return [`help: a counter keeps its sign only through its type: \`let mut ${showName(name)}: Nat = …\``];
+    const bound = comparisonsOf(claim).find(({ left, relation }) => relation === "<" && left.key === name)?.right;
+    return bound && isStatic(scope, bound)
+      ? [
+          `help: a \`let mut\` keeps its bounds only through its type: \`let mut ${showName(name)}: index<${showDim(bound)}> = …\``,
+        ]
       : [];
   });
 }
@@ -145,9 +169,17 @@ export function adviceOnShape(found: Axes, expected: Axes): string[] {
   return step ? [`help: \`.${step}\` would give it that shape`] : bySlicing(found, expected);
 }
 
-/** For a row of floats, such as a one-hot vector, in the place of each index. */
+/** For labels that suit scores with their axes in another order, or a one-hot row in the place of each index. */
 export function adviceOnIndices(found: TensorType, { element, shape }: TensorType): string[] {
-  if (element.kind !== "index" || !isFloatElement(found.element)) return [];
+  if (element.kind !== "index") return [];
+  // PyTorch's losses take the classes on axis 1.
+  if (
+    found.element.kind === "index" &&
+    shape.length > 1 &&
+    keyOfAxes(found.shape) === keyOfAxes([shape[0], ...shape.slice(2), element.bound])
+  )
+    return ["help: the classes belong on the last axis of the scores, and seem to be on axis 1"];
+  if (!isFloatElement(found.element)) return [];
   return keyOfAxes(found.shape) === keyOfAxes([...shape, element.bound])
     ? ["help: pass the indices themselves, or recover them with `argmax(…, axis=-1, keepdims=false)`"]
     : [];
@@ -160,5 +192,10 @@ export function adviceOnBroadcast(scope: Scope, a: Axes, b: Axes): string[] {
   const axis = [...short.keys()]
     .map((position) => position + 1)
     .find((each) => broadcast(scope, withNewAxis(short, each, 1), long).ok);
-  return axis === undefined ? [] : [`help: ${showAxes(short)} would fit after \`.unsqueeze(${axis})\``];
+  if (axis !== undefined) return [`help: ${showAxes(short)} would fit after \`.unsqueeze(${axis})\``];
+  const [padded] = long.slice(short.length).flatMap((_, position) => {
+    const shape = [...short, ...Array.from({ length: position + 1 }, () => one)];
+    return broadcast(scope, shape, long).ok ? [shape] : [];
+  });
+  return padded ? [`help: ${showAxes(short)} would fit after \`.reshape(${showAxes(padded)})\``] : [];
 }

@@ -2,7 +2,7 @@
 import type { Span } from "../base/source.ts";
 import { closestName, listNames, mostAdvisedErrors, respelling } from "../base/spelling.ts";
 import type * as ast from "../syntax/ast.ts";
-import { ourWordFor } from "./habits.ts";
+import { ourWordFor, recipe } from "./habits.ts";
 import type { Entry } from "./items.ts";
 import type { Details, Scope } from "./scope.ts";
 import { abandon } from "./session.ts";
@@ -107,7 +107,7 @@ export function resolve(scope: Scope, path: Path, use: Use, ...advice: string[])
     `note: functions do not see top-level variables`,
     `help: pass \`${name}\` as a parameter, or make it a \`const\``,
   ];
-  const details = isTopLevel ? { notes } : suggest(lastNameOf(path), candidates(scope, use), ...advice);
+  const details = isTopLevel ? { notes } : (use === functionUse && recipe(name)) || suggest(lastNameOf(path), candidates(scope, use), ...advice);
   return scope.fail("E1101", span, `unknown ${use.noun} \`${name}\``, details);
 }
 

@@ -92,7 +92,17 @@ function axiomsOf(atom: Atom): Proposition {
   const remainder = modulo(left, right);
   const isKnown = asAtom(remainder)?.key !== atom.key.replace("div", "mod");
   const ifKnown = isKnown ? or(compare(right, "==", 0), compare(rest, "==", remainder)) : and();
-  return and(ifKnown, ifPositive, rangeOf(right).low < 0 ? ifNegative : and(), asConstant(right) ? and() : ifNatural);
+  // Rounding up is written in two ways, `(N + M - 1) / M` and `-(-N / M)`, as in the padding `(M - N % M) % M`.
+  const isNegated = left.terms.every(({ coefficient, factors }) => coefficient < 0 || factors.length === 0);
+  const mirror = isNegated ? subtract(-1, divide(subtract(-1, left), right)) : self;
+  const ifNegated = isNegated ? or(compare(right, "<=", 0), compare(self, "==", mirror)) : and();
+  return and(
+    ifKnown,
+    ifNegated,
+    ifPositive,
+    rangeOf(right).low < 0 ? ifNegative : and(),
+    asConstant(right) ? and() : ifNatural,
+  );
 }
 
 /** The claims, followed by the axioms of every atom in them. */

@@ -1,9 +1,9 @@
 // What would make a shape rule hold. Each gives one `help:` note, or none if it has nothing sure to say.
-import { asConstant, type Dim, divideExactly, subtract } from "../dims/dim.ts";
+import { asConstant, type Dim, type DimLike, divideExactly, modulo, subtract } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
 import { compare } from "../dims/proposition.ts";
 import { showDim } from "../dims/show.ts";
-import { type Axes, isFixed, keyOfAxes, productOf, showAxes } from "./axes.ts";
+import { type Axes, isFixed, keyOfAxes, productOf, showAxes, sizeAt } from "./axes.ts";
 
 /** For an axis whose size in one operand is a multiple of its size in the other. */
 export function byRepeating(facts: Facts, small: Dim, large: Dim, axis: number): string[] {
@@ -13,6 +13,20 @@ export function byRepeating(facts: Facts, small: Dim, large: Dim, axis: number):
   return [
     `help: if each of the ${few} serves ${each} of the ${many}, use \`repeat(…, ${each}, ${axis})\` on the smaller operand`,
   ];
+}
+
+/** For shapes to be joined that differ on one axis alone. */
+export function byJoiningElsewhere(facts: Facts, shapes: readonly Axes[]): string[] {
+  const [first] = shapes;
+  if (!isFixed(first) || !shapes.every((x) => isFixed(x) && x.length === first.length)) return [];
+  const differing = [...first.keys()].filter((axis) => !shapes.every((x) => facts.equal(sizeAt(x, axis), first[axis])));
+  return differing.length === 1 ? [`help: they can be joined along \`axis=${differing[0]}\``] : [];
+}
+
+/** For a shape of which another axis can be cut into equal parts. */
+export function byCuttingElsewhere(facts: Facts, x: Axes, parts: DimLike): string[] {
+  const axis = isFixed(x) ? x.findLastIndex((size) => facts.equal(modulo(size, parts), 0)) : -1;
+  return axis < 0 ? [] : [`help: it can be cut along \`axis=${axis}\``];
 }
 
 /** The target of a reshape with one size changed, the last of those that are `suspect`, so that it holds the elements. */

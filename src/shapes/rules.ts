@@ -22,7 +22,7 @@ import {
   withSize,
 } from "./axes.ts";
 import { accept, attempt, type Complaint, type Context, insist, type Outcome, refuse } from "./fault.ts";
-import { byRepeating, byResizing } from "./remedies.ts";
+import { byCuttingElsewhere, byJoiningElsewhere, byRepeating, byResizing } from "./remedies.ts";
 
 /** "3 is not 4", or "N is not always M". */
 export function differ(a: Dim, b: Dim): string {
@@ -71,7 +71,14 @@ export const axisSize = (context: Context, x: Axes, axis: DimLike): Outcome<Dim>
     return sizeAt(x, axis);
   });
 
-function insistSame(context: Context, a: Axes, b: Axes, code: Code, message: () => string): void {
+function insistSame(
+  context: Context,
+  a: Axes,
+  b: Axes,
+  code: Code,
+  message: () => string,
+  advice?: () => string[],
+): void {
   if (isFixed(a) && isFixed(b) && a.length !== b.length) {
     refuse({ code, message: message(), label: `rank ${a.length} is not rank ${b.length}` });
   }
@@ -86,7 +93,12 @@ function insistSame(context: Context, a: Axes, b: Axes, code: Code, message: () 
   insist(context, and(...unequal.map(({ left, right }) => compare(left, "==", right))), () => {
     const [{ left, right, position }] = unequal;
     const axis = isFixed(a.slice(0, position)) ? position : position - a.length;
-    return { code, message: message(), label: (a.length > 1 ? `axis ${axis}: ` : "") + differ(left, right) };
+    return {
+      code,
+      message: message(),
+      label: (a.length > 1 ? `axis ${axis}: ` : "") + differ(left, right),
+      notes: advice?.(),
+    };
   });
 }
 
@@ -278,7 +290,8 @@ export const concat = (context: Context, shapes: readonly Axes[], axis: DimLike)
     const message = () => `cannot concatenate ${showAll(shapes)} along axis ${showDim(of(axis))}`;
     const sizes = shapes.map((x) => accept(axisSize(context, x, axis)));
     const [first, ...others] = shapes.map((x) => withSize(x, axis, add(...sizes)));
-    for (const other of others) insistSame(context, first, other, "E1301", message);
+    for (const other of others)
+      insistSame(context, first, other, "E1301", message, () => byJoiningElsewhere(context.facts, shapes));
     return first;
   });
 
@@ -313,11 +326,18 @@ export function insistPositive(context: Context, value: DimLike, what: string): 
 }
 
 /** The quotient, once the division is proved exact. */
-export function divideEvenly(context: Context, size: Dim, parts: DimLike, message: () => string): Dim {
+export function divideEvenly(
+  context: Context,
+  size: Dim,
+  parts: DimLike,
+  message: () => string,
+  advice?: () => string[],
+): Dim {
   insist(context, compare(modulo(size, parts), "==", 0), () => ({
     code: "E1314",
     message: message(),
     label: `${showDim(of(parts))} ${asConstant(modulo(size, parts)) ? "does" : "may"} not divide ${showDim(size)}`,
+    notes: advice?.(),
   }));
   return divide(size, parts);
 }
@@ -328,5 +348,6 @@ export const chunk = (context: Context, x: Axes, parts: DimLike, axis: DimLike):
     insistPositive(context, parts, "the number of parts");
     const message = () =>
       `cannot cut axis ${showDim(of(axis))} of ${showAxes(x)} into ${showDim(of(parts))} equal parts`;
-    return withSize(x, axis, divideEvenly(context, accept(axisSize(context, x, axis)), parts, message));
+    const advice = () => byCuttingElsewhere(context.facts, x, parts);
+    return withSize(x, axis, divideEvenly(context, accept(axisSize(context, x, axis)), parts, message, advice));
   });

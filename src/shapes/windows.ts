@@ -5,7 +5,7 @@ import { showDim } from "../dims/show.ts";
 import { type Axes, isFixed, showAxes, sizeAt, withSize } from "./axes.ts";
 import { accept, type Context, insist, type Outcome, refuse } from "./fault.ts";
 import { byPadding } from "./remedies.ts";
-import { axisSize, differ, divideEvenly, insistEqual, insistPositive, rule } from "./rules.ts";
+import { axisSize, differ, divideEvenly, insistPositive, rule } from "./rules.ts";
 
 export interface WindowOptions {
   readonly stride?: DimLike;
@@ -88,7 +88,14 @@ export const convolutionTranspose = (context: Context, x: Axes, weight: Axes, op
     const { stride = 1, padding = 0, dilation = 1 } = options;
     const [[batch, channels, ...sizes], [inputs, outputs, ...kernel]] = operandsOf(x, weight);
     checkOptions(context, options);
-    insistEqual(context, channels, inputs, "E1301", () => cannotConvolve(x, weight), "channels differ: ");
+    insist(context, compare(channels, "==", inputs), () => ({
+      code: "E1301",
+      message: cannotConvolve(x, weight),
+      label: `channels differ: ${differ(channels, inputs)}`,
+      notes: context.facts.equal(channels, outputs)
+        ? ["help: this weight has its input channels first, unlike that of `conv2d`"]
+        : [],
+    }));
     const spread = sizes.map((size, axis) => {
       const full = add(multiply(subtract(size, 1), stride), reach(kernel[axis], dilation));
       const result = subtract(full, multiply(padding, 2));

@@ -35,6 +35,7 @@ const hints: Readonly<Record<string, string>> = {
   ".": "a float needs a digit before its point",
   "&": "`&&` is the logical and",
   "|": "`||` is the logical or",
+  where: "`select(condition, a, b)` chooses element by element",
 };
 
 function describe(token: Token): string {
@@ -240,7 +241,10 @@ export class Cursor {
   }
 
   private hint(): string | undefined {
-    const { kind, start } = this.token;
+    const { kind, start, previousEnd } = this.token;
+    const isFloorDivision = /^ *\/\/.*; *\r?\n/.test(this.file.text.slice(previousEnd, start));
+    if (isFloorDivision)
+      return "`//` starts a comment; `/` divides integers to an integer";
     const around = this.file.text.slice(Math.max(0, start - 80), start + 1);
     const isField = kind === ":" && /\{\s*\w+\s*:$/.test(around);
     const isBareRecord = kind === "{" && /(:|\blet)\s*\{$/.test(around);

@@ -89,7 +89,8 @@ function parseAbove(cursor: Cursor, least: number, isIndex = false): ast.Express
     if (!isInfix(operator) || infixPowers[operator] < least || atAttribute(cursor)) break;
     const own = infixPowers[operator];
     if (own === previous && own === power.compare) cursor.fail("comparisons do not chain", "join them with `&&`");
-    if (own === previous && own === power.range) cursor.fail("ranges do not chain");
+    if (own === previous && own === power.range)
+      cursor.fail("ranges do not chain", "a range has no step; `x[2 * arange(N / 2)]` takes every second row");
     previous = own;
     cursor.wrap(operator === "|>" ? callWeight : 1);
     if (operator === ".." || operator === "..=") {

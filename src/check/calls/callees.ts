@@ -6,6 +6,7 @@ import { shapeValue } from "../expressions/collections.ts";
 import { check, readLocal } from "../expressions/index.ts";
 import { functionValue, lambdaCallable, valueCallable } from "../expressions/lambdas.ts";
 import type { Entry, Method } from "../items.ts";
+import { recipe } from "../habits.ts";
 import { gradientsOf, transformed } from "../library/transforms.ts";
 import { candidates, find, functionUse, isPrefix, type Path, pathOf, resolve, suggest, valueUse } from "../names.ts";
 import { block, type Checked, invalidAt, isInvalid, sizeAt } from "../nodes.ts";
@@ -157,7 +158,7 @@ function callOnValue(scope: Scope, { receiver, name }: ast.MethodCall, site: Sit
   const details =
     isField || name.text === "shape"
       ? { notes: [`help: \`${name.text}\` is a field: write it with no parentheses`] }
-      : suggest(name, [...scope.session.implementations.keys(), ...candidates(scope, functionUse)]);
+      : recipe(name.text) ?? suggest(name, [...scope.session.implementations.keys(), ...candidates(scope, functionUse)]);
   const code = value.type.kind === "variable" && scope.session.implementations.has(name.text) ? "E1106" : "E1101";
   return scope.fail(
     code,

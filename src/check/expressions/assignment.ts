@@ -126,7 +126,12 @@ function fitted(scope: Scope, place: Place, value: Checked, role: Role): Checked
   }
   const { value: result, diagnostics } = scope.session.trial(() => fitTo(scope, value, type, role));
   if (!result) widen(scope, place, value);
-  for (const diagnostic of diagnostics) scope.session.report(diagnostic);
+  const wantsPoint =
+    place.local.tentative && isIntegerScalar(type) && isScalar(value.type) && isFloatElement(value.type.element);
+  const notes = [
+    `help: \`${place.local.binding.name}\` starts as an integer; to hold floats, start it as one, such as \`0.0\``,
+  ];
+  for (const diagnostic of diagnostics) scope.session.report(wantsPoint ? { ...diagnostic, notes } : diagnostic);
   return result ?? abandon();
 }
 

@@ -1,6 +1,5 @@
 // Operators: plain, dotted, logical and prefix, and those that a type gets from a protocol.
 import type { Span } from "../../base/source.ts";
-import { subtract } from "../../dims/dim.ts";
 import { always, and, compare, or } from "../../dims/proposition.ts";
 import { productOf, showAxes } from "../../shapes/axes.ts";
 import { matmul } from "../../shapes/rules.ts";
@@ -22,14 +21,13 @@ import {
   isTensor,
   type Tensor,
 } from "../types/conversion.ts";
-import { isDType, isIntegerScalar, isTruth, sameElement, widened } from "../types/elements.ts";
+import { isDType, isTruth, sameElement, widened } from "../types/elements.ts";
 import { elementHint, type Goal, hintOf } from "../types/fit.ts";
 import { folded, negated, untyped } from "../types/literals.ts";
 import { describe, showElement } from "../types/show.ts";
 import { shapeFault } from "../types/subtyping.ts";
 import { type Element, plain, scalar, tensor } from "../types/type.ts";
-import { asSumOfIndices, followArithmetic, followComparison, withInteger } from "../values/arithmetic.ts";
-import { followed } from "../values/integers.ts";
+import { asSumOfIndices, followArithmetic, followComparison, followNegation } from "../values/arithmetic.ts";
 import { check, checkValid } from "./index.ts";
 
 type Operator = ast.ArithmeticOperator | ast.ComparisonOperator;
@@ -277,10 +275,7 @@ export function checkUnary(scope: Scope, { operator, operand, span }: ast.Unary,
   if (value.untyped && value.literal) return untyped(scope, negated(value.literal), shape, span, operandHint(goal));
   const element = numeric(scope, commonElement(scope, [value], "`-`", span), "`-`", span);
   const converted = convertElements(scope, value, element);
-  const node = intrinsic("negate", tensor(element, shape), [converted], span);
-  if (!isIntegerScalar(node.type)) return node;
-  const known = followed(scope, converted);
-  return withInteger(scope, node, [known], () => subtract(0, known.integer));
+  return followNegation(scope, intrinsic("negate", tensor(element, shape), [converted], span), converted);
 }
 
 const folds = { "+": "sum", "*": "prod", "-": "fold_subtract", "/": "fold_divide" } as const;

@@ -137,6 +137,12 @@ export const namesBoundBy = (pattern: ast.Pattern): ast.Name[] =>
 const namesEachField = ({ fields }: Extract<ast.Pattern, { kind: "record" }>, type: RecordType): boolean =>
   fields.length === fieldsOf(type).length && new Set(fields.map(({ name }) => name.text)).size === fields.length;
 
+function adviceOnPattern({ type, axes }: Checked, length: number): string[] {
+  if (axes?.length === length) return ["help: a shape is taken apart with square brackets: `let [b, t] = x.shape;`"];
+  const holdsTuples = type.kind === "array" && type.element.kind === "tuple" && type.element.items.length === length;
+  return holdsTuples ? ["help: it is an array of tuples; `map(…, |item| item.0)` collects the first of each"] : [];
+}
+
 function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Statement[]): readonly Checked[] {
   const { type } = whole;
   const { span } = pattern;
@@ -144,7 +150,11 @@ function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Sta
   const isSpelledOut =
     (whole.kind === "aggregate" && pattern.kind === "tuple" && type.kind === "tuple") ||
     (whole.kind === "collection" && pattern.kind === "list");
-  if (isSpelledOut && whole.items.length === length && isPure(whole)) return whole.items;
+  if (isSpelledOut && whole.items.length === length) {
+    if (isPure(whole)) return whole.items;
+    if (whole.items.every(({ type }) => type.kind === "tensor" && !isLinear(type)))
+      return whole.items.map((item) => hold(steps, item));
+  }
   const leavesNothing = pattern.kind !== "record" || (type.kind === "record" && namesEachField(pattern, type));
   const value = isLinear(type) || (mayBeLinear(type) && leavesNothing) ? takeApart(steps, whole) : hold(steps, whole);
   if (pattern.kind === "record") {
@@ -176,7 +186,7 @@ function partsFor(scope: Scope, pattern: ast.Pattern, whole: Checked, steps: Sta
           ? type.shape[0]
           : undefined;
   const message = `this pattern has ${counted(length, "item")}, and the value is ${describe(type)}`;
-  if (!size || !isDim(size)) return scope.fail("E1102", span, message);
+  if (!size || !isDim(size)) return scope.fail("E1102", span, message, { notes: adviceOnPattern(whole, length) });
   scope.insist(compare(size, "==", length), span, () => ({ code: "E1301", message, label: differ(size, of(length)) }));
   return positions.map((position) => {
     const index = sizeAt(position, span);

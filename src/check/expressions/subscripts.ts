@@ -3,12 +3,13 @@
 import { counted } from "../../base/counted.ts";
 import type { Span } from "../../base/source.ts";
 import { add, asConstant, type Dim, of, subtract, zero } from "../../dims/dim.ts";
-import { and, compare } from "../../dims/proposition.ts";
+import { and, compare, type Proposition } from "../../dims/proposition.ts";
 import { showDim, spelled } from "../../dims/show.ts";
 import { type Axes, isFixed, keyOfAxes, showAxes } from "../../shapes/axes.ts";
 import type * as ast from "../../syntax/ast.ts";
 import { readAxisOf, readInteger, sizeOfValue } from "../declarations/sizes.ts";
-import { access, block, type Checked, drop, intrinsic, invalidAt, isInvalid, sizeAt } from "../nodes.ts";
+import { adviceOnSubscripts } from "../habits.ts";
+import { access, block, type Checked, drop, intrinsic, invalidAt, isInvalid, isPure, sizeAt } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { abandon } from "../session.ts";
 import type { Statement, Subscript } from "../tree.ts";
@@ -17,14 +18,22 @@ import { isDType, isIntegerScalar, rangeOfElement } from "../types/elements.ts";
 import { describe, quote } from "../types/show.ts";
 import { dtypeOf, invalid, plain, scalar, tensor } from "../types/type.ts";
 import { aboutElements, constantOf, followed } from "../values/integers.ts";
-import { between } from "../values/refinements.ts";
+import { between, endsUnlessWrapped } from "../values/refinements.ts";
 import { check, checkValid } from "./index.ts";
+import { applyBinary } from "./operators.ts";
 
 /** A negative literal counts from the end. */
 const fromEnd = (syntax: ast.Expression): number | undefined =>
   syntax.kind === "unary" && syntax.operator === "-" && syntax.operand.kind === "integer" && syntax.operand.value > 0n
     ? -Number(syntax.operand.value)
     : undefined;
+
+function adviceOnNegation(syntax: ast.Expression | undefined, size: Dim): string[] {
+  if (syntax?.kind !== "unary" || fromEnd(syntax)) return [];
+  return [
+    `help: only a negative literal counts from the end; write \`${showDim(size)} - ${quote(syntax.operand.span)}\``,
+  ];
+}
 
 export function asIntegers(scope: Scope, value: Checked): Tensor {
   const index = asTensor(scope, value, "a subscript");
@@ -60,7 +69,10 @@ export function provedBelow(scope: Scope, value: Checked, size: Dim, within: str
     return convertElements(scope, about.value, plain("i64"));
   }
   const about = aboutElements(scope, index, isWithin);
-  if (!about.within.facts.proves(about.claim)) {
+  const isProved = (claim: Proposition) => about.within.facts.proves(claim);
+  // As with a scalar, elements that would be in bounds had they not wrapped have not wrapped.
+  const ends = endsUnlessWrapped(index);
+  if (!isProved(about.claim) && !(ends && isProved(and(compare(ends[0], ">=", 0), compare(ends[1], "<", size))))) {
     if (element.kind === "index") scope.insist(compare(element.bound, "<=", size), value.span, complaint);
     const notes = [`help: \`as index<${showDim(size)}>\` checks its elements at run time`];
     scope.fail("E1315", value.span, complaint().message, { label: complaint().label, notes });
@@ -91,7 +103,8 @@ function checkSlice(scope: Scope, syntax: ast.Range, size: Dim, within: string, 
   ];
   for (const { claim, label } of parts) {
     const message = () => `the slice \`${quote(syntax.span)}\` may be out of bounds for ${within}`;
-    scope.insist(claim, syntax.span, () => ({ code: "E1315", message: message(), label }));
+    const notes = [syntax.start, syntax.end].flatMap((bound) => adviceOnNegation(bound, size));
+    scope.insist(claim, syntax.span, () => ({ code: "E1315", message: message(), label, notes }));
   }
   return { kind: "slice", start, length: scope.simplify(subtract(end, start)) };
 }
@@ -103,12 +116,13 @@ export function subscripted(
   amount: number,
   span: Span,
   subscriptAt: (position: number, size: Dim, within: string) => Subscript,
+  notes: readonly string[] = [],
 ): Checked {
   const { shape } = target.type;
   const sizes: Axes = shape.slice(0, amount);
   if (sizes.length < amount || !isFixed(sizes)) {
     const label = isFixed(shape) ? `its rank is ${shape.length}` : "the axes that these stand for are not known";
-    scope.fail("E1302", span, `${describe(target.type)} cannot take ${counted(amount, "subscript")}`, { label });
+    scope.fail("E1302", span, `${describe(target.type)} cannot take ${counted(amount, "subscript")}`, { label, notes });
   }
   const made = sizes.map((size, position) => {
     const within = shape.length > 1 ? `axis ${position} of ${showAxes(shape)}` : showAxes(shape);
@@ -200,8 +214,10 @@ export function checkSubscript(scope: Scope, { target: written, indices, span }:
     if (isIntegerScalar(index.type)) return itemOf(target, index, span);
   }
   if (type.kind === "list" && isSingle) {
-    const length = followed(scope, lengthOfList(target, written.span)).integer;
-    const index = provedBelow(scope, checkValid(scope, first), length, `the list \`${quote(written.span)}\``);
+    const length = followed(scope, lengthOfList(target, written.span), `len(${quote(written.span)})`);
+    const given = checkValid(scope, first);
+    const place = fromEnd(first) && isPure(target) ? applyBinary(scope, "+", length, given, first.span) : given;
+    const index = provedBelow(scope, place, length.integer, `the list \`${quote(written.span)}\``);
     if (isIntegerScalar(index.type)) return itemOf(target, index, span);
   }
   if (type.kind !== "tensor") {
@@ -225,6 +241,7 @@ export function checkSubscript(scope: Scope, { target: written, indices, span }:
         ? checkSlice(scope, syntax, size, within, prelude)
         : { kind: "at", index: checkIndex(scope, syntax, size, within) };
     },
+    adviceOnSubscripts(indices),
   );
   return block(prelude, value);
 }

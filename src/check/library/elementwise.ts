@@ -1,5 +1,6 @@
 // Rules for the functions that make tensors, and for the elementwise ones whose arguments broadcast.
 import { type Dim, max, min } from "../../dims/dim.ts";
+import { compare } from "../../dims/proposition.ts";
 import { productOf, rankOf } from "../../shapes/axes.ts";
 import { takeSyntax } from "../calls/arguments.ts";
 import { readElement, typeSyntaxOf } from "../declarations/annotations.ts";
@@ -17,13 +18,13 @@ import { isArithmetic, isDType, isFloatElement, isIntegerScalar } from "../types
 import { elementHint, fitTo, hintOf } from "../types/fit.ts";
 import { untyped, wholeNumber } from "../types/literals.ts";
 import { describe, showElement } from "../types/show.ts";
-import { type Element, plain, type Refinement, tensor } from "../types/type.ts";
+import { type Element, type Ends, plain, type Refinement, self, tensor } from "../types/type.ts";
 import { withInteger } from "../values/arithmetic.ts";
 import { exactly } from "../values/integers.ts";
 import {
   between,
   closed,
-  endsOf,
+  eachEndOf,
   floatsAmong,
   floatsIn,
   floatsOf,
@@ -61,18 +62,12 @@ const filled = (name: "zeros" | "ones", fill: bigint): Rule => ({
   },
 });
 
-/** The least or the greatest of operands, as floats and as integers. */
-interface Selection {
-  floats(...ends: number[]): number;
-  integers(...values: Dim[]): Dim;
-}
+/** What each function takes, of its value so far and each further operand. */
+const steps = { minimum: ["min"], maximum: ["max"], clamp: ["max", "min"] } as const;
 
-function selected(
-  call: Call,
-  name: "minimum" | "maximum" | "clamp",
-  operands: readonly Tensor[],
-  selection: Selection,
-): Checked {
+function selected(call: Call, name: keyof typeof steps, operands: readonly Tensor[]): Checked {
+  const choose = <T>(ways: Record<"min" | "max", (a: T, b: T) => T>, [first, ...others]: readonly T[]): T =>
+    others.reduce((chosen, other, position) => ways[steps[name][position]](chosen, other), first);
   const { scope, span } = call;
   const element = commonElement(scope, operands, call.user, span);
   const { shape, values } = together(scope, operands, element, span);
@@ -83,39 +78,50 @@ function selected(
       scope,
       call.node(name, type, ...known),
       known,
-      () => selection.integers(...known.map(({ integer }) => integer)),
+      () =>
+        choose(
+          { min, max },
+          known.map(({ integer }) => integer),
+        ),
       true,
     );
   }
   const node = call.node(name, type, ...values);
-  if (!isFloatElement(element)) return { ...node, known: selectedIntegers(call, values, selection) };
+  if (!isFloatElement(element)) return { ...node, known: selectedIntegers(call, name, values) };
   const hulls = values.map((value) => hull(floatsOf(value)));
-  const [low, high] = [0, 1].map((end) => selection.floats(...hulls.map((each) => each[end])));
+  const [low, high] = [0, 1].map((end) =>
+    choose(
+      Math,
+      hulls.map((each) => each[end]),
+    ),
+  );
   return { ...node, known: floatsIn(closed(low, high)) };
 }
 
-/** Each selection rises with its operands, so that their ends give its own. `clamp` needs only those of its bounds. */
-function selectedIntegers({ scope }: Call, values: readonly Tensor[], selection: Selection): Refinement | undefined {
-  const ends = values.map((value) => endsOf(isIntegerScalar(value.type) ? exactly(scope, value) : value));
-  if (ends.every((each) => each !== undefined)) {
-    return between(
-      selection.integers(...ends.map(([low]) => low)),
-      selection.integers(...ends.map(([, high]) => high)),
-    );
-  }
-  const [, low, high] = ends;
-  return low && high && between(min(low[0], high[0]), high[1]);
+/** Each selection rises with its operands, so that their ends give its own. An end that is not known is infinite. */
+function selectedIntegers(
+  { scope }: Call,
+  name: keyof typeof steps,
+  values: readonly Tensor[],
+): Refinement | undefined {
+  const [first, ...others] = values.map((value) =>
+    eachEndOf(isIntegerScalar(value.type) ? exactly(scope, value) : value),
+  );
+  const [low, high] = others.reduce(
+    ([low, high], [a, b], position): Partial<Ends> =>
+      steps[name][position] === "min"
+        ? [low && a && min(low, a), high && b ? min(high, b) : (high ?? b)]
+        : [low && a ? max(low, a) : (low ?? a), high && b && max(high, b)],
+    first,
+  );
+  if (low && high) return between(low, high);
+  const claim = low ? compare(self, ">=", low) : high && compare(self, "<=", high);
+  return claim && { kind: "integer", claim };
 }
 
 const extreme = (name: "minimum" | "maximum"): Rule => ({
   parameters: ["a", "b"],
-  check: (call) =>
-    selected(
-      call,
-      name,
-      [call.tensor("a"), call.tensor("b")],
-      name === "minimum" ? { floats: Math.min, integers: min } : { floats: Math.max, integers: max },
-    ),
+  check: (call) => selected(call, name, [call.tensor("a"), call.tensor("b")]),
 });
 
 /** A function of the grammar of dimensions, called as a value. */
@@ -157,10 +163,6 @@ export const elementwiseRules: Rules = {
         call,
         "clamp",
         ["x", "low", "high"].map((name) => call.tensor(name)),
-        {
-          floats: (x, low, high) => Math.min(Math.max(x, low), high),
-          integers: (x, low, high) => min(max(x, low), high),
-        },
       ),
   },
   select: {

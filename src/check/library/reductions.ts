@@ -1,8 +1,8 @@
 // Rules for the functions that work along an axis.
-import type { Dim } from "../../dims/dim.ts";
+import { type Dim, multiply, zero } from "../../dims/dim.ts";
 import { compare } from "../../dims/proposition.ts";
 import { showDim } from "../../dims/show.ts";
-import { type Axes, keyOfAxes, productOf, rankOf, showAxes, withSize } from "../../shapes/axes.ts";
+import { type Axes, keyOfAxes, productOf, rankOf, showAxes, sizeAt, withSize } from "../../shapes/axes.ts";
 import { axisSize, broadcastTo, reduce } from "../../shapes/rules.ts";
 import { check } from "../expressions/index.ts";
 import { provedBelow } from "../expressions/subscripts.ts";
@@ -13,7 +13,8 @@ import { isDType, isIntegerScalar, sameElement, widened } from "../types/element
 import { elementHint } from "../types/fit.ts";
 import { describe } from "../types/show.ts";
 import { indexBelow, plain, scalar, tensor } from "../types/type.ts";
-import { knownOf } from "../values/refinements.ts";
+import { withEnds } from "../values/arithmetic.ts";
+import { endsOf, knownOf } from "../values/refinements.ts";
 import { promised } from "./promises.ts";
 import type { Call, Rule, Rules } from "./rule.ts";
 
@@ -57,12 +58,24 @@ function reduced(call: Call, x: Tensor): { axes: Dim[] | undefined; shape: Axes;
   };
 }
 
+/** Sums of some of the elements of `x`, such as the counts of a mask, lie between 0 and the sum of the greatest. */
+function withTotals({ scope }: Call, node: Checked, x: Tensor, terms: Dim): Checked {
+  const ends = endsOf(x);
+  return withEnds(scope, node, () =>
+    ends && scope.proves(ends[0], ">=", 0) && scope.proves(ends[1], ">=", 0)
+      ? [zero, multiply(ends[1], terms)]
+      : undefined,
+  );
+}
+
 const reduction = (name: IntrinsicName, take: Taking): Rule => ({
   parameters: ["x", "axis?", "keepdims?"],
   check(call) {
     const x = take(call, call.tensor("x"));
-    const { shape, operand } = reduced(call, x);
-    return call.node(name, tensor(x.type.element, shape), x, operand);
+    const { axes, shape, operand } = reduced(call, x);
+    const node = call.node(name, tensor(x.type.element, shape), x, operand);
+    if (name !== "sum") return node;
+    return withTotals(call, node, x, productOf(axes?.map((axis) => sizeAt(x.type.shape, axis)) ?? x.type.shape));
   },
 });
 
@@ -157,9 +170,10 @@ export const reductionRules: Rules = {
   sum_axis: {
     parameters: ["x", "axis"],
     check(call) {
-      const { x, axis } = along(call, asTotals);
+      const { x, axis, size } = along(call, asTotals);
       const shape = call.accept(reduce(call.scope, x.type.shape, [axis], false));
-      return call.node("sum", tensor(x.type.element, shape), x, tupleOf([call.operand(axis)], call.span));
+      const node = call.node("sum", tensor(x.type.element, shape), x, tupleOf([call.operand(axis)], call.span));
+      return withTotals(call, node, x, size);
     },
   },
   softmax: normalizing("softmax"),
@@ -167,8 +181,8 @@ export const reductionRules: Rules = {
   cumsum: {
     parameters: ["x", "axis"],
     check(call) {
-      const { x, axis, type } = along(call, asTotals);
-      return call.node("cumsum", type, x, call.operand(axis));
+      const { x, axis, size, type } = along(call, asTotals);
+      return withTotals(call, call.node("cumsum", type, x, call.operand(axis)), x, size);
     },
   },
   flip: {
@@ -189,7 +203,8 @@ export const reductionRules: Rules = {
       const ids = provedBelow(scope, given, size, `axis ${showDim(axis)} of ${showAxes(x.type.shape)}`);
       const [own, other] = [x.type.shape, ids.type.shape];
       const message = `\`take_along\` needs \`ids\` to match ${showAxes(own)} on every axis but ${showDim(axis)}, found ${showAxes(other)}`;
-      if (!scope.facts.equal(rankOf(own), rankOf(other))) scope.fail("E1301", span, message);
+      if (!scope.facts.equal(rankOf(own), rankOf(other)))
+        scope.fail("E1301", span, message, { label: "the two need one rank, which `unsqueeze` can give them" });
       const shape = withSize(own, axis, call.accept(axisSize(scope, other, axis)));
       const outcome = broadcastTo(scope, other, shape);
       if (!outcome.ok) scope.fail("E1301", span, message, { label: outcome.fault.label });

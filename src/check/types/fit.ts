@@ -54,11 +54,13 @@ export const elementHint = (goal: Goal | undefined): Element | undefined => {
 export const hintOf = (element: Element | undefined): Goal | undefined =>
   element && { type: tensor(element, unknownAxes) };
 
+const sharedMask = "help: to pick the same rows of several tensors, subscript each with one `filter(arange(N), keep)`";
+
 export function refuse(scope: Scope, value: Checked, target: Type, role: Role, fault: ShapeFault): never {
   const [expected, found] = [describe(target), describe(value.type)];
   const twins =
     expected === found && fault.code === "E1301"
-      ? ["note: these are different sizes, though they are written alike"]
+      ? ["note: these are different sizes, though they are written alike", ...(found.includes("?") ? [sharedMask] : [])]
       : [];
   const message = fault.message || `${role.what}: expected ${expected}, found ${found}`;
   const code = fault.code === "E1401" ? (role.unproved ?? fault.code) : fault.code;
@@ -158,6 +160,16 @@ function fitIndex(
   return complain({ code: "E1401", message, notes: [cast] });
 }
 
+function waysToConvert(value: Checked, to: Element): string {
+  const [made, wanted] = [value.kind === "intrinsic" ? value.name : undefined, showElement(to)];
+  if (made === "zeros" || made === "ones") return `pass \`dtype=${wanted}\` to \`${made}\``;
+  const isQuotient =
+    made === "divide" && isFloatElement(to) && value.type.kind === "tensor" && rangeOfElement(value.type.element);
+  return isQuotient
+    ? `integers divide to an integer, so convert an operand first, with \`as ${wanted}\``
+    : `\`as ${wanted}\` converts it`;
+}
+
 function fitElements(
   scope: Scope,
   value: Checked,
@@ -193,6 +205,6 @@ function fitElements(
     const exact = exactly(scope, value);
     if (isWider || liesWithin(scope, exact.integer, toRange)) return convertElements(scope, exact, to);
   }
-  const cast = isArithmetic(to) && isArithmetic(from) ? [`help: \`as ${showElement(to)}\` converts it`] : [];
+  const cast = isArithmetic(to) && isArithmetic(from) ? [`help: ${waysToConvert(value, to)}`] : [];
   return complain({ code: "E1102", message: "", label: `this is ${showType(value.type)}`, notes: cast });
 }

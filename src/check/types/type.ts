@@ -42,9 +42,17 @@ export type Element =
 /** The elements that a generic admits. Only `any` admits `bool` and `index<N>`. */
 export type Family = "any" | "Num" | "Float" | "Int";
 
+export type Ends = readonly [low: Dim, high: Dim];
+
 export type Refinement =
   /** A claim about the variable `self`. It may come with the least and the greatest value that it allows. */
-  | { readonly kind: "integer"; readonly claim: Proposition; readonly ends?: readonly [Dim, Dim] }
+  | {
+      readonly kind: "integer";
+      readonly claim: Proposition;
+      readonly ends?: Ends;
+      /** The ends that the elements of an `i64` tensor would have if its arithmetic did not wrap. */
+      readonly endsUnlessWrapped?: Ends;
+    }
   /** Every element that is not NaN lies in one of these, which are sorted and apart. */
   | { readonly kind: "float"; readonly intervals: readonly Interval[] };
 

@@ -7,16 +7,18 @@ import {
   max,
   modulo,
   multiply,
+  of,
+  one,
   subtract,
   unlessOverflow,
   zero,
 } from "../../dims/dim.ts";
-import { compare, not, type Relation } from "../../dims/proposition.ts";
+import { always, compare, not, type Relation } from "../../dims/proposition.ts";
 import { type Checked, coerce, isPure, sizeAt } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import type { Tensor } from "../types/conversion.ts";
 import { isDType, isIntegerScalar, rangeOfElement } from "../types/elements.ts";
-import { indexBelow, tensor } from "../types/type.ts";
+import { type Ends, indexBelow, tensor } from "../types/type.ts";
 import { followFloats, followFloatTest, holdsFloats } from "./floats.ts";
 import {
   exactly,
@@ -29,7 +31,7 @@ import {
   provedExact,
 } from "./integers.ts";
 import { liesWithin } from "./ranges.ts";
-import { between, endsOf } from "./refinements.ts";
+import { between, eachEndOf, endsOf, endsUnlessWrapped } from "./refinements.ts";
 
 /** Builds the operation's node from its operands. */
 type Build = (left: Checked, right: Checked) => Checked;
@@ -37,6 +39,9 @@ type Build = (left: Checked, right: Checked) => Checked;
 /** A polynomial beyond these bounds is not worth following. */
 const isSmall = ({ terms, key }: Dim): boolean =>
   terms.length <= 32 && key.length <= 4000 && terms.every(({ factors }) => factors.length <= 8);
+
+/** Powers up to this, such as dilations, are exact as floats. */
+const largestPower = 2 ** 40;
 
 /** It needs no cases to be told apart, so that two more cost the prover little. */
 const isSimple = ({ terms }: Dim): boolean =>
@@ -81,36 +86,62 @@ function followDivision(scope: Scope, operator: "/" | "%", left: Known, right: K
   return operator === "%" ? { ...node, known: between(subtract(1, b), subtract(b, 1)) } : node;
 }
 
-type Ends = readonly [Dim, Dim];
-
 function combineEnds(scope: Scope, operator: string, a: Ends | undefined, b: Ends | undefined): Ends | undefined {
   if (!a || !b) return undefined;
   if (operator === "+") return [add(a[0], b[0]), add(a[1], b[1])];
   if (operator === "-") return [subtract(a[0], b[1]), subtract(a[1], b[0])];
   if (!scope.proves(a[0], ">=", 0) || !scope.proves(b[0], ">=", 0)) return undefined;
   if (operator === "*") return [multiply(a[0], b[0]), multiply(a[1], b[1])];
-  if (operator === "%") return [zero, subtract(b[1], 1)];
-  return operator === "/" ? [zero, scope.proves(b[0], ">=", 1) ? divide(a[1], b[0]) : a[1]] : undefined;
+  if (operator === "/") return [zero, divide(a[1], scope.proves(b[0], ">=", 1) ? b[0] : max(b[0], 1))];
+  const [base, exponent] = [a[1], b[1]].map((end) => scope.facts.bounds(end).high);
+  const greatest = Math.max(base, 1) ** Math.max(exponent, 0);
+  const isFollowed = operator === "**" && greatest <= largestPower;
+  return isFollowed ? [scope.proves(a[0], ">=", 1) ? one : zero, of(greatest)] : undefined;
 }
 
-/** An operation on integer tensors, with the range of its elements if none can have wrapped. */
+/** A remainder has the sign of its dividend, which is at least `least`. */
+function remainderEnds(scope: Scope, least: Dim | undefined, divisor: Ends | undefined): Ends | undefined {
+  if (!divisor || !scope.proves(divisor[0], ">=", 0)) return undefined;
+  return [least && scope.proves(least, ">=", 0) ? zero : subtract(1, divisor[1]), subtract(divisor[1], 1)];
+}
+
+/** An integer node whose elements lie between these ends, unless they have wrapped. */
+export function withEnds(scope: Scope, node: Checked, compute: () => Ends | undefined): Checked {
+  if (node.type.kind !== "tensor") return node;
+  const range = rangeOfElement(node.type.element);
+  const ends = range && unlessOverflow(compute, undefined);
+  if (!range || !ends?.every(isSmall)) return node;
+  if (ends.every((end) => liesWithin(scope, end, range))) return { ...node, known: between(...ends) };
+  const isWide = isDType(node.type.element, "i64");
+  return isWide ? { ...node, known: { kind: "integer", claim: always, endsUnlessWrapped: ends } } : node;
+}
+
+/** An operation on integer tensors, with the range of its elements. */
 function followElements(scope: Scope, operator: string, a: Checked, b: Checked, node: Checked): Checked {
-  const range = node.type.kind === "tensor" ? rangeOfElement(node.type.element) : undefined;
-  if (!range) return node;
-  const [left, right] = [a, b].map((operand) =>
-    endsOf(operand.integer ? (provedExact(scope, { ...operand, integer: operand.integer }) ?? operand) : operand),
+  const exactEnds = (operand: Checked) =>
+    endsOf(operand.integer ? (provedExact(scope, { ...operand, integer: operand.integer }) ?? operand) : operand);
+  const ends = ["+", "-", "*"].includes(operator) ? endsUnlessWrapped : exactEnds;
+  return withEnds(scope, node, () =>
+    operator === "%"
+      ? remainderEnds(scope, (ends(a) ?? eachEndOf(a))[0], ends(b))
+      : combineEnds(scope, operator, ends(a), ends(b)),
   );
-  const ends = unlessOverflow(() => combineEnds(scope, operator, left, right), undefined);
-  return ends?.every((end) => isSmall(end) && liesWithin(scope, end, range))
-    ? { ...node, known: between(...ends) }
-    : node;
 }
 
-/** `abs` of an integer scalar, which wraps at the least value of its type. */
+/** `-` of integers. */
+export function followNegation(scope: Scope, node: Checked, operand: Checked): Checked {
+  if (!isIntegerScalar(node.type)) return followElements(scope, "-", sizeAt(0, node.span), operand, node);
+  const known = followed(scope, operand);
+  return withInteger(scope, node, [known], () => subtract(0, known.integer));
+}
+
+/** `abs` of integers, which wraps at the least value of their type. */
 export function followMagnitude(scope: Scope, node: Checked, operand: Checked | undefined): Checked {
   const known =
     operand?.integer && isIntegerScalar(node.type) && provedExact(scope, { ...operand, integer: operand.integer });
-  return known ? withInteger(scope, node, [known], () => max(known.integer, subtract(0, known.integer))) : node;
+  if (known) return withInteger(scope, node, [known], () => max(known.integer, subtract(0, known.integer)));
+  const ends = operand && endsOf(operand);
+  return withEnds(scope, node, () => ends && [zero, max(ends[1], subtract(0, ends[0]))]);
 }
 
 /** An arithmetic operation on operands of one type, with what follows about it if they are integers. */
@@ -122,7 +153,7 @@ export function followArithmetic(scope: Scope, operator: string, a: Checked, b: 
     return followDivision(scope, operator, left, right, build(left, right));
   }
   const combine = operator === "+" ? add : operator === "-" ? subtract : operator === "*" ? multiply : undefined;
-  if (!combine) return build(a, b);
+  if (!combine) return followElements(scope, operator, a, b, build(a, b));
   const [left, right] = [followed(scope, a), followed(scope, b)];
   return withInteger(scope, build(left, right), [left, right], () => combine(left.integer, right.integer));
 }

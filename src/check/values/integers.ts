@@ -52,8 +52,7 @@ function newVariable(scope: Scope, shown: string, type: Type, holder?: Binding):
 }
 
 /** A variable for a value that the checker cannot follow, which knows what the value's type says. */
-export function unknownInteger(scope: Scope, type: Type, span: Span): Dim {
-  const shown = quote(span);
+export function unknownInteger(scope: Scope, type: Type, span: Span, shown = quote(span)): Dim {
   const isCompound = / /.test(shown.replace(/[([].*[)\]]/, ""));
   return variable(newVariable(scope, isCompound ? `(${shown})` : shown, type));
 }
@@ -82,11 +81,11 @@ export function equate(scope: Scope, own: Dim, value: Dim): void {
 const hasInteger = (value: Checked): value is Known => value.integer !== undefined;
 
 /** An integer scalar, with a polynomial that it equals unless it has wrapped. */
-export function followed(scope: Scope, value: Checked): Known {
+export function followed(scope: Scope, value: Checked, shown?: string): Known {
   if (hasInteger(value)) return value;
   const { places } = scope.session;
   const earlier = value.place && places.get(value.place);
-  const integer = earlier ? variable(earlier) : unknownInteger(scope, value.type, value.span);
+  const integer = earlier ? variable(earlier) : unknownInteger(scope, value.type, value.span, shown);
   if (value.place) places.set(value.place, integer.key);
   scope.assume(...claimsOf(asInteger(value.type).type, integer, value.known));
   return { ...value, integer, exact: true };

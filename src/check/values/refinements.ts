@@ -1,20 +1,32 @@
 // What is known of a tensor's elements: claims for integers, sets of intervals for floats.
-import { type Dim, type DimLike, max, min, of, subtract, zero } from "../../dims/dim.ts";
-import { and, compare, or, type Proposition, type Relation } from "../../dims/proposition.ts";
+import { add, type Dim, type DimLike, max, mentions, min, of, subtract, zero } from "../../dims/dim.ts";
+import { and, compare, conjunctsOf, or, type Proposition, type Relation } from "../../dims/proposition.ts";
 import type { Checked } from "../nodes.ts";
 import { isDType, isFloatElement } from "../types/elements.ts";
 import { sizesAs, substituteClaim } from "../types/substitute.ts";
-import { type Element, type Interval, type Refinement, self, selfName, type TensorType } from "../types/type.ts";
+import {
+  type Element,
+  type Ends,
+  type Interval,
+  type Refinement,
+  self,
+  selfName,
+  type TensorType,
+} from "../types/type.ts";
 
 export const claimAt = (claim: Proposition, element: Dim): Proposition =>
   substituteClaim(claim, sizesAs([selfName], [element]));
+
+/** Of the elements that are never negative, the number that they lie below. */
+const boundOf = (element: Element): Dim | undefined =>
+  element.kind === "index" ? element.bound : isDType(element, "u8") ? of(256) : undefined;
 
 /** What an integer tensor's type, and anything else that is known of it, say about one of its elements. */
 export function claimsOf(type: TensorType, element: Dim, known?: Refinement): Proposition[] {
   const claims = [type.refinement, known].flatMap((refinement) =>
     refinement?.kind === "integer" ? [claimAt(refinement.claim, element)] : [],
   );
-  const bound = type.element.kind === "index" ? type.element.bound : isDType(type.element, "u8") ? of(256) : undefined;
+  const bound = boundOf(type.element);
   return bound ? [compare(element, ">=", 0), compare(element, "<", bound), ...claims] : claims;
 }
 
@@ -25,10 +37,32 @@ export const between = (low: DimLike, high: DimLike): Refinement => ({
 });
 
 /** The least and the greatest value that the elements of an integer tensor can have, if that is known. */
-export function endsOf({ type, known, integer, exact }: Checked): readonly [Dim, Dim] | undefined {
+export function endsOf({ type, known, integer, exact }: Checked): Ends | undefined {
   if (integer && exact) return [integer, integer];
   if (known?.kind === "integer" && known.ends) return known.ends;
-  return type.kind === "tensor" && type.element.kind === "index" ? [zero, subtract(type.element.bound, 1)] : undefined;
+  const bound = type.kind === "tensor" ? boundOf(type.element) : undefined;
+  return bound && [zero, subtract(bound, 1)];
+}
+
+/** What is known of each end by itself, as of a `Nat[N]`, which has only the lower. */
+export function eachEndOf(value: Checked): Partial<Ends> {
+  const ends = endsOf(value);
+  if (ends || value.type.kind !== "tensor") return ends ?? [];
+  const limits = claimsOf(value.type, self, value.known)
+    .flatMap(conjunctsOf)
+    .flatMap((claim) => (claim.kind === "compare" && claim.left.key === self.key ? [claim] : []))
+    .filter(({ right }) => !mentions(right, selfName));
+  const [low, high] = [">", "<"].map((side) => limits.find(({ relation }) => relation[0] === side));
+  return [
+    low && add(low.right, Number(low.relation === ">")),
+    high && subtract(high.right, Number(high.relation === "<")),
+  ];
+}
+
+/** Ends that hold of the elements modulo wrapping, which sums, differences and products preserve. */
+export function endsUnlessWrapped(value: Checked): Ends | undefined {
+  if (value.integer) return [value.integer, value.integer];
+  return endsOf(value) ?? (value.known?.kind === "integer" ? value.known.endsUnlessWrapped : undefined);
 }
 
 export const closed = (low: number, high: number): Interval => ({ low, high, lowIncluded: true, highIncluded: true });

@@ -1,6 +1,6 @@
 // Rules for operators and elementwise functions.
 import { computeTypeOf, isFloat } from "../../base/dtype.ts";
-import { product, subtract } from "../../dims/dim.ts";
+import { asConstant, product, subtract } from "../../dims/dim.ts";
 import type { Proposition, Relation } from "../../dims/proposition.ts";
 import { range } from "../../ir/builder.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
@@ -26,7 +26,12 @@ export const binary =
 function calculate(b: Emitter, name: Elementwise, left: Value, right: Value): Value {
   const [x, y] = [asNumber(b, left), asNumber(b, right)];
   if ((name === "divide" || name === "remainder") && !isFloat(dtypeOf(y))) {
-    checkEach(b, b.map("notEqual", y, 0), y, () => ["integer division by zero"]);
+    // An empty tensor is divided by nothing, as in `arange(N) % N` when N is 0.
+    const empties = shapeOf(x)
+      .filter((size) => !asConstant(size))
+      .map((size) => b.map("equal", b.size(size), 0));
+    const ok = empties.reduce((either, isEmpty) => b.map("maximum", either, isEmpty), b.map("notEqual", y, 0));
+    checkEach(b, ok, y, () => ["integer division by zero"]);
   }
   return b.map(name, x, y);
 }
