@@ -121,7 +121,7 @@ export function takingStep(operand: Span, step: string): Fix {
 }
 
 /** Advice on stating the fact that a proof lacked. */
-export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFault): Details {
+export function adviceOn(scope: Scope, { claim, clause, checkedForm, notes }: ShapeFault): Details {
   if (!claim) return {};
   const context = [...onHiddenNames(scope, claim), ...onWrapping(scope, claim), ...onCounters(scope, claim)];
   if (!clause) return { notes: context };
@@ -143,7 +143,7 @@ export function adviceOn(scope: Scope, { claim, clause, code, notes }: ShapeFaul
       "help: a size written `?` is known only at run time; name it (`let x: f32[?N] = …`), then `require` more";
     return { notes: [...context, help] };
   }
-  const checked = code === "E1315" ? "use `.at(…)`, which checks at run time" : undefined;
+  const checked = checkedForm && `use \`${checkedForm}\`, which checks at run time`;
   const test = showProposition(clause);
   const tested = isStifling(clause) ? undefined : `test it first, with \`if ${test}\` or \`require(${test});\``;
   const ways = [tested, checked].filter((way) => way !== undefined);

@@ -107,7 +107,9 @@ export function resolve(scope: Scope, path: Path, use: Use, ...advice: string[])
     `note: functions do not see top-level variables`,
     `help: pass \`${name}\` as a parameter, or make it a \`const\``,
   ];
-  const details = isTopLevel ? { notes } : (use === functionUse && recipe(name)) || suggest(lastNameOf(path), candidates(scope, use), ...advice);
+  const details = isTopLevel
+    ? { notes }
+    : (use === functionUse && recipe(name)) || suggest(lastNameOf(path), candidates(scope, use), ...advice);
   return scope.fail("E1101", span, `unknown ${use.noun} \`${name}\``, details);
 }
 

@@ -37,6 +37,8 @@ export interface Complaint {
   readonly notes?: readonly string[];
   /** A call of a method on the last operand that would mend it. */
   readonly step?: string;
+  /** The form of the operation that checks at run time, if it has one. */
+  readonly checkedForm?: string;
 }
 
 export interface ShapeFault extends Complaint {

@@ -242,9 +242,8 @@ export class Cursor {
 
   private hint(): string | undefined {
     const { kind, start, previousEnd } = this.token;
-    const isFloorDivision = /^ *\/\/.*; *\r?\n/.test(this.file.text.slice(previousEnd, start));
-    if (isFloorDivision)
-      return "`//` starts a comment; `/` divides integers to an integer";
+    const isFloorDivision = /^ *\/\/.*;/.test(this.file.text.slice(previousEnd, start));
+    if (isFloorDivision) return "`//` starts a comment; `/` divides integers to an integer";
     const around = this.file.text.slice(Math.max(0, start - 80), start + 1);
     const isField = kind === ":" && /\{\s*\w+\s*:$/.test(around);
     const isBareRecord = kind === "{" && /(:|\blet)\s*\{$/.test(around);

@@ -5,8 +5,8 @@ import { applyStage } from "../declarations/staging.ts";
 import { shapeValue } from "../expressions/collections.ts";
 import { check, readLocal } from "../expressions/index.ts";
 import { functionValue, lambdaCallable, valueCallable } from "../expressions/lambdas.ts";
-import type { Entry, Method } from "../items.ts";
 import { recipe } from "../habits.ts";
+import type { Entry, Method } from "../items.ts";
 import { gradientsOf, transformed } from "../library/transforms.ts";
 import { candidates, find, functionUse, isPrefix, type Path, pathOf, resolve, suggest, valueUse } from "../names.ts";
 import { block, type Checked, invalidAt, isInvalid, sizeAt } from "../nodes.ts";
@@ -158,7 +158,8 @@ function callOnValue(scope: Scope, { receiver, name }: ast.MethodCall, site: Sit
   const details =
     isField || name.text === "shape"
       ? { notes: [`help: \`${name.text}\` is a field: write it with no parentheses`] }
-      : recipe(name.text) ?? suggest(name, [...scope.session.implementations.keys(), ...candidates(scope, functionUse)]);
+      : (recipe(name.text) ??
+        suggest(name, [...scope.session.implementations.keys(), ...candidates(scope, functionUse)]));
   const code = value.type.kind === "variable" && scope.session.implementations.has(name.text) ? "E1106" : "E1101";
   return scope.fail(
     code,

@@ -55,7 +55,12 @@ export function provedBelow(scope: Scope, value: Checked, size: Dim, within: str
     const isCertain = constantOf(index) !== undefined && scope.facts.proves(compare(index.integer ?? 0, ">=", size));
     const message = `\`${quote(value.span)}\` ${isCertain ? "is" : "may be"} out of bounds for ${within}`;
     const found = element.kind === "index" && shape.length > 0 ? `it is ${describe(index.type)}, and ` : "";
-    return { code: "E1315", message, label: `${found}it must lie in 0..${showDim(size)}` } as const;
+    return {
+      code: "E1315",
+      message,
+      label: `${found}it must lie in 0..${showDim(size)}`,
+      checkedForm: ".at(…)",
+    } as const;
   };
   if (shape.length === 0) {
     const known = followed(scope, index);
