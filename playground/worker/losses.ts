@@ -7,7 +7,7 @@ export interface Point {
   readonly loss: number;
 }
 
-export const maxSeries = 4;
+const maxSeries = 4;
 
 const lossPattern =
   /\b((?:(?:train|test|val)[a-z]* )?\w*loss\w*)[\s:=]+(-?(?:\d+(?:\.\d+)?(?:e[+-]?\d+)?|nan\b|inf))/gi;

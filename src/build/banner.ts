@@ -7,7 +7,7 @@ import { isNothing, type Substitution } from "../check/types/type.ts";
 import { version } from "../driver/version.generated.ts";
 
 /** Text that cannot end a comment, in C or in JavaScript, nor carry one on to the next line. */
-export const inComment = (text: string): string =>
+const inComment = (text: string): string =>
   text
     .replace(/[\p{C}\p{Zl}\p{Zp}\\]/gu, " ")
     .replace(/\*(?=\/)|\/(?=\*)|\?(?=\?)/g, "$& ")

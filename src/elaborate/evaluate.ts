@@ -59,7 +59,7 @@ function selectorOf(frame: Frame, step: Step, writing: boolean): Selector {
   return { kind: "item", index: frame.b.sizeOf(leafOf(evaluate(frame, step.index)), "i", true) };
 }
 
-export function execute(frame: Frame, statement: Statement): void {
+function execute(frame: Frame, statement: Statement): void {
   switch (statement.kind) {
     case "let":
       frame.bind(statement.binding, evaluate(frame, statement.value));

@@ -135,7 +135,7 @@ export function sizeAt(axes: Axes, axis: DimLike): Dim {
 }
 
 /** The caller has proved the axis within the rank. */
-export function splice(axes: Axes, { axis, remove, insert }: Splice): Axes {
+function splice(axes: Axes, { axis, remove, insert }: Splice): Axes {
   const position = positionOf(axes, axis, remove);
   if (position !== undefined) return axes.toSpliced(position, remove, ...insert);
   const earlier = remove ? spliceAt(axes, axis) : undefined;

@@ -16,7 +16,7 @@ export interface WindowOptions {
 const reach = (kernel: DimLike, dilation: DimLike): Dim => add(multiply(subtract(kernel, 1), dilation), 1);
 
 /** How many places a window has along one axis. */
-export const windowCount = (
+const windowCount = (
   size: DimLike,
   kernel: DimLike,
   stride: DimLike = 1,

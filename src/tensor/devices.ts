@@ -21,7 +21,7 @@ export const isDeviceName = (name: unknown): name is DeviceName =>
   typeof name === "string" && Object.hasOwn(devices, name);
 
 /** @internal Each opens its device at the first call, and throws a `RuntimeError` if it is not there. */
-export type Gpus = Readonly<Record<GpuName, () => EagerGpu>>;
+type Gpus = Readonly<Record<GpuName, () => EagerGpu>>;
 
 let gpus: Gpus | undefined;
 

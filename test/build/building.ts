@@ -1,26 +1,18 @@
 // What the tests of `quoin build` share: the command, and a folder that holds fixtures/model.qn with its data.
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { afterAll } from "vitest";
+import { cpSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { nodeEffectHost } from "../../src/driver/node/effects.ts";
 import { saveValue } from "../../src/runtime/files/index.ts";
+import { binary } from "../support/command.ts";
+import { scratchFolder } from "../support/folder.ts";
 
 export function run(cwd: string, program: string, ...words: string[]) {
   const { status, stdout, stderr } = spawnSync(program, words, { cwd, encoding: "utf8" });
   return { status, stdout, stderr };
 }
 
-export const quoin = (cwd: string, line: string) =>
-  run(cwd, process.execPath, resolve("dist/cli/quoin.cjs"), ...line.split(" "));
-
-/** Lasts until the file's tests are over. */
-export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "quoin-build-"));
-  afterAll(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+export const quoin = (cwd: string, line: string) => run(cwd, process.execPath, binary, ...line.split(" "));
 
 /** The program is `source/model.qn`. */
 export function modelFolder(): string {

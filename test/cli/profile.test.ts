@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { resolve } from "node:path";
 import { expect, test } from "vitest";
+import { binary } from "../support/command.ts";
 import { folderWith } from "../support/folder.ts";
 
 const program = `fn main() {
@@ -13,7 +13,7 @@ const program = `fn main() {
 }`;
 
 function profile(...words: string[]) {
-  const line = [resolve("dist/cli/quoin.cjs"), "profile", "net.qn", ...words];
+  const line = [binary, "profile", "net.qn", ...words];
   const env = { ...process.env, QUOIN_BACKEND: "wasm" };
   return spawnSync(process.execPath, line, { cwd: folderWith({ "net.qn": program }), env, encoding: "utf8" });
 }

@@ -1,10 +1,9 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { Layout } from "../../src/abi/layout.ts";
 import { type DType, dtypes, type HostTensor } from "../../src/base/dtype.ts";
 import { decodeHalf, encodeHalf } from "../../src/base/half.ts";
@@ -18,9 +17,9 @@ import { headerFault, loadLeaves } from "../../src/runtime/files/load.ts";
 import { showValue } from "../../src/runtime/format.ts";
 import { fromLeaves, inMemory } from "../../src/runtime/value.ts";
 import { readDim } from "../dims/read.ts";
+import { scratchFolder } from "../support/folder.ts";
 
-const scratch = mkdtempSync(join(tmpdir(), "quoin-data-"));
-afterAll(() => rmSync(scratch, { recursive: true }));
+const scratch = scratchFolder();
 
 const fixture = (name: string) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
 

@@ -14,7 +14,7 @@ interface Memory {
   bytes: Uint8Array;
 }
 
-export class Recorder implements Device<readonly string[], string, Memory> {
+class Recorder implements Device<readonly string[], string, Memory> {
   readonly name = "cuda";
   readonly isAsynchronous = false;
   readonly overwritesOperands = true;

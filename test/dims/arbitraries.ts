@@ -3,7 +3,7 @@ import fc from "fast-check";
 import * as dim from "../../src/dims/dim.ts";
 import { compare, integerName, type Relation } from "../../src/dims/proposition.ts";
 
-export const names = ["A", "B", "C", integerName("i")];
+const names = ["A", "B", "C", integerName("i")];
 
 const operators = {
   "+": [dim.add, (a: number, b: number) => a + b],

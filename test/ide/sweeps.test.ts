@@ -5,18 +5,11 @@ import type { Diagnostic } from "../../src/base/diagnostic.ts";
 import { render } from "../../src/base/render.ts";
 import { checkSource } from "../../src/driver/check.ts";
 import { Workspace } from "../../src/ide/index.ts";
+import { Dice } from "../support/dice.ts";
 import { isWhole } from "../support/outside.ts";
 import { type Files, hostWith, shown, sourcesUnder } from "./editor.ts";
 
 const timeout = isWhole ? 3_600_000 : undefined;
-
-function randomFrom(seed: number): (below: number) => number {
-  let state = seed;
-  return (below) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * below);
-  };
-}
 
 const examples = sourcesUnder("examples");
 
@@ -53,27 +46,27 @@ async function expectFresh(
   expect(await answers(workspace), files[path]).toEqual(await answers(fresh));
 }
 
-function edited(text: string, random: (below: number) => number): string {
+function edited(text: string, dice: Dice): string {
   const lines = text.split("\n");
   const words = [...text.matchAll(/[\p{L}_]\w*|\d+/gu)];
-  const [line, offset, word] = [random(lines.length), random(text.length), words.at(random(words.length))];
+  const [line, offset, word] = [dice.below(lines.length), dice.below(text.length), words.at(dice.below(words.length))];
   const replaced = (by: string) =>
     word ? text.slice(0, word.index) + by + text.slice(word.index + word[0].length) : by;
   const edits = [
     () => lines.toSpliced(line, 0, "# a comment", "").join("\n"),
     () => lines.toSpliced(line, 1).join("\n"),
-    () => lines.toSpliced(line, 0, lines[random(lines.length)]).join("\n"),
-    () => text.slice(0, offset) + text.slice(offset + 1 + random(3)),
+    () => lines.toSpliced(line, 0, lines[dice.below(lines.length)]).join("\n"),
+    () => text.slice(0, offset) + text.slice(offset + 1 + dice.below(3)),
     () => `${text.slice(0, offset)} ${text.slice(offset)}`,
-    () => replaced(words.at(random(words.length))?.[0] ?? "x"),
-    () => replaced(`${random(5)}`),
+    () => replaced(words.at(dice.below(words.length))?.[0] ?? "x"),
+    () => replaced(`${dice.below(5)}`),
     () => replaced(`${word?.[0]}s`),
   ];
-  return edits[random(edits.length)]();
+  return edits[dice.below(edits.length)]();
 }
 
 async function editAtRandom(all: Files, path: string, steps: number, seed: number): Promise<void> {
-  const random = randomFrom(seed);
+  const dice = new Dice(seed);
   const workspace = new Workspace(hostWith(all));
   const imported = Array.from(all[path].matchAll(/^import "(?:\.\/)?(.*?)"/gm), ([, name]) =>
     path.replace(/[^/]*$/, name),
@@ -81,12 +74,12 @@ async function editAtRandom(all: Files, path: string, steps: number, seed: numbe
   const paths = [path, path, ...imported.filter((each) => each in all)];
   const files = { ...all };
   for (let step = 0; step < steps; step++) {
-    const changed = paths[random(paths.length)];
-    files[changed] = random(4) === 0 ? all[changed] : edited(files[changed], random);
-    const offsets = Array.from({ length: 8 }, () => random(files[path].length));
+    const changed = paths[dice.below(paths.length)];
+    files[changed] = dice.below(4) === 0 ? all[changed] : edited(files[changed], dice);
+    const offsets = Array.from({ length: 8 }, () => dice.below(files[path].length));
     await expectFresh(workspace, files, path, offsets);
     // A completion checks a text of its own, which must leave no trace.
-    if (random(3) === 0) await workspace.completions(path, offsets[0]);
+    if (dice.below(3) === 0) await workspace.completions(path, offsets[0]);
   }
 }
 
@@ -156,8 +149,10 @@ test("an edit in a body checks that body alone", async () => {
 
 test.for(Object.entries(examples))("every prefix of %s gets answers", { timeout }, async ([path, text]) => {
   const workspace = new Workspace(hostWith(examples));
-  const random = randomFrom(text.length);
-  const lengths = isWhole ? [...Array(text.length + 1).keys()] : Array.from({ length: 4 }, () => random(text.length));
+  const dice = new Dice(text.length);
+  const lengths = isWhole
+    ? [...Array(text.length + 1).keys()]
+    : Array.from({ length: 4 }, () => dice.below(text.length));
   for (const length of lengths.sort((a, b) => a - b)) {
     workspace.edit(path, text.slice(0, length));
     const offsets = [

@@ -85,7 +85,7 @@ const eager = (expression: string, says: RegExp): Excess =>
 
 const unpacksTooFar = /unpacks to more than 512 MiB and 100 times its size/;
 
-export const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
+const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
   sourceBytes: file("main.qn", () => ({ start: "#", length: limits.sourceBytes + 1 }), /main.qn.*longer than 16 MiB/),
   tokens: program(() => ";".repeat(limits.tokens + 1), /2000000 tokens at most\n.*main.qn:1:2000001/),
   nesting: program(() => `print(${"(".repeat(100_000)}`, /nested more than 256 levels deep\n.*main.qn:1/),
@@ -201,7 +201,7 @@ const allocating = (shape: string) =>
   );
 
 /** Further ways to the same limits, and to the end of the memory. */
-export const otherExcesses: Readonly<Record<string, Excess>> = {
+const otherExcesses: Readonly<Record<string, Excess>> = {
   "more memory than there is": allocating("[n, 1000]"),
   "bytes that overflow 64 bits": allocating("[n, n, n]"),
   "a fixed size that overflows": program(

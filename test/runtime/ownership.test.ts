@@ -1,11 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Heap } from "../../src/backends/wasm/heap.ts";
 import { Residents } from "../../src/backends/wasm/residents.ts";
 import { compile, donate, load, RuntimeError, ShapeError, save, Tensor, tensor } from "../../src/index.ts";
 import { fromStorage } from "../../src/tensor/tensor.ts";
+import { folderWith } from "../support/folder.ts";
 import { backends, requireBackend } from "../support/programs.ts";
 
 const source = `
@@ -159,8 +158,7 @@ describe.for(backends)("on %s", (backend) => {
 
   test("a loaded checkpoint that is donated to `place` is not held twice, and arrays that were read stay whole", async (context) => {
     const { functions, place } = await open(context);
-    const folder = mkdtempSync(join(tmpdir(), "quoin-place-"));
-    context.onTestFinished(() => rmSync(folder, { recursive: true }));
+    const folder = folderWith();
     const path = join(folder, "model.safetensors");
     await save(path, { unseen: tensor([2, 4]), seen: tensor([6, 8]), tied: { weight: "unseen" } });
     const loaded = await load<{ unseen: Tensor; seen: Tensor; tied: { weight: Tensor } }>(path);

@@ -26,7 +26,7 @@ const misuse = (what: string): never => {
   throw new InternalError(`a register of a device program does not hold ${what}`);
 };
 
-export const asBuffer = (held: Held): HeldBuffer => (held instanceof HeldBuffer ? held : misuse("a buffer"));
+const asBuffer = (held: Held): HeldBuffer => (held instanceof HeldBuffer ? held : misuse("a buffer"));
 
 export const asSequence = (held: Held): Sequence => (held instanceof Sequence ? held : misuse("a sequence"));
 

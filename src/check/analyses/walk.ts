@@ -150,7 +150,7 @@ export function libraryCall(
  * and with no recursion, since a chain of calls can be as long as the program. Within a cycle it is found missing.
  */
 export function summarize<T>(
-  bodies: ReadonlyMap<FunctionDefinition, { readonly nodes: readonly Expression[] }>,
+  bodies: ReadonlyMap<FunctionDefinition, Pick<Body, "nodes">>,
   summaryOf: (definition: FunctionDefinition, known: ReadonlyMap<FunctionDefinition, T>) => T,
 ): Map<FunctionDefinition, T> {
   const known = new Map<FunctionDefinition, T>();

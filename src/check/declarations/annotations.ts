@@ -76,7 +76,7 @@ export function isTypeName(scope: Scope, name: string): boolean {
   return builtInNames.includes(name) || (entry !== undefined && (typeUse.suits(entry) || entry.kind === "broken"));
 }
 
-export const holdsFunction = containing((type) => type.kind === "function");
+const holdsFunction = containing((type) => type.kind === "function");
 
 /** A type that is stored, as opposed to passed. */
 export function asData(scope: Scope, type: Type, span: Span): Type {

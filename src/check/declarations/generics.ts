@@ -18,7 +18,7 @@ import { readSize, returnsShape, sizeUse } from "./sizes.ts";
 type Kind = Generic["kind"];
 
 /** The way that each name is used in some types and sizes. */
-export class Uses {
+class Uses {
   readonly kinds = new Map<string, Kind>();
   /** The names that occur outside a list's element, in order, each with its first place. */
   readonly free = new Map<string, Span>();

@@ -123,18 +123,64 @@ function inDeclarationOrder(parameters: readonly ast.Parameter[]): ast.Parameter
   return [...parameters.filter((each) => !last.has(each)), ...last];
 }
 
+/** A parameter of type `Shape` has no binding: it is the generic that `addShape` makes. */
+function declareParameters(
+  reader: TypeReader,
+  syntax: ast.FunctionDeclaration,
+  requirements: Requirement[],
+  addShape: (name: ast.Name) => Generic,
+): Map<ast.Parameter, Binding | Generic> {
+  const { scope } = reader;
+  const declared = new Map<ast.Parameter, Binding | Generic>();
+  const seen = new Set<string>();
+  for (const parameter of inDeclarationOrder(syntax.parameters)) {
+    const shown = parameter.name.text;
+    if (seen.has(shown) && shown !== "_")
+      reportTwice(scope, shown, parameter.name.span, `the parameters of \`${syntax.name.text}\``);
+    seen.add(shown);
+    if (returnsShape(parameter.type) && scope.lookUp("Shape")?.kind !== "type") {
+      const generic = addShape(parameter.name);
+      declared.set(parameter, generic);
+      scope.attempt(parameter.span, () => assumeBound(reader, generic, parameter.type, requirements));
+      continue;
+    }
+    const type = scope.attempt(parameter.span, () => readType(reader, parameter.type)) ?? invalid;
+    const binding = declareParameter(scope, parameter.name, type);
+    declared.set(parameter, binding);
+    if (parameter.optional && !scope.inLibrary)
+      scope.report("E1102", parameter.span, "a parameter that may be left out needs a default");
+  }
+  return declared;
+}
+
+/** The bounds that a `where` clause puts on parameters, as in `n: Nat`. */
+function assumeNaturals(reader: TypeReader, syntax: ast.FunctionDeclaration, requirements: Requirement[]): void {
+  const { scope } = reader;
+  for (const constraint of syntax.where) {
+    if (constraint.kind !== "bound" || !syntax.parameters.some(({ name }) => name.text === constraint.name.text))
+      continue;
+    const { name: parameter, bound, span } = constraint;
+    scope.attempt(span, () => {
+      if (bound.kind !== "named" || bound.name.text !== "Nat")
+        scope.fail("E1102", bound.span, "the bound of a parameter can only be `Nat`");
+      const claim = compare(readInteger(reader, { kind: "name", ...parameter }), ">=", 0);
+      requirements.push({ claim, text: quote(span) });
+      scope.assume(claim);
+    });
+  }
+}
+
 export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclosing?: Enclosing): Signature {
   const name = syntax.name.text;
   const sizes = new Set(enclosing?.generics.map((generic) => generic.name));
   const axisSizes = new Set<string>();
   const scope = home.child({ frame: { owner: { syntax, sizes, axisSizes }, bounds: [...home.frame.bounds] } });
-  const parameterNames = new Set(syntax.parameters.map((parameter) => parameter.name.text));
   const { all, positional, bounds } = declareGenerics(scope, {
     generics: syntax.generics,
     where: syntax.where,
     open: syntax.parameters.map(({ type }) => type),
     closed: [syntax.result],
-    parameters: parameterNames,
+    parameters: new Set(syntax.parameters.map((parameter) => parameter.name.text)),
   });
   const requirements = [...(enclosing?.requirements ?? [])];
   const add = (shown: string, kind: "dim" | "axes" | "type", origin?: Span): Generic => {
@@ -164,38 +210,13 @@ export function signatureOf(home: Scope, syntax: ast.FunctionDeclaration, enclos
     scope.report("E1102", syntax.receiver.span, "only a function in an `implement` block has `self`");
     scope.names.set("self", { kind: "broken" });
   }
-  const declared = new Map<ast.Parameter, Binding | Generic>();
-  const seen = new Set<string>();
-  for (const parameter of inDeclarationOrder(syntax.parameters)) {
-    const shown = parameter.name.text;
-    if (seen.has(shown) && shown !== "_")
-      reportTwice(scope, shown, parameter.name.span, `the parameters of \`${name}\``);
-    seen.add(shown);
-    if (returnsShape(parameter.type) && scope.lookUp("Shape")?.kind !== "type") {
-      const generic = add(shown, "axes", parameter.name.span);
-      positional.push(generic);
-      declared.set(parameter, generic);
-      scope.attempt(parameter.span, () => assumeBound(reader, generic, parameter.type, requirements));
-      continue;
-    }
-    const type = scope.attempt(parameter.span, () => readType(reader, parameter.type)) ?? invalid;
-    const binding = declareParameter(scope, parameter.name, type);
-    declared.set(parameter, binding);
-    if (parameter.borrowed) borrowed.add(binding);
-    if (parameter.optional && !scope.inLibrary)
-      scope.report("E1102", parameter.span, "a parameter that may be left out needs a default");
-  }
-  for (const constraint of syntax.where) {
-    if (constraint.kind !== "bound" || !parameterNames.has(constraint.name.text)) continue;
-    const { name: parameter, bound, span } = constraint;
-    scope.attempt(span, () => {
-      if (bound.kind !== "named" || bound.name.text !== "Nat")
-        scope.fail("E1102", bound.span, "the bound of a parameter can only be `Nat`");
-      const claim = compare(readInteger(reader, { kind: "name", ...parameter }), ">=", 0);
-      requirements.push({ claim, text: quote(span) });
-      scope.assume(claim);
-    });
-  }
+  const declared = declareParameters(reader, syntax, requirements, (parameter) => {
+    const generic = add(parameter.text, "axes", parameter.span);
+    positional.push(generic);
+    return generic;
+  });
+  for (const [parameter, made] of declared) if (parameter.borrowed && !("kind" in made)) borrowed.add(made);
+  assumeNaturals(reader, syntax, requirements);
   assumeWhere({ scope, assumed: requirements }, syntax.where, requirements);
   const written = syntax.result;
   const result = written

@@ -23,7 +23,7 @@ import {
   widened,
 } from "../types/elements.ts";
 import { fitTo, hintOf, type Role } from "../types/fit.ts";
-import { unknownType } from "../types/inference.ts";
+import { unknownType } from "../types/holes.ts";
 import { defaultElement } from "../types/literals.ts";
 import { dependsOn, opened } from "../types/run-time-sizes.ts";
 import { describe, quote } from "../types/show.ts";

@@ -21,7 +21,7 @@ import type { Statement } from "../tree.ts";
 import { asTensor, convertElements, copiedElement, isTensor } from "../types/conversion.ts";
 import { isFloatElement } from "../types/elements.ts";
 import { elementHint, fitTo, type Goal, hintOf, wantedBy } from "../types/fit.ts";
-import { hasHoles } from "../types/inference.ts";
+import { hasHoles } from "../types/holes.ts";
 import { untyped } from "../types/literals.ts";
 import { describe, quote } from "../types/show.ts";
 import { fieldsOf } from "../types/substitute.ts";

@@ -16,7 +16,7 @@ import { abandon } from "../session.ts";
 import type { Statement } from "../tree.ts";
 import { isFloatElement } from "../types/elements.ts";
 import { elementHint, type Goal, reach } from "../types/fit.ts";
-import { hasHoles, isHole } from "../types/inference.ts";
+import { hasHoles, isHole } from "../types/holes.ts";
 import { untyped, wholeNumber } from "../types/literals.ts";
 import { describe, quote } from "../types/show.ts";
 import { fieldsOf } from "../types/substitute.ts";

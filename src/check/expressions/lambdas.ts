@@ -15,7 +15,7 @@ import { abandon } from "../session.ts";
 import { namesMentionedIn } from "../syntax-scan.ts";
 import type { Statement } from "../tree.ts";
 import { fitTo, type Goal, reach } from "../types/fit.ts";
-import { hasHoles } from "../types/inference.ts";
+import { hasHoles } from "../types/holes.ts";
 import { opened, outside } from "../types/run-time-sizes.ts";
 import { quote } from "../types/show.ts";
 import { invalid, type Type } from "../types/type.ts";

@@ -15,7 +15,7 @@ import type { Statement } from "../tree.ts";
 import { asTensor, convertElements, isTensor } from "../types/conversion.ts";
 import { isDType, isFloatElement, sameElement, widened } from "../types/elements.ts";
 import { discarded, elementHint, fitTo, type Goal, hintOf } from "../types/fit.ts";
-import { hasHoles } from "../types/inference.ts";
+import { hasHoles } from "../types/holes.ts";
 import { canBe } from "../types/literals.ts";
 import { describe } from "../types/show.ts";
 import { partsOf, unrefined } from "../types/substitute.ts";

@@ -27,7 +27,7 @@ import type { Expression, Statement } from "../tree.ts";
 import { asTensor, commonElement, convertElements, type Tensor } from "../types/conversion.ts";
 import { floatFor, isFloatElement } from "../types/elements.ts";
 import { elementHint, type Goal, hintOf } from "../types/fit.ts";
-import { hasHoles } from "../types/inference.ts";
+import { hasHoles } from "../types/holes.ts";
 import { quote, showElement } from "../types/show.ts";
 import { type Element, plain, scalar, type Type, tensor } from "../types/type.ts";
 

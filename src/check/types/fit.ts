@@ -14,7 +14,7 @@ import { liesWithin } from "../values/ranges.ts";
 import { knownOf } from "../values/refinements.ts";
 import { convertElements } from "./conversion.ts";
 import { isArithmetic, isDType, isFloatElement, promoteElements, rangeOfElement, sameElement } from "./elements.ts";
-import { unknownAxes } from "./inference.ts";
+import { unknownAxes } from "./holes.ts";
 import { canBe, constantOfLiteral, wholeNumber } from "./literals.ts";
 import { opened, pack, repackItems } from "./run-time-sizes.ts";
 import { describe, quote, showElement, showType } from "./show.ts";

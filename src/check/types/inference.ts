@@ -1,19 +1,11 @@
 // Working out generics from the types that they meet. It only proposes values: the caller substitutes them back and
 // proves that the types fit.
-import {
-  asConstant,
-  asVariable,
-  type Dim,
-  divide,
-  divideExactly,
-  linearIn,
-  subtract,
-  variable,
-} from "../../dims/dim.ts";
+import { asConstant, asVariable, type Dim, divide, divideExactly, linearIn, subtract } from "../../dims/dim.ts";
 import { conjunctsOf, type Proposition } from "../../dims/proposition.ts";
-import { type Axes, type Axis, isDim, isRun, namesOfAxes, run, substituteAxes } from "../../shapes/axes.ts";
+import { type Axes, type Axis, isDim, isRun, namesOfAxes, substituteAxes } from "../../shapes/axes.ts";
 import type { Checked } from "../nodes.ts";
 import { belongsTo, floatFor, isFloatElement, promoteElements, widened } from "./elements.ts";
+import { hole, holeFor, isHole } from "./holes.ts";
 import { defaultElement } from "./literals.ts";
 import {
   bindingsOf,
@@ -25,33 +17,6 @@ import {
   unrefined,
 } from "./substitute.ts";
 import { type Element, type Generic, type GenericValue, plain, type Substitution, type Type } from "./type.ts";
-
-/** Stands in an expected type for a part that is not known yet. */
-const hole = "_#hole";
-
-const unknownSize: Dim = variable(hole);
-export const unknownAxes: Axes = [run(hole)];
-export const unknownType: Type = { kind: "variable", name: hole };
-
-export const isHole = (element: Element): boolean =>
-  element.kind === "variable"
-    ? element.name === hole
-    : element.kind === "index" && namesInSize(element.bound).has(hole);
-
-export const hasHoles = (type: Type): boolean => namesIn(type).has(hole);
-
-function holeFor(generic: Generic): GenericValue {
-  switch (generic.kind) {
-    case "dim":
-      return { kind: "dim", dim: unknownSize };
-    case "axes":
-      return { kind: "axes", axes: unknownAxes };
-    case "element":
-      return { kind: "element", element: { kind: "variable", name: hole, family: generic.family } };
-    case "type":
-      return { kind: "type", type: unknownType };
-  }
-}
 
 interface Equation {
   readonly pattern: Dim;

@@ -8,7 +8,7 @@ import type { Checked, Literal } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
 import { floatsAmong, integersAmong, rounded } from "../values/refinements.ts";
 import { isArithmetic, isFloatElement, rangeOfElement } from "./elements.ts";
-import { isHole } from "./inference.ts";
+import { isHole } from "./holes.ts";
 import { type Element, plain, tensor } from "./type.ts";
 
 function isWithin(whole: readonly bigint[], element: Element): boolean {

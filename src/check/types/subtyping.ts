@@ -10,7 +10,7 @@ import type { Scope } from "../scope.ts";
 import { aboutElements } from "../values/integers.ts";
 import { claimAt, floatsOf, isSubset } from "../values/refinements.ts";
 import { isDType, rangeOfElement, sameElement } from "./elements.ts";
-import { unknownAxes } from "./inference.ts";
+import { unknownAxes } from "./holes.ts";
 import { showRefinement, showType } from "./show.ts";
 import { hasRefinement, innerOf } from "./substitute.ts";
 import {

@@ -38,8 +38,7 @@ export const status = (code: number): Expression => e.constant(e.typeOf("i32"), 
 /** How a leaf is held in a local: as a scalar, or by its handle. */
 export const localType = (type: LeafType): Type => (isScalar(type) ? e.typeOf(scalarOf(type.dtype)) : e.pointerType);
 
-export const holdsHandles = (type: LeafType): Expression =>
-  i64(type.kind === "sequence" && !isScalar(type.element) ? 1 : 0);
+const holdsHandles = (type: LeafType): Expression => i64(type.kind === "sequence" && !isScalar(type.element) ? 1 : 0);
 
 /** No allocator grants this much, and it is still far from wrapping. */
 const mostBytes = 2 ** 60;

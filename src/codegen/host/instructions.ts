@@ -42,7 +42,7 @@ function linesOf(host: HostFunction, { operands: [x], results: [result] }: Instr
   return { dtype: dtypeOf(x), source: host.data(x), result: host.data(result), outer, length, inner };
 }
 
-export function returnOnFailure(host: HostFunction, outcome: Expression): void {
+function returnOnFailure(host: HostFunction, outcome: Expression): void {
   host.code.if(e.notEqual(outcome, 0), () => host.code.return(status(1)));
 }
 

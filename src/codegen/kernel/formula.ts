@@ -145,7 +145,7 @@ const costlyFunctions: Partial<Record<Elementwise, number>> = {
 export const functionCost = (name: Elementwise): number => costlyFunctions[name] ?? 1;
 
 /** The cost of one formula, its operands aside. */
-export function ownCost(formula: Formula): number {
+function ownCost(formula: Formula): number {
   if (formula.kind === "map") return functionCost(formula.function);
   return formula.kind === "literal" || formula.kind === "scalar" ? 0 : 1;
 }

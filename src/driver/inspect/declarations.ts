@@ -9,14 +9,14 @@ const lineWidth = 100;
 const builtIn = /^(Bool|Int\d*|Float\d*|Nat|Num|Tensor|List|Key|Shape|Dim|Min|Max|Self)$/;
 
 /** `SelfAttn` for `self_attn`. */
-export function typeNameOf(field: string): string {
+function typeNameOf(field: string): string {
   const name = (field.match(/[a-z\d]+/gi) ?? []).map((word) => word[0].toUpperCase() + word.slice(1)).join("");
   return /^[A-Z]\w/.test(name) && !builtIn.test(name) ? name : `Part${name}`;
 }
 
 const singular = (name: string): string => (/^\w{2,}[^s]s$/.test(name) ? name.slice(0, -1) : `${name}Item`);
 
-export function recordDeclaration(name: string, fields: readonly string[]): string {
+function recordDeclaration(name: string, fields: readonly string[]): string {
   const short = `type ${name} is { ${fields.join(", ")} };`;
   return short.length <= lineWidth
     ? short

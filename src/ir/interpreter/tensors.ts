@@ -22,7 +22,7 @@ export interface Positions {
   readonly step: number;
 }
 
-export function allocate(dtype: DType, shape: Sizes): HostTensor {
+function allocate(dtype: DType, shape: Sizes): HostTensor {
   invariant(!shape.some((size) => size < 0), `the shape [${shape}] is negative`);
   return { dtype, shape, data: new arrayTypes[dtype](elementCount(shape)) };
 }

@@ -25,7 +25,7 @@ export interface Encoding {
   readonly target: Target;
 }
 
-export const widthOf = (feature: Feature): number => (feature.kind === "number" ? 1 : feature.categories.length);
+const widthOf = (feature: Feature): number => (feature.kind === "number" ? 1 : feature.categories.length);
 
 export const totalWidth = (features: readonly Feature[]): number =>
   features.reduce((total, feature) => total + widthOf(feature), 0);

@@ -1,17 +1,16 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { CompilerError, compilerStarts, type NativeArtifact, openNative } from "../../../src/backends/native/index.ts";
 import { printC } from "../../../src/backends/native/print/index.ts";
+import { scratchFolder } from "../../support/folder.ts";
 import { loopCases } from "../../support/loop-cases.ts";
 import { cacheFolder, defaultCompiler, hasCompiler } from "../../support/native.ts";
 import { moduleOf } from "../../support/procedures.ts";
 import { effects, scaling, scalingModule } from "./scaling.ts";
 
-const scratch = fs.mkdtempSync(join(tmpdir(), "quoin-toolchain-"));
-afterAll(() => fs.rmSync(scratch, { recursive: true }));
+const scratch = scratchFolder();
 
 function failureOf(action: () => unknown): string {
   try {
