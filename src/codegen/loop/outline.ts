@@ -57,7 +57,7 @@ export function mapBodies(statement: Statement, change: (inner: Statement) => St
   return { ...statement, whenTrue: statement.whenTrue.flatMap(change), whenFalse: statement.whenFalse.flatMap(change) };
 }
 
-function declaredBy(statement: Statement): Local | undefined {
+export function declaredBy(statement: Statement): Local | undefined {
   if (statement.kind === "declare") return statement.local;
   if (statement.kind === "for") return statement.counter;
   return "result" in statement ? statement.result : undefined;
