@@ -58,3 +58,7 @@ export const integerRanges = {
 export const elementCount = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 
 export const showSizes = (shape: readonly number[]): string => `[${shape.join(", ")}]`;
+
+/** The entries of a tensor's nested lists. One with no elements may still have many empty rows. */
+export const listedCount = (shape: readonly number[]): number =>
+  elementCount(shape.includes(0) ? shape.slice(0, shape.indexOf(0)) : shape);

@@ -25,14 +25,19 @@ export const limits = {
   callDepth: 10_000,
   /** Views are taken through a list of offsets, and V8 aborts the process on a list much longer than this. */
   interpretedElements: 2 ** 26,
-  /** In the arrays that `tensor` is given, for the same reason. */
+  /** In the arrays that `tensor` is given, and that `toArray` gives, for the same reason. */
   listedElements: 2 ** 26,
+  /** A longer trace could not be compiled. */
+  tracedOperations: 100_000,
 
   modelBytes: mebibyte,
   modelNesting: 32,
   modelImportDepth: 64,
   substitutions: 100_000,
   layerWeights: 2 ** 31 - 1,
+  /** Of all rows together, so that every back end can hold them. */
+  trainingInputs: 2 ** 29,
+  sweepRuns: 10_000,
 
   npyHeaderBytes: mebibyte,
   directoryBytes: 16 * mebibyte,

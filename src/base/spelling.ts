@@ -21,8 +21,12 @@ function editDistance(a: string, b: string): number {
 /** Each search reads every name, so past this many errors in a file none is made. */
 export const mostAdvisedErrors = 100;
 
+/** A comparison takes the square of the length. */
+const longestCompared = 256;
+
 /** The nearest candidate that differs in at most a third of the letters, case aside. */
 export function closestName(name: string, candidates: Iterable<string>): string | undefined {
+  if (name.length > longestCompared) return undefined;
   let best: string | undefined;
   let limit = Math.min(Math.floor(name.length / 3), 6);
   for (const candidate of candidates) {

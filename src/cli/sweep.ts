@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { counted } from "../base/counted.ts";
+import { limits } from "../base/limits.ts";
 import { CompileError } from "../driver/errors.ts";
 import { nodeHost } from "../driver/node/host.ts";
 import type { SweepAxis } from "../model/ir.ts";
@@ -18,11 +19,10 @@ import { type TrainFlags, trainSettings, usualFolder } from "./train.ts";
 
 type Point = readonly (readonly [name: string, value: string])[];
 
-const maxRuns = 10_000;
-
 function gridOf(axes: readonly SweepAxis[]): Point[] {
   const size = axes.reduce((count, { values }) => count * values.length, 1);
-  if (size > maxRuns) throw new RuntimeError(`this sweep has ${size} runs, and the most is ${maxRuns}`);
+  if (size > limits.sweepRuns)
+    throw new RuntimeError(`this sweep has ${size} runs, and the most is ${limits.sweepRuns}`);
   return axes.reduce<Point[]>(
     (points, { name, values }) => points.flatMap((point) => values.map((value): Point => [...point, [name, value]])),
     [[]],

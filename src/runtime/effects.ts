@@ -1,8 +1,11 @@
 // Performs what compiled code asks of its host. Every back end comes here, so they all print and fail alike.
+
 import { type Action, type Effect, type Piece, sizesOfEffect } from "../abi/effect.ts";
 import { bytesOf } from "../base/bytes.ts";
 import type { HostTensor } from "../base/dtype.ts";
 import { invariant, present } from "../base/invariant.ts";
+import { limits, showBytes } from "../base/limits.ts";
+import { sum } from "../base/lists.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { type FileSystem, openData } from "../data/open.ts";
 import { performCollective } from "./collectives.ts";
@@ -51,10 +54,18 @@ const truth = (holds: boolean): Leaf[] => [scalar("bool", holds ? 1 : 0)];
 const namedSizes = (effect: Effect, sizes: readonly number[]) =>
   new Map(sizesOfEffect(effect).map((name, position) => [name, sizes[position]]));
 
+function ensureShort(length: number, { place }: Effect): void {
+  if (length <= limits.textBytes) return;
+  const message = `this text is longer than ${showBytes(limits.textBytes)}, which is the limit`;
+  throw new RuntimeError(message, place, { code: "E1002" });
+}
+
 function join(pieces: readonly Piece[], { effect, values }: Call): string {
   let next = 0;
   const showNext = (precision: number | undefined) => showValue(values[next], effect.operands[next++], precision);
-  return pieces.map((piece) => (typeof piece === "string" ? piece : showNext(piece.precision))).join("");
+  const texts = pieces.map((piece) => (typeof piece === "string" ? piece : showNext(piece.precision)));
+  ensureShort(sum(texts.map(({ length }) => length)), effect);
+  return texts.join("");
 }
 
 type Handlers = { readonly [K in Action["kind"]]: (action: Extract<Action, { kind: K }>, call: Call) => Leaf[] };
@@ -99,8 +110,12 @@ const handlers: Handlers = {
     const data = new TextEncoder().encode(asText(text));
     return [scalar("i64", data.length), { dtype: "u8", shape: [data.length], data }];
   },
-  // The copy is for browsers, whose decoders refuse shared memory.
-  decode: (_, { values: [bytes] }) => [decoder.decode(bytesOf(asTensor(bytes).data).slice())],
+  decode: (_, { effect, values: [bytes] }) => {
+    const { data } = asTensor(bytes);
+    ensureShort(data.length, effect);
+    // The copy is for browsers, whose decoders refuse shared memory.
+    return [decoder.decode(bytesOf(data).slice())];
+  },
   sameText: (_, { values: [a, b] }) => truth(asText(a) === asText(b)),
   world: ({ asks }) => [scalar("i64", present(currentWorld(), "world")[asks])],
   collective: ({ collective }, { effect, sizes, values: [tree] }) =>

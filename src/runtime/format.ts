@@ -1,6 +1,6 @@
 // Values as `print` and `format` show them.
 import type { Layout } from "../abi/layout.ts";
-import { type DType, elementCount, type HostTensor, isFloat, isStoredOnly } from "../base/dtype.ts";
+import { type DType, type HostTensor, isFloat, isStoredOnly, listedCount } from "../base/dtype.ts";
 import { decodeHalf } from "../base/half.ts";
 import { shortestDigits } from "../data/elements.ts";
 import { isList, isTensor, type Value } from "./value.ts";
@@ -40,8 +40,7 @@ function showItems(count: number, isElided: boolean, show: (position: number) =>
 }
 
 export function showTensor({ dtype, shape, data }: HostTensor, precision?: number): string {
-  // A tensor with no elements still prints a pair of brackets for each of its rows.
-  const isElided = elementCount(shape.includes(0) ? shape.slice(0, shape.indexOf(0)) : shape) > maxShown;
+  const isElided = listedCount(shape) > maxShown;
   const show = (axis: number, offset: number): string =>
     axis === shape.length
       ? showElement(data[offset], dtype, precision)

@@ -10,6 +10,7 @@ import {
   integerRanges,
   isFloat,
   isStoredOnly,
+  listedCount,
 } from "../base/dtype.ts";
 import { limits } from "../base/limits.ts";
 import { elementsFrom, valuesOf } from "../data/elements.ts";
@@ -98,6 +99,11 @@ export function readAs(dtype: DType | undefined, values: ArrayLike<number | bigi
   return readEach<Scalar>(data, dtype === "i64" ? BigInt : dtype === "bool" ? Boolean : exactly);
 }
 
+export function ensureListable(operation: string, shape: readonly number[], advice: string): void {
+  if (listedCount(shape) <= limits.listedElements) return;
+  throw malformed(operation, `JavaScript's arrays may hold ${limits.listedElements} elements at most: ${advice}`);
+}
+
 export function nest<T>(values: readonly T[], shape: readonly number[], offset = 0): Nested<T> {
   if (shape.length === 0) return values[offset];
   const inner = shape.slice(1);
@@ -112,9 +118,7 @@ export function flatten(data: Nested<Scalar> | ArrayLike<Scalar>): { shape: numb
     if (shape.push(inner.length) > limits.dataNesting)
       throw malformed("tensor", `the data is nested more than ${limits.dataNesting} deep`);
   }
-  if (elementCount(shape.map((size) => size || 1)) > limits.listedElements) {
-    throw malformed("tensor", `nested arrays may hold ${limits.listedElements} elements at most: pass a typed array`);
-  }
+  ensureListable("tensor", shape, "pass a typed array");
   const values: Scalar[] = [];
   const path: number[] = [];
   const visit = (part: unknown): void => {

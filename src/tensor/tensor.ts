@@ -1,4 +1,5 @@
 // The tensor that TypeScript programs hold: a shape over the runtime's storage.
+
 import {
   arrayTypes,
   type ComputeType,
@@ -20,6 +21,7 @@ import { copyOn, type Device, type DeviceName, resolveDevice } from "./devices.t
 import {
   type DTypeName,
   elementsOf,
+  ensureListable,
   flatten,
   isArrayLike,
   type Nested,
@@ -164,11 +166,13 @@ export class Tensor implements StoredTensor {
   toVector(dtype: "bool" | "Bool"): boolean[];
   toVector(dtype?: DTypeName): number[];
   toVector(dtype?: DTypeName): Scalar[] {
+    ensureListable("toVector", [this.numel], "use `data()`");
     return readAs(dtype && resolveDType(dtype), valuesOf(contentsOf(this, "toVector")));
   }
 
   /** Nested arrays; a bare number at rank 0. */
   toArray(): Nested<number> {
+    ensureListable("toArray", this.shape, "use `data()`");
     return nest(numbersOf(contentsOf(this, "toArray")), this.shape);
   }
 

@@ -2,7 +2,9 @@
 //
 // Every tensor that it meets and did not compute is an input, read afresh at each run. What it writes into such a
 // tensor, and the gradients that it leaves in one, are further results, which are put in their places after each run.
+
 import { present } from "../base/invariant.ts";
+import { limits } from "../base/limits.ts";
 import { type AddressSpace, Storage } from "../runtime/storage.ts";
 import {
   axisName,
@@ -101,6 +103,10 @@ export class Trace {
     if (!results) {
       const call = showCall(name, form.operands);
       throw new TraceError(`${call} cannot be traced by \`${this.name}\`: its elements decide its result's size`);
+    }
+    if (this.statements.length >= limits.tracedOperations) {
+      const advice = "trace one turn of the loop, and call that again and again";
+      throw new TraceError(`\`${this.name}\` traces ${limits.tracedOperations} operations at most: ${advice}`);
     }
     this.devices.add(form.device);
     const bindings = form.operands.map((kind, position) => {

@@ -3,10 +3,12 @@
 import { match, ok } from "node:assert/strict";
 import { appendFileSync, mkdtempSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ShapeError } from "../../src/base/shape-error.ts";
+import { sweepCommand } from "../../src/cli/sweep.ts";
 import { CompileError } from "../../src/driver/errors.ts";
 import { nodeHost, readSourceFile } from "../../src/driver/node/host.ts";
 import { runProgram } from "../../src/driver/run.ts";
+import { prepare } from "../../src/model/encode/prepare.ts";
+import { jobOf } from "../../src/model/job.ts";
 import { loadModule } from "../../src/model/pipeline.ts";
 import { RuntimeError } from "../../src/runtime/error.ts";
 import { loadUntyped } from "../../src/runtime/files/index.ts";
@@ -37,11 +39,13 @@ async function refusalOf(path: string, backend: "interp" | "wasm" | "native"): P
   try {
     if (path.endsWith(".qn")) await runProgram({ ...nodeHost, stdout() {} }, readSourceFile(path), { backend });
     else if (path.endsWith(".mjs")) await import(path);
+    else if (path.endsWith("sweep.kyn")) await sweepCommand(path, {});
+    else if (path.endsWith("train.kyn")) prepare(nodeHost, jobOf(loadModule(nodeHost, readSourceFile(path))));
     else if (path.endsWith(".kyn")) loadModule(nodeHost, readSourceFile(path));
     else loadUntyped(nodeHost, path);
     return "no refusal";
   } catch (fault) {
-    if (path.endsWith(".mjs") && (fault instanceof RuntimeError || fault instanceof ShapeError))
+    if (path.endsWith(".mjs") && fault instanceof Error && /^(Runtime|Shape|Trace)Error$/.test(fault.name))
       return `${fault.stack}`;
     if (fault instanceof CompileError) return fault.message;
     if (fault instanceof RuntimeError) return `${fault.place?.file}:${fault.place?.line}: ${fault.message}`;

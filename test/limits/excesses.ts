@@ -79,9 +79,12 @@ const twiceEach = doubling(40, (next, last) => `fn f${next}(x: f32) -> f32 = f${
 const eager = (expression: string, says: RegExp): Excess =>
   file(
     "main.mjs",
-    () => `import { ones, tensor } from "${pathToFileURL("dist/index.js")}";\n${expression};`,
+    () => `import { jit, ones, tensor } from "${pathToFileURL("dist/index.js")}";\n${expression};`,
     new RegExp(`${says.source}.*main.mjs:2`, "s"),
   );
+
+const classifier = `dataset T:\n  source = csv("x.csv")\n  target = y\nmodel M:\n  input auto\n  dense 2
+train:\n  model = M\n  data = T\n  loss = cross_entropy\n  optimizer = adam\n  epochs = 1\n  batch = 8\n`;
 
 const unpacksTooFar = /unpacks to more than 512 MiB and 100 times its size/;
 
@@ -147,6 +150,7 @@ const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
     "interp",
   ]),
   listedElements: eager("tensor(Array(10_000).fill(Array(10_000).fill(1)))", /67108864 elements at most/),
+  tracedOperations: eager("jit((x) => { for (;;) x = x.neg(); })(ones([2]))", /`jit` traces 100000 operations at most/),
 
   modelBytes: file("main.kyn", () => "#".repeat(limits.modelBytes + 1), /1 MiB at most\n.*main.kyn:1/),
   modelNesting: file("main.kyn", () => `params:\n  a = ${"[".repeat(100_000)}`, / 32 .*\n.*main.kyn:2/),
@@ -161,6 +165,16 @@ const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
     /use one another too deeply\n.*main.kyn/,
   ),
   layerWeights: file("main.kyn", () => "model M:\n  input 65536\n  dense 32768", /weights.*\n.*main.kyn:3/),
+  trainingInputs: {
+    files: () => ({ "train.kyn": classifier, "x.csv": `a,y\n${each(60_000, (k) => `w${k % 12_000},${k % 2}`)}` }),
+    says: /more than the 536870912 numbers.*\n.*train.kyn:1/,
+  },
+  sweepRuns: file(
+    "sweep.kyn",
+    () =>
+      `${classifier}params:\n  all = [${each(40, (k) => `$p${k}`, ", ")}]\nsweep:\n${each(40, (k) => `  p${k} = [1, 2]`)}`,
+    /1099511627776 runs, and the most is 10000/,
+  ),
 
   npyHeaderBytes: file(
     "x.npy",
@@ -225,6 +239,25 @@ const otherExcesses: Readonly<Record<string, Excess>> = {
   ),
   "eager bytes that cannot be had": eager("ones([2 ** 20, 1]).add(ones([1, 2 ** 20]))", /`add`.*out of memory/),
   "an eager size that overflows": eager("ones([2 ** 30, 2 ** 30, 2 ** 30])", /`ones`.*more than 2\^53 elements/),
+  "an eager shape of many axes": eager("ones(Array(1_000_000).fill(1))", /`ones`.*64 axes at most/),
+  "a long tensor as an array": eager('ones([2 ** 26 + 1], "u8").toVector()', /`toVector`.*67108864 elements at most/),
+  "empty rows as arrays": eager("ones([2 ** 40, 0]).toArray()", /`toArray`.*67108864 elements at most/),
+  "empty rows as JSON": program(() => 'save("x.json", zeros([4000000000, 0]));', /main.qn:1.*longer than 64 MiB/),
+  "empty columns as a table": program(() => 'save("x.csv", zeros([0, 4000000000]));', /main.qn:1.*limit is 200000/),
+  "a text that grows": program(
+    () =>
+      `let mut s = "twelve bytes";\nwhile true { s = format("${"{}".repeat(17)}"${", s".repeat(17)}); assert(s != ""); }`,
+    /main.qn:2.*text is longer than 256 MiB/,
+  ),
+  "a long name that is misspelt": program(
+    () => `let ${"a".repeat(200_000)} = 1;\nprint(${"a".repeat(200_000)}b);`,
+    /E1101/,
+  ),
+  "many columns of one name": file(
+    "x.csv",
+    () => `${"x;".repeat(30_000)}y\n${"1;".repeat(30_000)}1,234`,
+    /x.csv.*column `y`/,
+  ),
   "a dotted name": file("x.safetensors", () => safetensors(["a.".repeat(5000)]), /nested more than 64 levels/),
   "tensors that overlap": file("x.safetensors", () => safetensors(["a", "b"]), /same bytes to several tensors/),
   "a long zip directory": file(

@@ -221,11 +221,12 @@ export function namesOf(header: readonly string[]): { names: string[]; remarks: 
   const keys = given.map(columnKey);
   const times = new Map<string, number>();
   for (const key of keys) times.set(key, (times.get(key) ?? 0) + 1);
-  const [taken, remarks] = [new Set(keys), [] as string[]];
+  const [taken, copies, remarks] = [new Set(keys), new Map<string, number>(), [] as string[]];
   const names = given.map((name, position) => {
     if (times.get(keys[position]) === 1) return name;
-    let copy = 1;
+    let copy = (copies.get(keys[position]) ?? 0) + 1;
     while (taken.has(columnKey(`${name}_${copy}`))) copy++;
+    copies.set(keys[position], copy);
     taken.add(columnKey(`${name}_${copy}`));
     remarks.push(`column ${position + 1} is called \`${name}_${copy}\`, because another is also \`${name}\``);
     return `${name}_${copy}`;

@@ -26,7 +26,8 @@ function recordDeclaration(name: string, fields: readonly string[]): string {
 export class Declarations {
   /** Each comes after those that it uses. */
   readonly texts: string[] = [];
-  private readonly fieldsByName = new Map<string, string>();
+  private readonly names = new Map<string, string>();
+  private readonly copies = new Map<string, number>();
 
   /** The type as an annotation. A record in it is declared under `name`, or one that comes from it. */
   write(outline: Outline, name: string): string {
@@ -51,11 +52,14 @@ export class Declarations {
   }
 
   private declare(wanted: string, fields: readonly string[]): string {
-    const key = fields.join();
-    let name = wanted;
-    for (let copy = 2; (this.fieldsByName.get(name) ?? key) !== key; copy++) name = `${wanted}_${copy}`;
-    if (!this.fieldsByName.has(name)) this.texts.push(recordDeclaration(name, fields));
-    this.fieldsByName.set(name, key);
+    const key = `${wanted} ${fields}`;
+    const known = this.names.get(key);
+    if (known) return known;
+    const copy = (this.copies.get(wanted) ?? 0) + 1;
+    this.copies.set(wanted, copy);
+    const name = copy === 1 ? wanted : `${wanted}_${copy}`;
+    this.names.set(key, name);
+    this.texts.push(recordDeclaration(name, fields));
     return name;
   }
 }

@@ -84,8 +84,9 @@ function common(a: Outline | undefined, b: Outline | undefined): Outline | undef
     return a.dtype === "bool" || b.dtype === "bool" ? undefined : { ...a, dtype: "f64" };
   }
   if (a.kind !== "record" || b.kind !== "record") return isSame(a, b) ? a : undefined;
+  const others = new Map(b.fields.map(({ name, outline }) => [name, outline]));
   const fields = a.fields.flatMap(({ name, outline: first }) => {
-    const outline = common(first, b.fields.find((field) => field.name === name)?.outline);
+    const outline = common(first, others.get(name));
     return outline ? [{ name, outline }] : [];
   });
   return fields.length > 0 ? { kind: "record", fields } : undefined;

@@ -1,6 +1,8 @@
 // From a model file's dataset to an encoding that fits its model: every check that needs the data.
+
 import { counted } from "../../base/counted.ts";
 import type { Diagnostic } from "../../base/diagnostic.ts";
+import { limits } from "../../base/limits.ts";
 import { readTable } from "../../data/table/read.ts";
 import { findColumn, type Table, type TableSettings } from "../../data/table/table.ts";
 import { CompileError } from "../../driver/errors.ts";
@@ -30,9 +32,6 @@ const placesOf = (host: Host, { source, spans }: Sourced) => [
 export const findTable = (host: Host, dataset: Sourced): string | undefined =>
   placesOf(host, dataset).find((path) => host.fileKind(host.resolve(undefined, path)));
 
-/** The most elements that the inputs of all rows may have together, so that every back end can hold them. */
-const maxInputElements = 2 ** 29;
-
 function checkWidth({ job, findings, kept }: Split, features: readonly Feature[]): void {
   const width = totalWidth(features);
   const numbers = features.filter(({ kind }) => kind === "number").length;
@@ -52,8 +51,8 @@ function checkWidth({ job, findings, kept }: Split, features: readonly Feature[]
       `help: write \`input ${width}\`, or \`input auto\``,
     );
   }
-  if (width * kept.length > maxInputElements) {
-    const message = `${kept.length} rows of ${width} inputs are more than the ${maxInputElements} numbers that training holds`;
+  if (width * kept.length > limits.trainingInputs) {
+    const message = `${kept.length} rows of ${width} inputs are more than the ${limits.trainingInputs} numbers that training holds`;
     throw findings.error("E1753", job.dataset.spans.features, message, sum, "help: name fewer `features`");
   }
 }

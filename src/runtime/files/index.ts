@@ -1,7 +1,10 @@
 // Loading with no type to go by, and saving. Also where a file's fault gets the file's name.
+
 import { Gzip } from "fflate/browser";
 import { bytesOf } from "../../base/bytes.ts";
-import { type HostTensor, isFloat } from "../../base/dtype.ts";
+import { type HostTensor, isFloat, listedCount } from "../../base/dtype.ts";
+import { limits } from "../../base/limits.ts";
+import { sum } from "../../base/lists.ts";
 import type { Place } from "../../base/source.ts";
 import { isObject } from "../../base/untyped.ts";
 import { shortestDigits, valuesOf } from "../../data/elements.ts";
@@ -10,7 +13,7 @@ import { writeNpy } from "../../data/npy.ts";
 import { writeNpz } from "../../data/npz.ts";
 import { type FileSystem, openBytes, openData } from "../../data/open.ts";
 import { writeSafetensors } from "../../data/safetensors.ts";
-import { DataError, type Entries, type Entry, within } from "../../data/source.ts";
+import { DataError, type Entries, type Entry, ensureWithin, within } from "../../data/source.ts";
 import { OutOfMemory, RuntimeError } from "../error.ts";
 import { isList, isTensor, type Value } from "../value.ts";
 import { contentsOf, joinNames, tiedTensor } from "./contents.ts";
@@ -127,6 +130,20 @@ function showJson(value: Value, name: string): string {
 
 const textFile = (text: string): Uint8Array[] => [new TextEncoder().encode(text)];
 
+function entriesIn(value: Value): number {
+  if (typeof value === "string") return 1;
+  return isTensor(value) ? listedCount(value.shape) : sum(Object.values(value).map(entriesIn));
+}
+
+/** No longer than `load` would read. Each entry takes three bytes or more, which shows most excesses at once. */
+function jsonFile(value: Value): Uint8Array[] {
+  const ensureFits = (bytes: number) => ensureWithin(limits.jsonBytes, bytes, "its JSON");
+  ensureFits(3 * entriesIn(value));
+  const pieces = textFile(`${showJson(value, "")}\n`);
+  ensureFits(pieces[0].length);
+  return pieces;
+}
+
 function npyFile(value: Value): Uint8Array[] {
   if (isTensor(value)) return writeNpy(value);
   throw new DataError("an npy file holds one tensor", [
@@ -139,7 +156,7 @@ const writers: Readonly<Record<string, ((value: Value) => Uint8Array[]) | undefi
   ".npz": (value) => writeNpz(flatten(value)),
   ".npy": npyFile,
   // Text is taken to be in the format already.
-  ".json": (value) => textFile(typeof value === "string" ? value : `${showJson(value, "")}\n`),
+  ".json": (value) => (typeof value === "string" ? textFile(value) : jsonFile(value)),
   ".csv": (value) => (typeof value === "string" ? textFile(value) : writeTable(value, ",")),
   ".tsv": (value) => (typeof value === "string" ? textFile(value) : writeTable(value, "\t")),
 };

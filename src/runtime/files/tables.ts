@@ -1,5 +1,7 @@
 // Tables for `load` and `save`. Nothing else in the runtime imports the table reader, so a build can leave it out.
+
 import { type DType, elementCount, type HostTensor, isFloat, isStoredOnly, showSizes } from "../../base/dtype.ts";
+import { limits } from "../../base/limits.ts";
 import { convert, elementsFrom, pouredEntry } from "../../data/elements.ts";
 import { type ByteSource, DataError, type Entry } from "../../data/source.ts";
 import { showText } from "../../data/table/cells.ts";
@@ -260,6 +262,10 @@ function columnsOfTensor(tensor: HostTensor, name: string): Cells[] {
     ]);
   }
   const [rows, width] = shape;
+  if (width > limits.columns) {
+    const help = "help: `transpose` it, or save it as `.npy`";
+    throw new DataError(`a row would have ${width} cells, and the limit is ${limits.columns}`, [help], "E1002");
+  }
   return Array.from({ length: width }, (_, column) => {
     const cells = data.slice(0, rows);
     for (let row = 0; row < rows; row++) cells[row] = data[row * width + column];

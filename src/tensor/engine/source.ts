@@ -1,7 +1,9 @@
 // Takes the text of one function of the language through the checker and the passes, with no solver and no waiting.
+
 import type { Layout } from "../../abi/layout.ts";
 import { type Diagnostic, isError } from "../../base/diagnostic.ts";
 import { InternalError } from "../../base/invariant.ts";
+import { limits } from "../../base/limits.ts";
 import { checkFiles, parseFiles } from "../../check/program.ts";
 import { Session } from "../../check/session.ts";
 import type { CheckedProgram } from "../../check/tree.ts";
@@ -22,7 +24,7 @@ export interface Draft {
 
 const entry = "operation";
 const outcome = "outcome";
-const config = { ...defaultShapeConfig, maxRank: 64 };
+const config = { ...defaultShapeConfig, maxRank: limits.storedRank };
 
 function head({ generics, parameters }: Draft): string {
   const declared = parameters.map((type, position) => `${operandName(position)}: ${type}`);

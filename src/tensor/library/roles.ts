@@ -1,4 +1,5 @@
 // The ways in which an operation takes a JavaScript argument: as an operand, as a size, or as part of its expression.
+
 import {
   type ComputeType,
   computeTypeOf,
@@ -9,6 +10,7 @@ import {
   isInteger,
   promote,
 } from "../../base/dtype.ts";
+import { limits } from "../../base/limits.ts";
 import { ShapeError } from "../../base/shape-error.ts";
 import { isSize } from "../../base/untyped.ts";
 import { coerceIndices, describe } from "../../runtime/entry/coerce.ts";
@@ -301,11 +303,11 @@ export const size = fixed((value, speller) =>
   isSize(value) ? speller.size(value) : speller.call.wrongShape("a whole number that is not negative"),
 );
 
-export const shape = fixed((value, speller) =>
-  isListOf(value, isSize)
-    ? `[${value.map((each) => speller.size(each)).join(", ")}]`
-    : speller.call.wrongShape("an array of whole numbers that are not negative"),
-);
+export const shape = fixed((value, speller) => {
+  if (!isListOf(value, isSize)) return speller.call.wrongShape("an array of whole numbers that are not negative");
+  if (value.length > limits.storedRank) return speller.call.wrongShape(`a shape of ${limits.storedRank} axes at most`);
+  return `[${value.map((each) => speller.size(each)).join(", ")}]`;
+});
 
 /** A shape for the first operand, in which one `-1` stands for what is left. */
 export const newShape = fixed((value, speller) => {
