@@ -50,6 +50,7 @@ bad: argument \`x\` of \`positive\` is f32[-1], but it must be of sizes from 0 t
 -2 -2 3
 bad: argument \`at\` of \`pick\` holds 2 at position 2, but an index<N> lies in 0..2
 bad: argument \`x\` of \`first_half\` is f32[3], but it must be f32[2 * N]: no size N gives 3
+bad: argument \`x\` of \`root\`: the value -4 does not meet \`self >= 0\`
 1 1 1
 bad: \`counting\` requires \`n >= 0\`, which does not hold, where n = -1 (from \`n\`)
 failed: source/model.qn:36:46: out of memory: cannot allocate ${2 ** 52} bytes
