@@ -125,6 +125,9 @@ export function substituteParams(program: Program, overrides: Overrides, log: Lo
     if (declared.includes(text)) {
       const message = `nothing uses \`$${text}\`, so its values all give the same run`;
       if (!used.has(text)) log.within("sweep").report("W2105", span, message);
+    } else if (!used.has(text) && declared.length === 0) {
+      const advice = `help: write \`$${text}\` in the place of the value that is to vary`;
+      log.within("sweep").report("E1707", span, `unknown param \`${text}\`: nothing uses \`$${text}\``, advice);
     } else if (!used.has(text)) log.within("sweep").unknown("param", text, span, declared, "E1707");
     else if (!onlySwept.some(({ key }) => key.text === text)) {
       onlySwept.push({ ...entry, value: resolve({ kind: "param", name: text, span }, []) });

@@ -4,9 +4,17 @@ import { type Span, textOf } from "../base/source.ts";
 import { closestName, listNames, mostAdvisedErrors, respelling } from "../base/spelling.ts";
 import { CompileError } from "../driver/errors.ts";
 
+/** Words from elsewhere that are not spelt like the one that they mean. `gpu` is spelt like its opposite. */
+const synonyms = new Map([
+  ["gpu", "cuda"],
+  ["learning_rate", "lr"],
+]);
+
 /** Also takes `batch_size` for `batch`. */
 export const meantBy = (name: string, known: readonly string[]): string | undefined =>
-  closestName(name, known) ?? known.find((choice) => name.split("_").includes(choice));
+  known.find((choice) => choice === synonyms.get(name.toLowerCase())) ??
+  closestName(name, known) ??
+  known.find((choice) => name.split("_").includes(choice));
 
 /** Tells an editor what may be written where, as the readers come to each place. */
 export interface Guide {

@@ -144,6 +144,7 @@ describe("validation", () => {
     [{ train: { epochs: null, epoch: 3 } }, "E1702", "unknown keyword `epoch`; did you mean `epochs`?"],
     [{ name: "Net", train: { model: "Nett" } }, "E1702", "unknown model `Nett`; did you mean `Net`?"],
     [{ train: { batch: null, batch_size: 3 } }, "E1702", "did you mean `batch`?"],
+    [{ train: { device: "gpu" } }, "E1702", "did you mean `cuda`?"],
     [{ train: { data: "M" } }, "E1702", "unknown dataset `M`"],
     [{ train: { constructor: 1 } }, "E1702", "unknown keyword `constructor`"],
     [{ train: { optimizer: "toString()" } }, "E1702", "unknown optimizer `toString`"],

@@ -113,6 +113,11 @@ describe("params", () => {
     expect([module.params.width, module.sweep[0].values]).toEqual([6, ["6", "7"]]);
   });
 
+  test("that a sweep names and nothing uses are explained", () => {
+    const found = diagnose("sweep:\n  lr = [1, 2]\nmodel M:\n  input 1\n  dense 1\n");
+    expect(found).toMatchObject([{ code: "E1707", message: expect.stringContaining("nothing uses `$lr`") }]);
+  });
+
   test("that double at each step are refused", () => {
     const lines = Array.from({ length: 40 }, (_, step) => `  p${step + 1} = [$p${step}, $p${step}]`);
     expect(diagnose(`params:\n  p0 = 1\n${lines.join("\n")}`)).toMatchObject([{ code: "E1707" }]);

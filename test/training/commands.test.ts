@@ -180,10 +180,11 @@ describe("a run folder of the first format", () => {
   });
 
   test("says what is wrong with new rows", () => {
-    const folder = stored("wood,size\nteak,1\npine,\nOak,3\n");
+    const folder = stored("wood,size\nteak,1\noak,\nOak,3\n");
     expect(quoin(folder, "predict run new.csv")).toEqual(saying(1, "row 3, column `size`: the value is missing"));
     const { stdout, stderr } = quoin(folder, "predict run new.csv --missing drop");
     expect(stderr).toContain('row 2, column `wood`: no training row has "teak"');
+    expect(stderr).not.toContain("kept apart");
     expect(linesOf(stdout).slice(2).map(Number)).toEqual([Number.NaN, expect.closeTo(210, 2)]);
     expect(quoin(folder, "predict run new.csv -o new.csv")).toEqual(saying(2, "would replace the table"));
     expect(quoin(folder, "predict run new.csv -o run/run_manifest.json")).toEqual(saying(2, "is part of the run"));

@@ -147,6 +147,8 @@ export interface Request {
   readonly maxRows?: number;
   /** Columns that the caller knows of, by which the header is told from a title. */
   readonly wanted?: readonly string[];
+  /** The caller holds the words to a list of its own, so those that look alike need no remark. */
+  readonly knowsLabels?: boolean;
 }
 
 function readAs(source: ByteSource, encoding: string, settings: TableSettings, request: Request): Table {
@@ -198,7 +200,7 @@ function readAs(source: ByteSource, encoding: string, settings: TableSettings, r
     rowCount,
     columns,
     lines,
-    remarks: [...remarks, ...columns.flatMap((column) => alikeLabels(column, lines))],
+    remarks: [...remarks, ...(request.knowsLabels ? [] : columns.flatMap((column) => alikeLabels(column, lines)))],
   };
 }
 

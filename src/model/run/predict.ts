@@ -41,7 +41,7 @@ function readColumns(host: Host, path: string, { encoding, data }: Manifest, { s
   ];
   const wanted = encoding.features.map(({ name }) => name);
   const read = (form: TableSettings) => {
-    const table = readTable(host, path, { ...form, ...settings, numbers, text }, { wanted });
+    const table = readTable(host, path, { ...form, ...settings, numbers, text }, { wanted, knowsLabels: true });
     return { table, features: wanted.map((name) => requireColumn(table, name)) };
   };
   // New rows are most likely saved as the training table was. Which of its lines were left out says nothing of them.
