@@ -1,11 +1,11 @@
 // What compiled code can ask of its host. An effect's operands and results are the leaves of its layouts, in order.
+import type { Piece } from "../base/pieces.ts";
 import type { Place } from "../base/source.ts";
 import type { LoadSettings } from "../data/table/settings.ts";
 import { type DimName, variablesOf } from "../dims/dim.ts";
 import type { Layout } from "./layout.ts";
 
-/** Literal text, or the next operand: with `precision` decimals, else as `print` shows it. */
-export type Piece = string | { readonly precision?: number };
+export type { Piece };
 
 /** A path that is written as a literal starts at the `folder` of its source file; any other, at the working folder. */
 export interface PathOrigin {

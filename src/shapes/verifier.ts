@@ -45,12 +45,13 @@ function checkAxes(operation: string, axes: readonly number[]): void {
 export class ShapeVerifier {
   readonly config: ShapeConfig;
 
-  constructor({
-    enableBroadcast = defaultShapeConfig.enableBroadcast,
-    enablePolymorphism = defaultShapeConfig.enablePolymorphism,
-    maxRank = defaultShapeConfig.maxRank,
-    ...others
-  }: Partial<ShapeConfig> = {}) {
+  constructor(config: Partial<ShapeConfig> = {}) {
+    const {
+      enableBroadcast = defaultShapeConfig.enableBroadcast,
+      enablePolymorphism = defaultShapeConfig.enablePolymorphism,
+      maxRank = defaultShapeConfig.maxRank,
+      ...others
+    } = config;
     const [stray] = Object.keys(others);
     if (stray !== undefined)
       throw new TypeError(

@@ -1,5 +1,4 @@
 // Checking, compiling, loading and saving from TypeScript, over any host.
-import type { Elements } from "../base/dtype.ts";
 import { type DiagnosticJson, toJson } from "../base/render.ts";
 import type { SourceFile } from "../base/source.ts";
 import { isObject, isSize } from "../base/untyped.ts";
@@ -9,18 +8,15 @@ import { UsageError } from "../driver/errors.ts";
 import type { Backend, BackendOptions, Host } from "../driver/host.ts";
 import { checkedOptions } from "../driver/options.ts";
 import { Effects, remarking } from "../runtime/effects.ts";
-import { coerceTensor, describe } from "../runtime/entry/coerce.ts";
-import { donateWith, ensureOpen, placeWith } from "../runtime/entry/ownership.ts";
-import type { Tree } from "../runtime/executable.ts";
+import { describe } from "../runtime/entry/coerce.ts";
+import { donateWith, placeWith } from "../runtime/entry/ownership.ts";
 import { loadUntyped, saveValue } from "../runtime/files/index.ts";
-import { Storage, toHost, withHostTensors } from "../runtime/storage.ts";
-import { type Value as HostValue, isList, isTensor } from "../runtime/value.ts";
+import { Storage, withHostTensors } from "../runtime/storage.ts";
 import type { ShapeConfig } from "../shapes/fault.ts";
-import { fromStorage, tensor } from "./tensor.ts";
-import type { Tensor } from "./types/tensor.ts";
+import { fromHostValue, toHostValue, type Value } from "./host-values.ts";
+import { fromStorage } from "./tensor.ts";
 
-/** Records are objects; tuples, arrays and lists are arrays. */
-export type Value = Tree<Tensor>;
+export { fromHostValue, type Value };
 
 export interface CheckOptions {
   /** The name that messages show, and the place where imports and literal paths start. */
@@ -104,39 +100,8 @@ async function programOf<F>(host: Host, file: SourceFile, options: CompileOption
   return { functions, place, backend: backend.name, warnings: compilation.checked.diagnostics.map(toJson) };
 }
 
-const mapFields = <T, U>(record: Readonly<Record<string, T>>, map: (field: T) => U) =>
-  Object.fromEntries(Object.entries(record).map(([name, field]) => [name, map(field)]));
-
-/** Tensors that share their elements, as tied weights do, share one storage. */
-export function fromHostValue(whole: HostValue, store = Storage.of): Value {
-  const storages = new Map<Elements, Storage>();
-  const convert = (value: HostValue): Value => {
-    if (typeof value === "string") return value;
-    if (!isTensor(value)) return isList(value) ? value.map(convert) : mapFields(value, convert);
-    const storage = storages.get(value.data) ?? store(value.dtype, value.data);
-    storages.set(value.data, storage);
-    // One class has both types: the public one also has the methods that it gets from a table.
-    return fromStorage(storage, value.shape) as unknown as Tensor;
-  };
-  return convert(whole);
-}
-
-function toHostValue(value: unknown, convert: typeof toHost, outer: readonly unknown[] = []): HostValue {
-  if (typeof value === "string") return value;
-  if (typeof value === "number") return toHost(tensor(value, { dtype: "f64" }));
-  if (typeof value === "bigint" || typeof value === "boolean") return toHost(tensor(value));
-  const found = coerceTensor(value);
-  if (found) return convert(found);
-  if (!Array.isArray(value) && (!isObject(value) || ArrayBuffer.isView(value))) {
-    throw new TypeError(`cannot save a value that is ${describe(value)}`);
-  }
-  ensureOpen(value, outer);
-  const inside = (part: unknown) => toHostValue(part, convert, [...outer, value]);
-  return Array.isArray(value) ? value.map(inside) : mapFields(value, inside);
-}
-
 export const loadWith = (host: Host, path: string, table?: LoadSettings): Value =>
   fromHostValue(loadUntyped(host, path, { table, remark: remarking(host, path) }), Storage.owning);
 
 export const saveWith = async (host: Host, path: string, value: unknown): Promise<void> =>
-  saveValue(host, path, await withHostTensors((convert) => toHostValue(value, convert)));
+  saveValue(host, path, await withHostTensors((convert) => toHostValue("save", value, convert)));

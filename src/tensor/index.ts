@@ -2,6 +2,7 @@
 import { backward, grad, jvp, noGrad, valueAndGrad, vjp } from "./autograd.ts";
 import { jit, vmap } from "./jit.ts";
 import { creation } from "./library/creation.ts";
+import { effects } from "./library/effects.ts";
 import { loops } from "./library/loops.ts";
 import { concat, einsum, movement, stack } from "./library/movement.ts";
 import { losses, operations } from "./library/operations.ts";
@@ -28,6 +29,8 @@ export const methods = {
   ...{ map, each, fold, scan, batches },
   ...{ backward, copy, fill },
   zerosLike: creation.zerosLike,
+  shard: processes.shard,
+  text: effects.text,
   stopGradient: optimisers.stopGradient,
 };
 
@@ -37,6 +40,7 @@ export const functions = {
   ...losses,
   ...optimisers,
   ...processes,
+  ...effects,
   ...{ concat, stack, einsum, select, minimum, maximum, pow, matmul },
   ...{ tabulate, fold, scan, iterate, iterateUntil },
   ...{ jit, vmap, grad, valueAndGrad, vjp, jvp, noGrad },

@@ -246,7 +246,8 @@ function zeroGradient(leaf: Leaf): Tensor {
   return zeros;
 }
 
-function contentsOf(x: Tensor, operation: string): HostTensor {
+/** @internal */
+export function contentsOf(x: Tensor, operation: string): HostTensor {
   mode.trace?.reads(x, operation);
   if (x.device === "webgpu")
     throw new DeviceError(`\`${operation}\` cannot wait for a tensor on \`webgpu\`: use \`await tensor.read()\``);

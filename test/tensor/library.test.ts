@@ -1,4 +1,6 @@
 // Every function of the library can be called eagerly, and gives what it gives in the language.
+import { spawnSync } from "node:child_process";
+import { pathToFileURL } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { declareLibrary } from "../../src/check/program.ts";
 import { Session } from "../../src/check/session.ts";
@@ -6,12 +8,11 @@ import { Facts } from "../../src/dims/facts.ts";
 import * as quoin from "../../src/index.ts";
 import { defaultShapeConfig } from "../../src/shapes/fault.ts";
 import { agree, functionsOn } from "../support/compare.ts";
+import { folderWith } from "../support/folder.ts";
 import { calls, camelCase, evaluate, languageType, operands } from "./calls.ts";
 
 /** Functions that are not about dense tensors, by what a JavaScript program has in their place. */
 const inJavaScript = {
-  "strings and the console": "format bytes text print print_i32 print_f32 print_str write progress assert clock",
-  files: "exists has_tensor",
   "arrays of tensors": "List at push len lengths pad_rows",
   "arithmetic on shapes": "Min Max product rank require expect",
   devices: "map_to_device",
@@ -38,7 +39,31 @@ test("each is among the calls below", () => {
   const isCalled = (name: string) => calls.some(({ language }) => new RegExp(`\\b${name}\\(`).test(language));
   // These give no tensor to compare, or need several processes, and have tests of their own.
   const apart = "all_mean all_sum barrier each from_first load process_count process_index save shard".split(" ");
-  expect(wanted.filter((name) => !isCalled(name)).sort()).toEqual(apart);
+  const effects = "assert bytes clock exists format has_tensor print print_f32 print_i32 print_str progress text write";
+  expect(wanted.filter((name) => !isCalled(name)).sort()).toEqual([...apart, ...effects.split(" ")].sort());
+});
+
+test("text is made and read as in the language", () => {
+  expect(quoin.format("{{{}}} {:.2} {}", quoin.tensor([0.1]), 2.125, "é")).toBe("{[0.1]} 2.12 é");
+  expect([quoin.bytes("é!").toVector(), quoin.bytes("é!").text()]).toEqual([[195, 169, 33], "é!"]);
+  expect(() => quoin.format("{} {}", 1)).toThrow(/places for 2 values/);
+  expect(() => quoin.format("{x}", 1)).toThrow(/cannot read a brace/);
+  expect(() => quoin.assert(quoin.tensor(1).gt(2), "too small")).toThrow("assertion failed: too small");
+  expect(() => quoin.jit(() => quoin.clock())()).toThrow(quoin.TraceError);
+});
+
+test("effects happen at once", () => {
+  const script = `const q = await import(${JSON.stringify(pathToFileURL("dist/node/index.js"))});
+    await q.save("w.safetensors", { a: { b: q.ones([1]) } });
+    q.assert(q.clock() <= q.clock());
+    q.write("a", 1); q.print("", q.tensor([[true]]), { x: q.tensor(0.5) }); q.printI32(7); q.printF32(0.5); q.printStr("s");
+    q.print(q.exists("w.safetensors"), q.exists("v"), q.hasTensor("w.safetensors", "a.b"), q.hasTensor("w.safetensors", "b"));
+    q.progress(2, 2, "done");`;
+  const options = { cwd: folderWith({}), encoding: "utf8" } as const;
+  expect(spawnSync(process.execPath, ["--input-type=module", "-e", script], options)).toMatchObject({
+    stdout: "a 1 [[true]] { x: 0.5 }\n7\n0.500000\ns\ntrue false true false\n",
+    stderr: expect.stringMatching(/^100% +2\/2 .*done\n$/),
+  });
 });
 
 test("`each` visits the elements in row-major order", () => {

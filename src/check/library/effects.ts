@@ -1,6 +1,7 @@
 // Rules for printing, loading, and the checks that a program asks for at run time.
 
 import { counted } from "../../base/counted.ts";
+import { piecesOfPattern } from "../../base/pieces.ts";
 import type { Span } from "../../base/source.ts";
 import { type Dim, max, variable } from "../../dims/dim.ts";
 import { always, isNatural, type Proposition, variablesIn } from "../../dims/proposition.ts";
@@ -145,14 +146,17 @@ export const effectRules: Rules = {
       const { scope, span } = call;
       const pattern = call.text("pattern");
       const values = shown(call);
-      const marks = (pattern.match(/\{\{|\}\}|\{(?::\.\d{1,2})?\}|[{}]/g) ?? []).filter(
-        (mark) => mark !== "{{" && mark !== "}}",
-      );
-      if (marks.some((mark) => mark.length === 1)) {
+      const marks = piecesOfPattern(pattern)?.filter((piece) => typeof piece !== "string");
+      if (!marks) {
         const notes = ["note: `{}` shows a value, `{:.3}` shows it with three decimals, and `{{` and `}}` are braces"];
-        scope.fail("E1303", call.argument("pattern").span, "this pattern has a brace that `format` cannot read", {
-          notes,
-        });
+        return scope.fail(
+          "E1303",
+          call.argument("pattern").span,
+          "this pattern has a brace that `format` cannot read",
+          {
+            notes,
+          },
+        );
       }
       if (marks.length !== values.length) {
         scope.fail(

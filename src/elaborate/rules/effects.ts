@@ -1,6 +1,8 @@
 // Rules for what a program asks of its host, and for the checks that it writes out.
-import type { Action, Collective, Piece } from "../../abi/effect.ts";
+import type { Action, Collective } from "../../abi/effect.ts";
 import { showingSizes } from "../../abi/layout.ts";
+import { present } from "../../base/invariant.ts";
+import { piecesOfPattern } from "../../base/pieces.ts";
 import { settingsOfOperand } from "../../check/library/load.ts";
 import { containing, partsOf } from "../../check/types/substitute.ts";
 import type { Type } from "../../check/types/type.ts";
@@ -75,16 +77,9 @@ export const writing =
     return perform(use, b, { kind: "write", pieces: piecesOf(message) }, valuesOf(message));
   };
 
-function pieceOf(part: string): Piece {
-  if (part === "{{" || part === "}}") return part[0];
-  const hole = /^\{(?::\.(\d+))?\}$/.exec(part);
-  if (!hole) return part;
-  return hole[1] === undefined ? {} : { precision: Number(hole[1]) };
-}
-
 export const format: Rule = (use, b) => {
-  const parts = use.text("pattern").split(/(\{\{|\}\}|\{(?::\.\d+)?\})/);
-  return perform(use, b, { kind: "format", pieces: parts.filter(Boolean).map(pieceOf) }, use.rest("values"));
+  const pieces = present(piecesOfPattern(use.text("pattern")), "pieces of a checked pattern");
+  return perform(use, b, { kind: "format", pieces }, use.rest("values"));
 };
 
 export const assert: Rule = (use, b) => {

@@ -4,6 +4,7 @@ import { type EagerGpu, GpuCode } from "../../driver/eager/gpu.ts";
 import { TieredCode, type Tiers } from "../../driver/eager/tiers.ts";
 import type { Program } from "../../ir/ops.ts";
 import { capturesOf } from "../../ir/traverse.ts";
+import type { Effects } from "../../runtime/effects.ts";
 import { lowerSource } from "./source.ts";
 
 let openTiers: (() => Tiers) | undefined;
@@ -17,6 +18,13 @@ export function useTiers(open: () => Tiers): void {
   openTiers = open;
 }
 
+function currentTiers(): Tiers {
+  tiers ??= present(openTiers, "host for eager operations")();
+  return tiers;
+}
+
+export const eagerEffects = (): Effects => currentTiers().effects;
+
 export class Kernel {
   private lowered: Program | undefined;
   private compiled: TieredCode | undefined;
@@ -26,8 +34,11 @@ export class Kernel {
   constructor(private readonly source: string) {}
 
   get code(): TieredCode {
-    tiers ??= present(openTiers, "host for eager operations")();
-    this.compiled ??= new TieredCode(tiers, ["eager", this.source], () => this.lowered ?? lowerSource(this.source));
+    this.compiled ??= new TieredCode(
+      currentTiers(),
+      ["eager", this.source],
+      () => this.lowered ?? lowerSource(this.source),
+    );
     return this.compiled;
   }
 

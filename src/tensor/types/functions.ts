@@ -26,7 +26,7 @@ import type { Labels } from "./layer-methods.ts";
 import type { Append } from "./layers.ts";
 import type { Einsum } from "./patterns.ts";
 import type { AxisGiven, AxisIn } from "./shape-methods.ts";
-import type { Concat, Created, Equal, Matmul, Stack } from "./shapes.ts";
+import type { Concat, Created, Equal, Matmul, Sharded, Stack } from "./shapes.ts";
 import type { Tensor } from "./tensor.ts";
 
 /** The source of random numbers. The same key always gives the same ones. */
@@ -40,8 +40,6 @@ export interface AdamState<P> {
   readonly m: P;
   readonly v: P;
 }
-
-type Sharded<S> = S extends readonly [unknown, ...infer Rest extends number[]] ? [number, ...Rest] : Shape;
 
 type NoOptions = Record<never, never>;
 
@@ -240,6 +238,29 @@ export interface Functions {
   barrier(): void;
   /** This process's share of the rows. */
   shard<X extends Tensor>(x: X): Tensor<Sharded<ShapeOf<X>>, DTypeOf<X>>;
+
+  /** A text with a value in the place of each `{}`, or with three decimals of it for `{:.3}`. */
+  format(pattern: string, ...values: unknown[]): string;
+  /** The UTF-8 bytes of a text. */
+  bytes(text: string): Tensor<[number], "u8">;
+  text(bytes: Tensor<[number], "u8">): string;
+  /** Writes its arguments on one line, as the language shows them. Of several processes, only the first does. */
+  print(...values: unknown[]): void;
+  printI32(x: number | bigint | Tensor<[]>): void;
+  /** With six decimals. */
+  printF32(x: number | Tensor<[]>): void;
+  printStr(text: string): void;
+  /** `print` that does not end the line. */
+  write(...values: unknown[]): void;
+  /** A bar on a terminal's standard error, else a line now and then. */
+  progress(done: number, total: number, note?: string): void;
+  /** Throws a `RuntimeError` unless the condition holds. */
+  assert(condition: boolean | Tensor<[], "bool">, message?: string): void;
+  exists(path: string): boolean;
+  /** Whether a file of named tensors holds this one. */
+  hasTensor(path: string, name: string): boolean;
+  /** Seconds since some fixed moment. */
+  clock(): number;
 
   /** `f` is traced once, on a scalar for each axis. */
   tabulate<const Sizes extends number | Shape, U extends Operand>(

@@ -199,6 +199,10 @@ export interface ShapeMethods {
     Keep extends Tensor,
     Outcome = Expect<"keep", ShapeOf<Keep>, [SizeAt<ShapeOf<T>, 0>], WithSize<ShapeOf<T>, 0, number>>,
   >(this: T, keep: Keep & Check<Outcome>): Tensor<Settled<Outcome>, DTypeOf<T>>;
+  /** This process's share of the rows. */
+  shard<T extends Tensor>(this: T): Tensor<rules.Sharded<ShapeOf<T>>, DTypeOf<T>>;
+  /** The text that UTF-8 bytes spell. */
+  text(this: Tensor<[number], "u8">): string;
   /** The distinct values of a vector in rising order, and each element's place among them. On `webgpu`, `await` them. */
   unique<T extends Tensor>(
     this: T & Check<Expect<"x", ShapeOf<T>, [number], []>>,

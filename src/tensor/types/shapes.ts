@@ -283,3 +283,5 @@ export type Slice<S, Axis, Start, End> = [Bound<Start, SizeAt<S, Axis>>, Bound<E
     ? `cannot take ${ShowSize<Start>}..${ShowSize<End>} from axis ${ShowSize<Axis>} of ${Show<S>}`
     : WithSize<S, Axis, Difference<To, From>>
   : never;
+
+export type Sharded<S> = S extends readonly [unknown, ...infer Rest extends number[]] ? [number, ...Rest] : Shape;
