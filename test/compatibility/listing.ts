@@ -1,7 +1,8 @@
 // The committed listing of the public surface: a file for each part, and a line for each thing that users may rely on.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 
-export type Part = "api" | "library" | "commands" | "statuses" | "environment" | "diagnostics" | "json";
+export type Part =
+  "api" | "library" | "commands" | "statuses" | "environment" | "diagnostics" | "json" | "models" | "builds";
 
 const pathOf = (part: Part) => `test/compatibility/surface/${part}.txt`;
 

@@ -8,13 +8,14 @@ import { exitStatus } from "../../src/cli/report.ts";
 import { pages } from "../../src/explain/index.ts";
 import { listApi } from "./api.ts";
 import { committed, type Part } from "./listing.ts";
+import { listModels } from "./models.ts";
 
 const binary = join(process.cwd(), "dist/cli/quoin.cjs");
 
 const outputOf = (line: string, cwd = "."): Promise<string> =>
   new Promise((done, fail) =>
     execFile(process.execPath, [binary, ...line.split(" ")], { cwd }, (fault, stdout) =>
-      stdout ? done(stdout) : fail(fault),
+      fault && !stdout ? fail(fault) : done(stdout),
     ),
   );
 
@@ -97,6 +98,33 @@ async function listJson(): Promise<string[]> {
   }
 }
 
+/** Has each kind of value that a build passes. */
+const built = `type Layer is { weight: f32[2, 3], name: str };
+fn apply<B>(layers: [Layer; 2], x: f32[B, 3], ids: index<2>[B], scale: f64 = 1.0) -> (f32[B, 3], bool) = (x, true)
+fn first(layers: [Layer; 2]) -> Layer = layers[0]`;
+
+/** What users' own C and TypeScript is compiled against. */
+async function listBuilds(): Promise<string[]> {
+  const folder = mkdtempSync(join(tmpdir(), "quoin-surface-"));
+  try {
+    writeFileSync(join(folder, "m.qn"), built);
+    const lines: string[] = [];
+    for (const [target, name] of Object.entries({ c: "m.h", js: "index.d.ts", dts: "m.d.ts" })) {
+      await outputOf(`build m.qn --target ${target} -o out`, folder);
+      const code = readFileSync(join(folder, "out", name), "utf8").replace(
+        /\/\/.*|\/\*[\s\S]*?\*\/|^#ifdef __cplusplus[\s\S]*?#endif|^#.*/gm,
+        "",
+      );
+      // A declaration starts at the margin. It is one line, so that the order of a struct's members is held too.
+      const declarations = code.split(/\n(?=\w)/).map((each) => each.replace(/\s+/g, " ").trim());
+      lines.push(...declarations.filter(Boolean).map((each) => `${name}: ${each}`));
+    }
+    return lines;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
 const oneLine = (signature: string) => signature.replace(/\/\/\/.*/g, "").replace(/\s+/g, " ");
 
 export const surface: { readonly [P in Part]: () => string[] | Promise<string[]> } = {
@@ -108,6 +136,8 @@ export const surface: { readonly [P in Part]: () => string[] | Promise<string[]>
   environment: listEnvironment,
   diagnostics: () => [...pages.keys()],
   json: listJson,
+  models: listModels,
+  builds: listBuilds,
 };
 
 // `Object.keys` forgets which keys there are.

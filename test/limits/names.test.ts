@@ -19,7 +19,19 @@ const text = `${path} """''' */ escaped /* ??/\n</script><escaped> <!-- \r escap
 const oneLine = path.replace("\n", "");
 const source = `${path}.qn`;
 
-const words = ["__proto__", "constructor", "class", "int", "default", "var", "NULL", "threadIdx", "errno", "größe"];
+const words = [
+  "__proto__",
+  "constructor",
+  "class",
+  "int",
+  "default",
+  "var",
+  "NULL",
+  "threadIdx",
+  "errno",
+  "größe",
+  "si_pid",
+];
 
 const program = `type Object is { ${words.map((word) => `${word}: f32`).join(", ")} };
 
@@ -77,7 +89,7 @@ int main(void) {
   );
   const flags = ["-trigraphs", "-Wall", "-Werror", "-DQUOIN_PLAIN", "-pthread"];
   expect(run(folder, "cc", ...flags, "c/main.c", "c/m.c", "-o", "c/main")).toEqual(saying(""));
-  expect(run(folder, "c/main")).toEqual(saying(`${text}\n${source}:18:5: assertion failed: said`));
+  expect(run(folder, "c/main")).toEqual(saying(`${text}\n${source}:19:5: assertion failed: said`));
 });
 
 test.skipIf(!hasCuda || !nvcc)(needingCuda("CUDA", hasCuda && nvcc), () => {

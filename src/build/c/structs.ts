@@ -26,7 +26,7 @@ const keywords =
 
 /** What the compiler or the C library may have defined by the time that the header is read. */
 const macros =
-  "complex errno imaginary linux noreturn stderr stdin stdout unix I u?int\\d+_t [A-Z][A-Z\\d_]{2,} _[_A-Z]\\w*";
+  "complex errno imaginary linux noreturn stderr stdin stdout unix I (?:sa|si|sigev)_\\w+ st_[acm]time u?int\\d+_t [A-Z][A-Z\\d_]{2,} _[_A-Z]\\w*";
 
 export const cWords = new RegExp(`^(?:${`${keywords} ${macros}`.replaceAll(" ", "|")})$`);
 
