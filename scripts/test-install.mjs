@@ -45,7 +45,7 @@ const paths = { wasm: pathWithoutCompilers(), native: process.env.PATH };
 const canCutNetwork = spawnSync("unshare", ["-rn", "true"]).status === 0;
 if (!canCutNetwork) console.log("`unshare -rn` does not work here, so install scripts are not tried without a network");
 
-function tryOne(node, source, backend) {
+function tryOne(node, source, backend, flags) {
   const project = mkdtempSync(join(scratch, "project-"));
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(QUOIN_|CC$|npm_(?!config_(registry|cache)$))/.test(name),
@@ -56,24 +56,30 @@ function tryOne(node, source, backend) {
   const PATH = [own, paths[backend]].join(delimiter);
   const env = { ...Object.fromEntries(inherited), PATH, QUOIN_CACHE_DIR: join(project, "cache") };
   writeFileSync(join(project, "package.json"), JSON.stringify({ type: "module" }));
-  output("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", sources[source]], { cwd: project, env });
+  const words = ["install", "--no-audit", "--no-fund", "--prefer-offline", ...flags, sources[source]];
+  output("npm", words, { cwd: project, env });
   // Runs every install script again, and unlike `install` fails if an optional package's does.
   if (canCutNetwork) output("unshare", ["-rn", "npm", "rebuild"], { cwd: project, env });
   usePackage(project, env, backend);
   rmSync(project, { recursive: true });
 }
 
-for (const source of values.from ? [values.from] : Object.keys(sources)) {
-  for (const node of nodes) {
-    for (const backend of Object.keys(paths)) {
-      const title = `${source}, Node ${output(node, ["--version"])}, ${backend === "native" ? "a" : "no"} C compiler`;
-      try {
-        tryOne(node, source, backend);
-        console.log(`passed  ${title}`);
-      } catch (fault) {
-        console.log(`FAILED  ${title}\n${fault.message}\n${fault.stdout ?? ""}`);
-        process.exitCode = 1;
-      }
-    }
+function report(node, source, backend, flags = []) {
+  const compiler = `${backend === "native" ? "a" : "no"} C compiler`;
+  const title = [source, `Node ${output(node, ["--version"])}`, compiler, ...flags].join(", ");
+  try {
+    tryOne(node, source, backend, flags);
+    console.log(`passed  ${title}`);
+  } catch (fault) {
+    console.log(`FAILED  ${title}\n${fault.message}\n${fault.stdout ?? ""}`);
+    process.exitCode = 1;
   }
 }
+
+for (const source of values.from ? [values.from] : Object.keys(sources)) {
+  for (const node of nodes) {
+    for (const backend of Object.keys(paths)) report(node, source, backend);
+  }
+}
+// npm then fetches no binary of `koffi`, whose install script fails, as on a processor that it has none for.
+report(nodes[0], "tarball", "wasm", ["--cpu=s390x"]);
