@@ -113,6 +113,7 @@ export const convolutionTranspose = (context: Context, x: Axes, weight: Axes, op
 export const pool = (context: Context, x: Axes, given: WindowOptions & { readonly kernel: DimLike }): Outcome<Axes> =>
   rule(context, () => {
     const options = { ...given, stride: given.stride ?? given.kernel };
+    insistPositive(context, options.kernel, "the size of the window");
     checkOptions(context, options);
     const sizes = [-2, -1].map((axis) => accept(axisSize(context, x, axis)));
     const [height, width] = slide(context, x, sizes, [options.kernel, options.kernel], options);
