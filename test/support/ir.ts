@@ -70,7 +70,7 @@ export function compiled(program: Program, machine: TestMachine) {
 }
 
 export function callerOf({ manifest }: LoopModule, machine: Machine) {
-  const executable = marshalled(manifest, machine, { perform: fail } as unknown as Effects);
+  const executable = marshalled(manifest, machine, { performOn: fail } as unknown as Effects);
   return (sizes: readonly number[], inputs: readonly Leaf[]): HostTensor[] =>
     (executable.run(sizes, inputs.map(storedLeaf), storedTensor) as ReturnType<typeof storedTensor>[]).map(toHost);
 }

@@ -37,9 +37,12 @@ const [image, filters, response] = [
   [2, 4, 3, 2],
 ];
 
-const functions = (Object.keys(elementwise) as Elementwise[])
-  .filter((name) => partials[name][0])
-  .map((name): [string, Case] => [name, [Array(elementwise[name].arity).fill([N]), (b, ...xs) => b.map(name, ...xs)]]);
+export const differentiable = (Object.keys(elementwise) as Elementwise[]).filter((name) => partials[name][0]);
+
+const functions = differentiable.map((name): [string, Case] => [
+  name,
+  [Array(elementwise[name].arity).fill([N]), (b, ...xs) => b.map(name, ...xs)],
+]);
 
 export const cases: Record<string, Case> = {
   ...Object.fromEntries(functions),
@@ -54,6 +57,15 @@ export const cases: Record<string, Case> = {
   broadcast: [[[N, 1]], (b, x) => b.broadcast(x, shape(2, N, 3))],
   "strided and reversed slices": [[[N, 5]], (b, x) => b.slice(x, [range(dims.subtract(N, 1), N, -1), range(1, 2, 3)])],
   "slices that tile": [[[2, 6]], (b, x) => [4, 0, 2].map((start) => b.slice(x, [range(0, 2), range(start, 2)]))],
+  "slices that tile one axis, and not the other": [
+    [[3, 4]],
+    (b, x) => [b.slice(x, [range(0, 1), range(0, 4)]), b.slice(x, [range(1, 2), range(1, 2)])],
+  ],
+  "slices that would tile, but for a step": [
+    [[5]],
+    (b, x) => [range(0, 2, 2), range(2, 3)].map((along) => b.slice(x, [along])),
+  ],
+  "slices that stop short of the end": [[[5]], (b, x) => [0, 2].map((start) => b.slice(x, [range(start, 2)]))],
   "slices that overlap": [[[6]], (b, x) => [x, ...[0, 1, 3].map((start) => b.slice(x, [range(start, 3)]))]],
   "windows that tile": [[[7, 2]], (b, x) => b.window(x, 0, dims.of(3), dims.of(2), dims.of(2))],
   "windows that overlap": [[[2, 9]], (b, x) => b.window(x, 1, dims.of(3), dims.of(3), dims.of(2), dims.of(2))],

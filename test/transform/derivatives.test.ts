@@ -6,6 +6,7 @@ import { elementCount } from "../../src/base/dtype.ts";
 import { placeOf } from "../../src/base/source.ts";
 import * as dims from "../../src/dims/dim.ts";
 import { type Builder, range } from "../../src/ir/builder.ts";
+import { elementwise } from "../../src/ir/elementwise.ts";
 import { interpret } from "../../src/ir/interpreter/index.ts";
 import type { Program, Value } from "../../src/ir/ops.ts";
 import { instructionsIn } from "../../src/ir/traverse.ts";
@@ -17,13 +18,18 @@ import { pullbacks } from "../../src/transform/reverse/pullbacks.ts";
 import { reversed, slopes } from "../support/differences.ts";
 import { type Build, numbersOf, opsOf, programOf, run, seeded, span, tensorOf, typed } from "../support/ir.ts";
 import { expanded, transformed } from "../support/random-trials.ts";
-import { cases, N, narrowed, typesOfCase } from "./derivative-cases.ts";
+import { cases, differentiable, N, narrowed, typesOfCase } from "./derivative-cases.ts";
 
 /** Follows a function with a curve, so that the second derivative of a linear op is not simply zero. */
 const curved =
   (build: Build): Build =>
   (b, ...inputs) =>
     [build(b, ...inputs)].flat().map((result) => b.map("sin", result));
+
+function expectAgreement({ measured, reverse, forward }: ReturnType<ReturnType<typeof slopes>>): void {
+  for (const found of [reverse, forward])
+    expect(Math.abs(found - measured)).toBeLessThan(1e-6 * (1 + Math.abs(measured)));
+}
 
 describe.each(Object.entries(cases))("%s", (_, subject) => {
   const [types, build] = [typesOfCase(subject), subject[1]];
@@ -44,12 +50,36 @@ describe.each(Object.entries(cases))("%s", (_, subject) => {
         );
       });
     for (let trial = 0; trial < 3; trial++) {
-      const { measured, reverse, forward } = measure([4], draw(0.2), draw(-0.5));
-      expect(Math.abs(reverse - measured)).toBeLessThan(1e-6 * (1 + Math.abs(measured)));
-      expect(Math.abs(forward - measured)).toBeLessThan(1e-6 * (1 + Math.abs(measured)));
+      expectAgreement(measure([4], draw(0.2), draw(-0.5)));
     }
   });
 });
+
+/** At points that random inputs miss. Each list of numbers is one argument. */
+function expectSlopesAt(build: Build, ...points: number[][]): void {
+  const [size, random] = [points[0].length, seeded(7)];
+  const tensors = (lists: number[][]) => lists.map((list) => tensorOf("f64", [size], list));
+  const measure = slopes({ sizes: ["N"], types: points.map(() => typed("f64", N)), build, prepare: transformed });
+  expectAgreement(measure([size], tensors(points), tensors(points.map((point) => point.map(() => random() + 0.5)))));
+}
+
+test.each(differentiable)("%s has the right slope at large and small numbers of either sign", (name) => {
+  const numbers = [-4.3, -0.9, -0.2, 0.15, 0.7, 3.3];
+  const isOfPositives = ["power", "sqrt", "rsqrt", "log"].includes(name);
+  const firsts = numbers.filter((x) => (isOfPositives ? x > 0 : name !== "log1p" || x > -1));
+  const pairs = firsts.flatMap((x) => numbers.map((y) => [x, 1.13 * y]));
+  const points = [0, 1].slice(0, elementwise[name].arity).map((k) => pairs.map((pair) => pair[k]));
+  expectSlopesAt((b, ...operands) => b.map(name, ...operands), ...points);
+});
+
+test.each([[[2, 0, 3, 5]], [[2, 0, 0, 5]], [[0, 0, 0, 5]]])(
+  "a product has the right second derivatives at %j",
+  (point) =>
+    expectSlopesAt(
+      reversed((b, x) => b.reduce("product", x, [0])),
+      point,
+    ),
+);
 
 test("every rule has a case", () => {
   const covered = new Set<string>();
@@ -121,6 +151,8 @@ describe("kinks, ties and zeros follow PyTorch", () => {
     ["a shared max", (b, x) => b.reduce("max", x, [0]), [[5, 1, 5, 5, 5]], [[0.25, 0, 0.25, 0.25, 0.25]]],
     ["the first max", (b, x) => b.reduce("max", x, [0], "first"), [[1, 5, 5]], [[0, 1, 0]]],
     ["a max that is NaN", (b, x) => b.reduce("max", x, [0], "first"), [[9, NaN, 5]], [[0, 1, 0]]],
+    ["a shared max that is NaN", (b, x) => b.reduce("max", x, [0]), [[9, NaN, NaN]], [[0, 0.5, 0.5]]],
+    ["a pool of two NaNs", (b, x) => b.reduce("max", x, [0], "first"), [[NaN, 1, NaN]], [[0, 0, 1]]],
     ["a product with one zero", (b, x) => b.reduce("product", x, [0]), [[2, 0, 3]], [[0, 6, 0]]],
     ["a product with two zeros", (b, x) => b.reduce("product", x, [0]), [[0, 0, 3]], [[0, 0, 0]]],
     ["a conversion", narrowed[1], [[0.1, 7]], [[1, 1]]],

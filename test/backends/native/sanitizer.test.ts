@@ -14,16 +14,30 @@ fn convolved(C: Nat, H: Nat, W: Nat) -> f32 where H >= 1, W >= 1 =
 fn attended(T: Nat, E: Nat) -> f32 =
     sum((abs(attention(zeros([T, E]), zeros([T, E]), ones([T, E]), causal=true) - 1.0) < 1e-5) as f32)
 
+# The last vector of a row, for each way that lanes can lie in memory. Each function gives N.
+fn stored<S>(x: Tensor<f32, S>) -> Tensor<f32, S> = cumsum(flatten(x), 0).reshape(x.shape)
+fn alternate(N: Nat) -> f32 = sum((stored(ones([N, 2]))[.., 1] > 0.0) as f32)
+fn scattered(N: Nat) -> f32 = sum((stored(ones([N, 7]))[.., 6] > 0.0) as f32)
+fn backwards(N: Nat) -> f32 = sum((flip(stored(ones([N])), 0) > 0.0) as f32)
+fn gathered(N: Nat) -> f32 = sum((stored(ones([N]))[argsort(stored(ones([N])))] > 0.0) as f32)
+fn interleaved(N: Nat) -> f32 = sum((stored(stored(ones([N, 1])) * [1.0, 2.0]) > 0.0) as f32) / 2.0
+fn transposed(N: Nat) -> f32 = sum((stored(stored(ones([N, 9])).transpose()) > 0.0) as f32) / 9.0
+fn columns(N: Nat) -> f32 = sum((sum(cumsum(stored(ones([9, N])), 0), axis=0) > 0.0) as f32)
+
+let mut tails = 0.0;
+for N in 0..70 {
+    tails += alternate(N) + scattered(N) + backwards(N) + gathered(N) + interleaved(N) + transposed(N) + columns(N);
+}
 let mut images = 0.0;
 for C in 1..15 { for H in 1..9 { for W in 1..20 { images += convolved(C, H, W); } } }
 let mut sequences = 0.0;
 for T in 0..70 { for E in 0..20 { sequences += attended(T, E); } }
-print(images as i32, sequences as i32);
+print(tails as i32, images as i32, sequences as i32);
 `;
 
 const upTo = (last: number): number => (last * (last + 1)) / 2;
 
-test.skipIf(!library)(needing(library, "GCC's address sanitizer", "tiles stay inside their buffers"), () => {
+test.skipIf(!library)(needing(library, "GCC's address sanitizer", "tiles and tails stay inside their buffers"), () => {
   const outcome = quoin(folderWith({ "tiles.qn": source }), "run tiles.qn", {
     QUOIN_BACKEND: "native",
     QUOIN_CACHE_DIR: cacheFolder,
@@ -31,6 +45,6 @@ test.skipIf(!library)(needing(library, "GCC's address sanitizer", "tiles stay in
     LD_PRELOAD: library,
     ASAN_OPTIONS: "detect_leaks=0",
   });
-  const counts = [upTo(14) * upTo(8) * upTo(19), upTo(69) * upTo(19)];
+  const counts = [7 * upTo(69), upTo(14) * upTo(8) * upTo(19), upTo(69) * upTo(19)];
   expect(outcome).toEqual({ status: 0, stdout: `${counts.join(" ")}\n`, stderr: "" });
 });
