@@ -55,6 +55,11 @@ export const inputs = {
         ${each(n, (k) => `let x${k + 1} = relu(x${k} @ x0) + x${k};`)}
         sum(x${n}) }\nprint(grad(long)(normal(key(1), [8, 8])));`),
   },
+  "many constants": {
+    usual: 200,
+    files: (n) =>
+      program(`const c0 = [0.5, 1.0];\n${each(n, (k) => `const c${k + 1} = sin(c${k}) + c${k};`)}\nprint(c${n});`),
+  },
   "many branches": {
     usual: 100,
     files: (n) =>

@@ -10,6 +10,8 @@ export const limits = {
   files: 10_000,
   definitionChain: 100,
   matchArms: 256,
+  /** Each nests what follows it. */
+  earlyExits: 256,
   chunks: 1024,
   typeParts: 100_000,
   dimensionTerms: 4096,

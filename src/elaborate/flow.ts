@@ -3,6 +3,7 @@
 // The evaluator runs straight through the code. Where a path leaves early, it notes a *fork* and goes on along the
 // other path. When the enclosing region is finished, all that came after each fork is nested in an `if` at that fork.
 import { present } from "../base/invariant.ts";
+import { limits } from "../base/limits.ts";
 import type { Binding, Expression, Statement } from "../check/tree.ts";
 import type { Type } from "../check/types/type.ts";
 import { asConstant, type Dim, subtract } from "../dims/dim.ts";
@@ -116,6 +117,9 @@ function fork(frame: Frame, condition: Value, leavesWhen: boolean, leave: () => 
     return;
   }
   const region = regionOf(frame);
+  if (region.forks.size >= limits.earlyExits) {
+    frame.b.refuse("E1002", `a block may leave early in ${limits.earlyExits} places at most`);
+  }
   const leaving = trace(frame, region, assigned, leave);
   const marker: Instruction = { op: { kind: "undefined" }, operands: [], results: [], span: frame.b.span };
   frame.b.append(marker);

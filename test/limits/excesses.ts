@@ -105,6 +105,10 @@ const pastLimits: Readonly<Record<keyof typeof limits, Excess>> = {
     () => `print(match 1 { ${each(256, (k) => `${k} => 1,`, " ")} _ => 0 });`,
     /at most 256 arms\n.*main.qn:1/,
   ),
+  earlyExits: program(
+    () => `fn f(x: f32) -> f32 {\n${each(3000, (k) => `if x < ${k}.0 { return x; }`)}\nx }\nprint(f(0.5));`,
+    /leave early in 256 places at most\n.*main.qn:258/,
+  ),
   chunks: program(() => "let parts = chunk(zeros([1025]), 1025);", /at most 1024 parts\n.*main.qn:1/),
   typeParts: program(
     () => `let t0 = 1.0;\n${doubling(60, (next, last) => `let t${next} = (t${last}, t${last});`)}\nprint(t60);`,

@@ -1,8 +1,9 @@
 // Each limit is stated, and passing it is refused within caps on time and memory.
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { limits } from "../../src/base/limits.ts";
 import { supervise } from "../fuzz/supervise.ts";
+import { hasCompiler } from "../support/native.ts";
 import { runSource } from "../support/programs.ts";
 import { excesses } from "./excesses.ts";
 
@@ -29,4 +30,12 @@ test("only the first hundred errors are worth a search of all names", async () =
   const text = `let mission = 1;\n${"print(missin);\n".repeat(150)}`;
   const { stopped = "" } = await runSource({ path: "many.qn", text }, { backend: "interp" });
   expect([stopped.match(/E1101/g)?.length, stopped.match(/did you mean/g)?.length]).toEqual([150, 100]);
+});
+
+test.skipIf(!hasCompiler("clang"))("as many early exits as are allowed pass a C compiler (needs Clang)", async () => {
+  const exits = Array.from({ length: limits.earlyExits }, (_, k) => `if x < ${k} { return x * ${k}; }`);
+  const text = `fn f(x: i32) -> i32 {\n${exits.join("\n")}\nx }\nfor x in [2, 200, 300] { print(f(x)); }`;
+  vi.stubEnv("CC", "clang -O0");
+  const outcome = await runSource({ path: "exits.qn", text }, { backend: "native" });
+  expect(outcome).toEqual({ printed: "6\n40200\n300\n", status: 0 });
 });

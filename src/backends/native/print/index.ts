@@ -1,7 +1,7 @@
 // Prints the loop IR's functions and statements as C, in GCC's dialect, which Clang shares.
 import { InternalError } from "../../../base/invariant.ts";
 import { known } from "../../../codegen/loop/expression.ts";
-import type { Expression, LoopFunction, LoopModule } from "../../../codegen/loop/ir.ts";
+import type { Expression, LoopFunction, LoopModule, Statement } from "../../../codegen/loop/ir.ts";
 import type { Target } from "../../../codegen/target.ts";
 import { CallGraph } from "./call-graph.ts";
 import { Expressions, type Spelling } from "./expressions.ts";
@@ -20,10 +20,15 @@ const ownDialect: Dialect = {
   spellsOutWrapping: false,
 };
 
+/** C promises 127 levels of blocks, and Clang stops at 256 brackets of any kind. Deeper branches become jumps. */
+const deepestBranch = 60;
+
 export class FilePrinter extends StatementPrinter {
   protected readonly expressions: Expressions;
   /** Kernels that are launched through the pool. */
   private readonly forked = new Set<LoopFunction>();
+  private depth = 0;
+  private jumps = 0;
 
   constructor(
     private readonly graph: CallGraph<Omit<LoopModule, "manifest">>,
@@ -92,6 +97,26 @@ export class FilePrinter extends StatementPrinter {
       `  ${this.symbol(kernel.name)}(task, worker${passed});`,
       "}",
     ].join("\n");
+  }
+
+  protected override block(statements: readonly Statement[]): string[] {
+    this.depth++;
+    const lines = super.block(statements);
+    this.depth--;
+    return lines;
+  }
+
+  protected override lines(statement: Statement): string | string[] {
+    if (statement.kind !== "if" || this.depth < deepestBranch) return super.lines(statement);
+    const number = this.jumps++;
+    return [
+      `if (!${this.expressions.operand(statement.condition)}) goto otherwise${number};`,
+      ...statement.whenTrue.flatMap((inner) => this.lines(inner)),
+      `goto done${number};`,
+      `otherwise${number}:;`,
+      ...statement.whenFalse.flatMap((inner) => this.lines(inner)),
+      `done${number}:;`,
+    ];
   }
 
   protected statement(statement: OwnStatement): string {

@@ -72,7 +72,7 @@ export abstract class StatementPrinter {
     return statements.flatMap((statement) => this.lines(statement)).map((line) => `  ${line}`);
   }
 
-  private lines(statement: Statement): string | string[] {
+  protected lines(statement: Statement): string | string[] {
     const { expressions } = this;
     switch (statement.kind) {
       case "declare":
