@@ -112,9 +112,11 @@ export async function callEntry(host: Host, file: SourceFile, request: CallReque
   const dims = parseSizes(given, names);
   try {
     const out = await withHostTensors((toHost) =>
-      callable(compilation, entry, definition, { dims, wrap: (storage, shape) => toHost({ storage, shape }) })(
-        ...values,
-      ),
+      callable(compilation, entry, definition, {
+        dims,
+        isStrict: true,
+        wrap: (storage, shape) => toHost({ storage, shape }),
+      })(...values),
     );
     if (output !== undefined) saveValue(host, output, /\.(npy|[ct]sv)(\.gz)?$/i.test(output) ? out : { out });
     else if (!request.hidesResult && (!isList(out) || out.length > 0)) host.stdout(`${showValue(out)}\n`);

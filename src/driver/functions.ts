@@ -1,5 +1,6 @@
 // A function of a program as a JavaScript function, which compiles what each call needs the first time it is needed.
 
+import { ShapeError } from "../base/shape-error.ts";
 import type { FunctionDefinition } from "../check/tree.ts";
 import { substituteValue } from "../check/types/substitute.ts";
 import type { GenericValue } from "../check/types/type.ts";
@@ -18,6 +19,8 @@ export const maxSpecialisations = 32;
 export interface CallSettings<Tensor> {
   /** Sizes by the names that users see. They are static, and settle what the arguments leave open. */
   readonly dims: Readonly<Record<string, number>>;
+  /** Whether `dims` are meant for this one function, so that its arguments may not say otherwise. */
+  readonly isStrict?: boolean;
   readonly wrap: Wrap<Tensor>;
 }
 
@@ -57,7 +60,7 @@ function sizedCallable<Tensor>(
   compilation: Compilation,
   definition: FunctionDefinition,
   variant: Variant,
-  { dims, wrap }: CallSettings<Tensor>,
+  { dims, isStrict, wrap }: CallSettings<Tensor>,
 ): Callable<Tensor> {
   const signature = compilation.signature(variant);
   const wanted = staticSizes(definition);
@@ -76,6 +79,12 @@ function sizedCallable<Tensor>(
 
   function select(sizes: ReadonlyMap<DimName, number>): EventualExecutable {
     const values = statics.map((name) => sizes.get(name) ?? 0);
+    for (const [k, name] of statics.map(showName).entries()) {
+      if (!isStrict || !Object.hasOwn(dims, name) || dims[name] === values[k]) continue;
+      throw new ShapeError(
+        `${name} is given as ${dims[name]}, but the arguments of \`${definition.name}\` make it ${values[k]}`,
+      );
+    }
     const key = values.join();
     const found = specialised.get(key);
     if (found) return found;

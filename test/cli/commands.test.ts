@@ -83,6 +83,8 @@ describe("run", () => {
       contents({ out: [tensor([[3], [6]]), { w: tensor([1, 2]) }] }),
     );
     expect(quoin(folder, `${call} --param H=2`)).toEqual(saying(1, "nothing for parameter `by`"));
+    const contradicted = quoin(folder, `${call} --param H=2 --param by=3 --param D=4`);
+    expect(contradicted).toEqual(saying(1, "D is given as 4, but the arguments of `f` make it 2"));
   });
 
   test("falls back to Wasm only when asked to choose", () => {
