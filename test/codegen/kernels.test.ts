@@ -277,3 +277,16 @@ describe("a write in place", () => {
     expect(retains(planFunction(program.entry).body)).toEqual([]);
   });
 });
+
+test("buffers whose sizes multiply past 2^53 take turns in one slot", () => {
+  const program = programOf([], [tensorType("f32", shape(10_001, 10_001))], (b, x) =>
+    b.reduceAll(
+      "sum",
+      [0, 1, 2, 3].reduce((power) => b.matmul(power, x), x),
+    ),
+  );
+  const arenas = planFunction(program.entry).body.steps.flatMap((step) =>
+    step.kind === "reserve" ? [step.arena] : [],
+  );
+  expect(arenas.map(({ slots }) => slots.length)).toEqual([2]);
+});

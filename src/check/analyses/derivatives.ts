@@ -77,7 +77,21 @@ function effectIn(nodes: readonly Expression[], known: Summaries): Obstacle | un
   return undefined;
 }
 
-function loopIn(parameters: readonly Binding[], nodes: readonly Expression[], known: Summaries): Obstacle | undefined {
+/** What `stop_gradient` encloses, unless something can leave it by another way than its result. */
+function stoppedBy(node: Expression): readonly Expression[] {
+  if (libraryCall(node)?.name !== "stop_gradient") return [];
+  const inner = descendantsOf(node);
+  const statements = statementsIn(inner);
+  const own = new Set(statements.flatMap((statement) => (statement.kind === "let" ? [statement.binding] : [])));
+  const leaks =
+    statements.some((statement) => statement.kind === "assign" && !own.has(statement.binding)) ||
+    inner.some(({ kind }) => kind === "return");
+  return leaks ? [] : inner;
+}
+
+function loopIn(parameters: readonly Binding[], all: readonly Expression[], known: Summaries): Obstacle | undefined {
+  const stopped = new Set(all.flatMap(stoppedBy));
+  const nodes = all.filter((node) => !stopped.has(node));
   const statements = statementsIn(nodes);
   const mayStop = (node: Expression) =>
     node.kind === "break" ||
@@ -89,7 +103,7 @@ function loopIn(parameters: readonly Binding[], nodes: readonly Expression[], kn
     if (node.kind === "intrinsic" && node.name === "iterate_until" && activity.reaches(node)) {
       return [{ span: node.span, what: "`iterate_until`, which is a `while` loop", help: "use `iterate`" }];
     }
-    if (node.kind !== "call") return [];
+    if (node.kind !== "call" || !mayHoldFloats(node.type)) return [];
     return node.arguments.map((argument, i) =>
       argument && activity.reaches(argument) ? known.get(node.callee)?.obstacles[i] : undefined,
     );

@@ -27,7 +27,8 @@ import { describe, quote } from "../types/show.ts";
 import { fieldsOf } from "../types/substitute.ts";
 import { shapeFault } from "../types/subtyping.ts";
 import { type Element, plain, type RecordType, tensor } from "../types/type.ts";
-import { between } from "../values/refinements.ts";
+import { provedExact } from "../values/integers.ts";
+import { between, knownAmong } from "../values/refinements.ts";
 import { check } from "./index.ts";
 
 /** A shape as the tensor of its sizes. */
@@ -69,7 +70,10 @@ function stackItems(scope: Scope, items: readonly Checked[], span: Span, hint: E
   const parts = tensors.map((item) =>
     fitTo(scope, convertElements(scope, item, element), tensor(element, inner), { what: "an item" }),
   );
-  return { kind: "collection", items: parts, type: tensor(element, shape), span };
+  // So a list of positions can be a subscript: `corners[[0, N - 1]]`.
+  const exact = parts.map((part) => (part.integer && provedExact(scope, { ...part, integer: part.integer })) ?? part);
+  const known = isFloatElement(element) ? undefined : knownAmong(exact, element);
+  return { kind: "collection", items: parts, type: tensor(element, shape), span, known };
 }
 
 /** Checks each item so that it may satisfy a firm goal by itself: `[i, j]` as indices, `[x, 0.0]` as refined. */

@@ -68,13 +68,21 @@ interface Folding {
   whole(a: bigint, b: bigint): bigint | undefined;
 }
 
+/** A negative exponent gives the reciprocal, rounded toward zero. Past the range of floats nothing is computed. */
+function wholePower(base: bigint, exponent: bigint): bigint | undefined {
+  const real = Number(base) ** Number(exponent);
+  if (!Number.isFinite(real)) return undefined;
+  if (base >= -1n && base <= 1n) return exponent === 0n ? 1n : base ** (exponent % 2n === 0n ? 2n : 1n);
+  return exponent < 0n ? 0n : base ** exponent;
+}
+
 const foldings: Record<ast.ArithmeticOperator, Folding> = {
   "+": { real: (a, b) => a + b, whole: (a, b) => a + b },
   "-": { real: (a, b) => a - b, whole: (a, b) => a - b },
   "*": { real: (a, b) => a * b, whole: (a, b) => a * b },
   "/": { real: (a, b) => a / b, whole: (a, b) => (b === 0n ? undefined : a / b) },
   "%": { real: (a, b) => a % b, whole: (a, b) => (b === 0n ? undefined : a % b) },
-  "**": { real: (a, b) => (a === 1 ? 1 : a ** b), whole: (a, b) => (b < 0n || b > 64n ? undefined : a ** b) },
+  "**": { real: (a, b) => (a === 1 ? 1 : a ** b), whole: wholePower },
 };
 
 /** Arithmetic on two bare scalars, unless it would wrap or stop the program, which is left to run time. */
@@ -82,7 +90,10 @@ export function folded(operator: ast.ArithmeticOperator, a: Literal, b: Literal)
   const real = [foldings[operator].real(a.real[0], b.real[0])];
   if (!a.whole || !b.whole) return { real };
   const whole = foldings[operator].whole(a.whole[0], b.whole[0]);
+  if (whole === undefined) return undefined;
   const widest = defaultElement({ real, whole: [...a.whole, ...b.whole] });
-  const fits = whole !== undefined && isWithin([whole], operator === "+" || operator === "-" ? widest : plain("i64"));
+  // A power is a way to write a large number: `10 ** 20` is the same as its digits, which only a float can hold.
+  const isLarge = operator === "**" || isFloatElement(widest);
+  const fits = isLarge || isWithin([whole], operator === "+" || operator === "-" ? widest : plain("i64"));
   return fits ? { real, whole: [whole] } : undefined;
 }

@@ -6,7 +6,7 @@ import type { Dim, DimName, Shape } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Instruction, OpOf, Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
-import { Axes, type LoopChoices, offsetOf } from "./axes.ts";
+import { Axes, type LoopChoices, offsetOf, stridesOf } from "./axes.ts";
 import { collapseLoops } from "./collapse.ts";
 import { Expander, mostCopies, positionIn, tinyExtent } from "./expand.ts";
 import { reachable } from "./formula.ts";
@@ -164,9 +164,13 @@ export interface View {
 }
 
 export function describeView(graph: Graph, value: Value): View | undefined {
+  const [shape, storage] = [shapeOf(value), graph.storageOf(value)];
+  // An element of an empty tensor expands to no load at all, even when the tensor is stored.
+  if (shape.some((size) => size.key === "0") && !graph.fusedDefinitionOf(storage))
+    return { source: storage, start: dims.zero, strides: stridesOf(shape) };
   const axes = new Axes(new Map());
   const loops: DimName[] = [];
-  const walks = shapeOf(value).map((extent) => {
+  const walks = shape.map((extent) => {
     const walk = axes.axis(extent, loops);
     loops.push(...walk.loops);
     return walk;

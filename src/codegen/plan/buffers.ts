@@ -40,6 +40,12 @@ function findCounted({ parameters, steps, results }: Region, counted: Set<Value>
 
 export const bytesOf = ({ dtype, shape }: TensorType) => dims.multiply(dims.product(shape), byteSize(dtype));
 
+/** A size as a number times a dimension whose coefficients have no common factor. */
+function factored(size: dims.Dim): { multiple: number; unit: dims.Dim } {
+  const multiple = size.terms.reduce((common, { coefficient }) => dims.gcd(common, coefficient), 0) || 1;
+  return { multiple, unit: dims.divideTerms(size, dims.constant(multiple)).quotient };
+}
+
 class ArenaPlanner {
   readonly arena = { slots: [] as TensorType[][], slotOf: new Map<Value, number>() };
   /** Latest freed last: that is the one most likely to be in cache. */
@@ -57,10 +63,9 @@ class ArenaPlanner {
     const { slots, slotOf } = this.arena;
     // Sizes that are no fixed multiple of one another are kept apart: a small buffer might pin a vast slot.
     const misfit = (slot: number): number => {
-      const [have, want] = [bytesOf(slots[slot][0]), bytesOf(type)];
-      const [a, b] = [have, want].map(({ terms }) => terms[0]?.coefficient ?? 1);
-      const isProportional = dims.equal(dims.multiply(have, b), dims.multiply(want, a));
-      return isProportional ? Math.max(a / b, b / a) : Number.POSITIVE_INFINITY;
+      const [have, want] = [slots[slot][0], type].map((each) => factored(bytesOf(each)));
+      const ratio = have.multiple / want.multiple;
+      return dims.equal(have.unit, want.unit) ? Math.max(ratio, 1 / ratio) : Number.POSITIVE_INFINITY;
     };
     const best = this.vacant
       .filter((slot) => misfit(slot) <= 4)
