@@ -145,7 +145,9 @@ export function adviceOn(scope: Scope, { claim, clause, checkedForm, notes }: Sh
   }
   const checked = checkedForm && `use \`${checkedForm}\`, which checks at run time`;
   const test = showProposition(clause);
-  const tested = isStifling(clause) ? undefined : `test it first, with \`if ${test}\` or \`require(${test});\``;
+  // The value of `i += 1` goes by that text, which no condition can hold.
+  const isUntestable = isStifling(clause) || shown.some((name) => / [-+*/]= /.test(name));
+  const tested = isUntestable ? undefined : `test it first, with \`if ${test}\` or \`require(${test});\``;
   const ways = [tested, checked].filter((way) => way !== undefined);
   return { notes: ways.length > 0 ? [...context, `help: ${ways.join(", or ")}`] : context };
 }

@@ -30,7 +30,15 @@ import { describe } from "../types/show.ts";
 import { fieldsOf, namesIn, partsOf } from "../types/substitute.ts";
 import type { RecordType } from "../types/type.ts";
 import { dtypeOf, type Type } from "../types/type.ts";
-import { equate, followed, integerOf, isNamed, isSizeArithmetic, provedExact } from "../values/integers.ts";
+import {
+  boundedBySize,
+  equate,
+  followed,
+  integerOf,
+  isNamed,
+  isSizeArithmetic,
+  provedExact,
+} from "../values/integers.ts";
 import { resolveRecord } from "./collections.ts";
 import { fieldOf, positionOfField, readLocal } from "./index.ts";
 import { itemOf, subscripted } from "./subscripts.ts";
@@ -78,7 +86,8 @@ function integerKnowledge(scope: Scope, binding: Binding, value: Checked): Knowl
   const isWide = binding.type.kind === "tensor" && dtypeOf(binding.type.element) === "i64";
   if (known && !exact && isWide && isSizeArithmetic(scope, known.integer)) return { integer: known.integer };
   const integer = integerOf(scope, binding, value.known);
-  const same = exact ?? (value.place ? followed(scope, value) : undefined);
+  const bounded = exact ?? (known && isWide ? boundedBySize(scope, known) : undefined);
+  const same = bounded ?? (value.place ? followed(scope, value) : undefined);
   if (same?.exact) equate(scope, integer, same.integer);
   return { integer, exact: true };
 }

@@ -6,7 +6,7 @@ import { present } from "../../base/invariant.ts";
 import type { Span } from "../../base/source.ts";
 import { asConstant, asVariable, type Dim, type DimName, variable, variablesOf } from "../../dims/dim.ts";
 import { Facts } from "../../dims/facts.ts";
-import { compare, integerName, type Proposition } from "../../dims/proposition.ts";
+import { compare, integerName, type Proposition, variablesIn } from "../../dims/proposition.ts";
 import { isDim } from "../../shapes/axes.ts";
 import { type Checked, drop, isPure, sizeAt, temporary } from "../nodes.ts";
 import type { Scope } from "../scope.ts";
@@ -105,15 +105,15 @@ export const isNamed = (scope: Scope, dim: Dim): boolean =>
 /** A larger factor marks a hash or a generator of random numbers, which is meant to wrap. */
 const largestStride = 2 ** 16;
 
+const hasSmallStrides = ({ terms }: Dim): boolean => terms.every((term) => Math.abs(term.coefficient) <= largestStride);
+
 /** Whether it is arithmetic on sizes and positions, which is exact: an overflow stops the program. */
 export function isSizeArithmetic(scope: Scope, dim: Dim): boolean {
   const isPosition = (name: DimName) => {
     const integer = scope.session.integers.get(name);
     return !integer || (integer.holder !== undefined && (integer.isIndex || integer.holder.size !== undefined));
   };
-  return (
-    [...variablesOf(dim)].every(isPosition) && dim.terms.every((term) => Math.abs(term.coefficient) <= largestStride)
-  );
+  return [...variablesOf(dim)].every(isPosition) && hasSmallStrides(dim);
 }
 
 /** Makes the bindings that a dimension mentions define their sizes. */
@@ -129,6 +129,18 @@ export function mention(scope: Scope, dim: Dim): Dim {
 export function provedExact(scope: Scope, value: Known): Known | undefined {
   if (value.exact) return value;
   return liesWithin(scope, value.integer, asInteger(value.type).range) ? { ...value, exact: true } : undefined;
+}
+
+/** How many facts are searched for a dimension that bounds a value. */
+const factsSearched = 8;
+
+/** The value as exact, if it lies between 0 and a dimension, as the places of a butterfly whose stride doubles do. */
+export function boundedBySize(scope: Scope, value: Known): Known | undefined {
+  const { integer } = value;
+  if (!hasSmallStrides(integer) || !scope.proves(integer, ">=", 0)) return undefined;
+  const nearby = scope.facts.about(variablesOf(integer), factsSearched).flatMap((fact) => [...variablesIn(fact)]);
+  const sizes = [...new Set(nearby)].filter((name) => !scope.session.integers.has(name));
+  return sizes.some((name) => scope.proves(integer, "<=", variable(name))) ? { ...value, exact: true } : undefined;
 }
 
 /** An integer scalar, with a polynomial that it equals. */
