@@ -262,6 +262,13 @@ const otherExcesses: Readonly<Record<string, Excess>> = {
     () => `${"x;".repeat(30_000)}y\n${"1;".repeat(30_000)}1,234`,
     /x.csv.*column `y`/,
   ),
+  "a model that is too wide": {
+    files: () => ({
+      "train.kyn": classifier.replace("dense", "dense 40000\n  dense 40000\n  dense"),
+      "x.csv": `a,y\n${each(20, (k) => `${k},${k % 2}`)}`,
+    }),
+    says: /out of memory.*\n.*train.kyn:4:7/,
+  },
   "a dotted name": file("x.safetensors", () => safetensors(["a.".repeat(5000)]), /nested more than 64 levels/),
   "tensors that overlap": file("x.safetensors", () => safetensors(["a", "b"]), /same bytes to several tensors/),
   "a long zip directory": file(

@@ -177,6 +177,10 @@ describe("a run folder of the first format", () => {
     }
     writeFileSync(path, manifest.replace('"scale"', '"scales"'));
     expect(quoin(folder, "predict run new.csv")).toEqual(saying(1, "`encoding.features.0.scale` is missing"));
+    writeFileSync(path, manifest.replaceAll('"scale": ', '"scale": -'));
+    expect(quoin(folder, "predict run new.csv")).toEqual(saying(1, "`encoding.features.0.scale` is missing or wrong"));
+    writeFileSync(path, manifest.replace('"path"', '"paths"'));
+    expect(quoin(folder, "compare run")).toEqual(saying(1, "`data.path` is missing"));
   });
 
   test("says what is wrong with new rows", () => {

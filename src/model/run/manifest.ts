@@ -106,7 +106,7 @@ const byKind =
   (value) =>
     isObject(value) && Object.hasOwn(forms, `${value.kind}`) ? forms[`${value.kind}`](value) : "";
 
-const scaled = { name: text, shift: number, scale: holds((value) => Number.isFinite(value) && value !== 0) };
+const scaled = { name: text, shift: number, scale: holds((value) => Number.isFinite(value) && Number(value) > 0) };
 
 export const historyForm = record({ untrained: number, train: listOf(number), test: listOf(number), kept: number });
 
@@ -120,7 +120,7 @@ export const recipeForm = record({
 
 const manifestForm = record({
   params: record({}),
-  data: record({ settings: record({}), sha256: text }),
+  data: record({ path: text, settings: record({}), sha256: text }),
   rows: record({ train: number, test: number }),
   metrics: holds((value) => isObject(value) && "loss" in value && Object.values(value).every(Number.isFinite)),
   recipe: recipeForm,

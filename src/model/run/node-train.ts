@@ -16,7 +16,7 @@ import { processIndex } from "../../runtime/world.ts";
 import { targetNames } from "../encode/encoding.ts";
 import { type Prepared, prepare } from "../encode/prepare.ts";
 import type { Job } from "../job.ts";
-import { fetched, isGpu, parameterCount, type Where } from "../train/compiled.ts";
+import { blamingModel, fetched, isGpu, parameterCount, type Where } from "../train/compiled.ts";
 import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
 import { calmingAdvice, firstState, fitEpochs, type History, hasEnded, type State } from "../train/fit.ts";
 import { type Outcome, outcomeOf, scorers } from "../train/metrics.ts";
@@ -170,7 +170,7 @@ export async function trainRun(job: Job, given: TrainSettings): Promise<Manifest
   warn(prepared.warnings);
   say(describeData(prepared));
   const exports = planExports(prepared, folder, settings.exportsInside);
-  const train = () => trainPrepared(prepared, exports, settings);
+  const train = () => trainPrepared(prepared, exports, settings).catch((fault) => blamingModel(job, fault));
   return processIndex() === 0 ? withClaim(folder, train) : train();
 }
 

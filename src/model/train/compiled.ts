@@ -1,12 +1,15 @@
 // Compiles generated source, on the back end that suits the amount of work.
+
 import type { HostTensor } from "../../base/dtype.ts";
 import { invariant } from "../../base/invariant.ts";
+import { CompileError } from "../../driver/errors.ts";
 import { callables } from "../../driver/functions.ts";
 import type { Backend, BackendChoice, Host } from "../../driver/host.ts";
 import { openCompilation } from "../../driver/pipeline.ts";
 import type { Effects } from "../../runtime/effects.ts";
 import { isStoredTensor } from "../../runtime/entry/coerce.ts";
 import { placeWith, replaceParts } from "../../runtime/entry/ownership.ts";
+import { RuntimeError } from "../../runtime/error.ts";
 import type { Tree } from "../../runtime/executable.ts";
 import { type GpuName, type StoredTensor, storedTensor, withHostTensors } from "../../runtime/storage.ts";
 import { isTensor, type Value } from "../../runtime/value.ts";
@@ -20,9 +23,19 @@ export interface Where {
 /** A value whose tensors may be on the host, or still where a back end computed them. */
 export type Held = Tree<StoredTensor | HostTensor>;
 
+const generatedFile = "<network>";
+
+/** Generated code fails only for want of memory. Its lines mean nothing to the user, so the model's takes their place. */
+export function blamingModel({ graph }: Job, fault: unknown): never {
+  if (!(fault instanceof RuntimeError) || fault.place?.file !== generatedFile) throw fault;
+  const message = `[model ${graph.name}]: ${fault.message}`;
+  const notes = [...fault.notes, "help: make its layers narrower, or `batch` smaller"];
+  throw new CompileError([{ code: "E1002", severity: "error", message, span: graph.span, notes }]);
+}
+
 /** The functions of a program, by name. Each is compiled at its first call, and its results stay on the back end. */
 export async function compileSource(host: Host, backend: Backend, text: string, effects: Effects) {
-  const compilation = await openCompilation(host, backend, { path: "<network>", text }, {}, effects);
+  const compilation = await openCompilation(host, backend, { path: generatedFile, text }, {}, effects);
   const functions = callables(compilation, { dims: {}, wrap: storedTensor });
   return (name: string) =>
     async (...values: unknown[]): Promise<Held> =>

@@ -145,7 +145,8 @@ function residuals({ name, actual, predicted }: Series): Markup[] {
 function describeFeature(feature: Feature): string {
   if (feature.kind === "number") return `number, mean ${showNumber(feature.mean)}`;
   const { categories } = feature;
-  return `one of ${categories.slice(0, 6).join(", ")}${categories.length > 6 ? ` and ${categories.length - 6} more` : ""}`;
+  const shown = categories.slice(0, 6).map((word) => (word.includes(",") ? `“${word}”` : word));
+  return `one of ${shown.join(", ")}${categories.length > 6 ? ` and ${categories.length - 6} more` : ""}`;
 }
 
 /** In the words of the model file. */
