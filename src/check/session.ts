@@ -1,7 +1,7 @@
 // The state of one run of the checker: its diagnostics, its fresh names, and what it has resolved so far.
 
 import type { Diagnostic } from "../base/diagnostic.ts";
-import type { SourceFile, Span } from "../base/source.ts";
+import { placeOf, type SourceFile, type Span, textOf } from "../base/source.ts";
 import type { LoadSettings } from "../data/table/settings.ts";
 import type { DimName } from "../dims/dim.ts";
 import type { Facts } from "../dims/facts.ts";
@@ -39,15 +39,21 @@ export class Ledger {
   constructor(readonly observer?: Observer) {}
 }
 
+/** One line may use a subscript many times, as `a[i, j] += a[i, k] * a[k, j]` does, and needs telling once. */
+const identityOf = ({ code, span, message, label }: Diagnostic): string =>
+  code === "E1315" ? `line ${placeOf(span).line} ${textOf(span)} ${label}` : `${span.start} ${code} ${message}`;
+
 /** In the order of the source, each once, without the warnings that `@allow` silences. */
 export function findingsIn({ diagnostics, allowed }: Pick<Ledger, "diagnostics" | "allowed">): Diagnostic[] {
   const files = new Map<SourceFile, Map<string, Diagnostic>>();
   for (const diagnostic of diagnostics) {
-    const { code, span, message } = diagnostic;
+    const { code, span } = diagnostic;
     const covers = ({ file, start, end }: Span) => file === span.file && start <= span.start && span.end <= end;
     if (allowed.some((each) => each.code === code && covers(each.span))) continue;
     const found = files.get(span.file) ?? new Map<string, Diagnostic>();
-    files.set(span.file, found.set(`${span.start} ${code} ${message}`, diagnostic));
+    const key = identityOf(diagnostic);
+    const rival = found.get(key);
+    files.set(span.file, rival && rival.span.start < span.start ? found : found.set(key, diagnostic));
   }
   return [...files.values()].flatMap((found) => [...found.values()].sort((a, b) => a.span.start - b.span.start));
 }

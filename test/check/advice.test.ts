@@ -23,6 +23,7 @@ const mended: [program: string, wrong: string, advice: string, right: string][] 
   ["fn f<T>(x: f32[2, T + 2]) -> f32[2, T] = x$", "", "`[.., ..-2]`", "[.., ..-2]"],
   ["fn f<G, K>(a: f32[3, G * K], b: f32[3, K]) -> f32[3, G * K] = $ + a", "b", "repeat(…, G, 1)", "repeat(b, G, 1)"],
   ["fn f<B>(x: f32[B, 6, 4]) -> f32 = sum(x.reshape([B, $, 4]))", "5", "[B, 6, 4]", "6"],
+  ["fn f<N>(x: f32[N, N], i: $) -> f32 = x[i, i] * x[i, i]", "Nat", "where i < N", "index<N>"],
   ["fn f<B>(x: f32[B, 3]) -> index<3>[B] = $", "x", "argmax(", "argmax(x, axis=-1, keepdims=false)"],
 ];
 
