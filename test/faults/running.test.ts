@@ -67,7 +67,8 @@ for (const backend of ["wasm", "native"]) {
 
   describe.skipIf(!isPossible)(needing(isPossible, "a C compiler", `on ${backend}`), () => {
     test("Ctrl-C ends a loop that never leaves compiled code", async () => {
-      const loop = "let mut x = ones([500000]);\nprint(1);\nwhile x[0] >= 0.0 { x = x * 0.5; }";
+      // With no use of its result, the loop would be dropped.
+      const loop = "let mut x = ones([500000]);\nprint(1);\nwhile x[0] >= 0.0 { x = x * 0.5; }\nprint(sum(x));";
       const running = start(folderWith({ "a.qn": loop }), quoin("run a.qn"), variables);
       await once(present(running.child.stdout, "the output"), "data");
       running.pressControlC();
