@@ -92,6 +92,16 @@ const sources: readonly Index[] = [
   { ...given("y: f32[7]", "i", 0, 4), around: (read) => `let _all = tabulate(5, |i| { ${read} 0.0 });` },
 ];
 
+/** Each with its greatest value. A cast leaves it as it is only if it cannot wrap. */
+const narrowed = [
+  ["i", 10],
+  ["i * i", 100],
+  ["n % 7", 6],
+  ["i / 3", 3],
+  ["minimum(n, 9)", 9],
+  ["maximum(i, 4)", 10],
+] as const;
+
 const fromEnd = (written: number): number => (written < 0 ? 3 + written : written);
 
 export const boundEdges: Record<string, readonly Edge[]> = {
@@ -107,6 +117,32 @@ export const boundEdges: Record<string, readonly Edge[]> = {
   "a slice": grid([interval(-4, 4), interval(-4, 4), ["..", "..="]], (start, end, dots) => {
     const [from, to] = [fromEnd(start), fromEnd(end) + (dots === ".." ? 0 : 1)];
     return typed("x: f32[3]", `x[${start}${dots}${end}]`, from >= 0 && from <= to && to <= 3 && `f32[${to - from}]`);
+  }),
+  "a choice with an operand of which nothing is known": grid([["", "[2]"]], (shape) =>
+    (
+      [
+        ["minimum(i, j)", false],
+        ["minimum(j, i)", false],
+        ["maximum(i, j)", false],
+        ["maximum(j, i)", false],
+        ["select(j > 9, j, i)", false],
+        ["clamp(i, j, 4)", true],
+        ["clamp(i, 0, j)", false],
+        ["clamp(j, j, 4)", false],
+        ["maximum(minimum(j, i), 0)", true],
+        ["minimum(4, maximum(i, j))", true],
+      ] as const
+    ).map(([index, holds]) =>
+      typed(`x: f32[5], i: index<5>${shape}, j: Int${shape}`, `x[${index}]`, holds && `f32${shape}`),
+    ),
+  ),
+  "the last value that a narrower type holds": grid([narrowed, [0, 1]], ([expression, greatest], excess) => {
+    const value = `${expression} + ${255 - greatest + excess}`;
+    return typed(
+      "x: f32[1], n: Nat, i: index<11>",
+      `x[(((${value}) as u8) as Int) - (${value})]`,
+      excess === 0 && "f32",
+    );
   }),
   "where an index comes from": sources.flatMap(atBothEnds),
   "arithmetic on one index": [...operations, ...ofScalars].flatMap((operation) =>

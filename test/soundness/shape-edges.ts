@@ -131,6 +131,49 @@ export const shapeEdges: Record<string, readonly Edge[]> = {
     shaped([[2]], `resize(zeros([1, ${n}]), [3, 4])`, n >= 1 && [3, 4]),
     shaped([[2]], `{ for _part in batches(a, ${n}) { } a }`, n >= 1 && [2]),
   ]),
+  "sizes that are computed": grid([interval(0, 2)], (n) => [
+    ...["/", "%"].flatMap((operator) => [
+      typed(`a: f32[5 ${operator} ${n}]`, "a", n >= 1 && `f32[${operator === "/" ? Math.floor(5 / n) : 5 % n}]`),
+      typed(`a: f32[(${n} - 1) ${operator} 1 + 3]`, "a", n >= 1 && `f32[${operator === "/" ? n + 2 : 3}]`),
+    ]),
+    typed(`a: f32[${n} - 1]`, "a", n >= 1 && `f32[${n - 1}]`),
+    { code: `<N>(a: f32[N]) where N >= ${n} { let _b: f32[6 / N] = zeros(); }`, holds: n >= 1 },
+    { code: `<N>(a: f32[N]) where N >= ${n} { let _b: f32[(N - 1) / 2 + 1] = zeros(); }`, holds: n >= 1 },
+  ]),
+  "the ranks that a pattern takes": grid([interval(0, 3)], (rank) => {
+    const sizes = cube.slice(0, rank);
+    const swapped = rank >= 2 && [...sizes.slice(0, -2), ...sizes.slice(-2).reverse()];
+    return [
+      shaped([sizes], 'einsum("...ij->...ji", a)', swapped),
+      shaped([sizes], 'einsum("ij->ji", a)', rank === 2 && swapped),
+      shaped([sizes], 'rearrange(a, "... i j -> ... j i")', swapped),
+      shaped([sizes], 'rearrange(a, "i ... j -> j ... i")', rank >= 2 && sizes.with(0, cube[rank - 1]).with(-1, 2)),
+      shaped([sizes], "a.transpose()", swapped),
+    ];
+  }),
+  "shapes whose rank is not known": (
+    [
+      ["a + sum(a, axis=0)", true],
+      ["sum(a, axis=-1) + a", true],
+      ["a + sum(sum(a, axis=0), axis=-1)", true],
+      ["a + ones([1])", true],
+      ["a + ones([1, 1])", false],
+      ["a + ones([2])", false],
+      ["a + sum_axis(a, 0)", false],
+      ["a + unsqueeze(a, 1)", false],
+      ["a + repeat(a, 2, 0)", false],
+      ["a + sum(b, axis=0)", false],
+      ["a + b", false],
+      ["cumsum(a, 1)", false],
+      ["cumsum(a, -2)", false],
+      ["squeeze(unsqueeze(a, 1), 1)", true],
+      ["reshape(flatten(unsqueeze(a, 1)), a.shape)", true],
+      ["reshape(sum(a, axis=0), a.shape)", false],
+    ] as const
+  ).map(([body, holds]) => ({
+    code: `<S, R>(a: Tensor<f32, S>, b: Tensor<f32, R>) -> Tensor<f32, S> where rank(S) >= 1, rank(R) >= 1 = ${body}`,
+    holds,
+  })),
   windows: [
     ...grid([[2, 3, 6], interval(0, 2), [0, 1], interval(0, 2)], (size, stride, padding, dilation) => {
       const count = stride > 0 && dilation > 0 && places(size, 3, stride, padding, dilation);

@@ -69,6 +69,14 @@ export const cases: Record<string, Case> = {
   "slices that overlap": [[[6]], (b, x) => [x, ...[0, 1, 3].map((start) => b.slice(x, [range(start, 3)]))]],
   "windows that tile": [[[7, 2]], (b, x) => b.window(x, 0, dims.of(3), dims.of(2), dims.of(2))],
   "windows that overlap": [[[2, 9]], (b, x) => b.window(x, 1, dims.of(3), dims.of(3), dims.of(2), dims.of(2))],
+  "windows that miss tiling by a dilation, or by a gap": [
+    [[9]],
+    (b, x) =>
+      [
+        [2, 3],
+        [3, 1],
+      ].map(([stride, dilation]) => b.window(x, 0, dims.of(3), dims.of(2), dims.of(stride), dims.of(dilation))),
+  ],
   pad: [[[N, 2], []], (b, x, fill) => b.pad(x, fill, shape(1, 0), shape(dims.add(N, 3), 3))],
   concat: [
     [
@@ -93,6 +101,10 @@ export const cases: Record<string, Case> = {
       [3, 2],
     ],
     (b, x, y) => b.scatter("replace", x, [ids(b, 1, 2, 1)], y),
+  ],
+  "a scatter that replaces along two axes": [
+    [[N, 2], [4]],
+    (b, x, y) => b.scatter("replace", x, [ids(b, 1, 1, 3, 1), ids(b, 0, 1, 0, 0)], y),
   ],
 
   sum: [[[2, N, 3]], (b, x) => b.reduce("sum", x, [0, 2])],
@@ -178,6 +190,20 @@ export const cases: Record<string, Case> = {
       const layers = b.sequence(first.type, [first, second, first, second]);
       const [deep] = b.for(0, N, [x], (k, [h]) => [b.map("tanh", b.matmul(h, b.transpose(b.get(layers, k))))]);
       return [deep, b.get(layers, 1)];
+    },
+  ],
+  "layers of which a loop takes only some, or one twice": [
+    [[2], [2]],
+    (b, x, y) => {
+      const through = (from: number, to: number, ...places: ((k: dims.Dim) => dims.DimLike)[]) => {
+        const layers = b.sequence(x.type, [x, y, y, x]);
+        const turn = (k: dims.Dim, [h]: Value[]) => [
+          places.reduce((value, place) => b.map("sin", b.map("add", value, b.get(layers, place(k)))), h),
+        ];
+        return b.for(from, to, [x], turn);
+      };
+      const [own, next] = [(k: dims.Dim) => k, (k: dims.Dim) => dims.add(k, 1)];
+      return [through(1, 4, own), through(0, 2, own), through(0, 3, next), through(0, 3, own, next)].flat();
     },
   ],
   "a table filled in place by nested loops": [

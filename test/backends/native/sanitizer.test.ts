@@ -15,7 +15,12 @@ fn attended(T: Nat, E: Nat) -> f32 =
     sum((abs(attention(zeros([T, E]), zeros([T, E]), ones([T, E]), causal=true) - 1.0) < 1e-5) as f32)
 
 # The last vector of a row, for each way that lanes can lie in memory. Each function gives N.
-fn stored<S>(x: Tensor<f32, S>) -> Tensor<f32, S> = cumsum(flatten(x), 0).reshape(x.shape)
+# What a loop carries has a block of its exact size, where the slots of an arena are rounded up.
+fn stored<S>(x: Tensor<f32, S>) -> Tensor<f32, S> {
+    let mut y = x;
+    for _turn in 0..product(S) % 2 + 1 { y = y + y; }
+    y
+}
 fn alternate(N: Nat) -> f32 = sum((stored(ones([N, 2]))[.., 1] > 0.0) as f32)
 fn scattered(N: Nat) -> f32 = sum((stored(ones([N, 7]))[.., 6] > 0.0) as f32)
 fn backwards(N: Nat) -> f32 = sum((flip(stored(ones([N])), 0) > 0.0) as f32)
