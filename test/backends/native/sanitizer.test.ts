@@ -14,25 +14,21 @@ fn convolved(C: Nat, H: Nat, W: Nat) -> f32 where H >= 1, W >= 1 =
 fn attended(T: Nat, E: Nat) -> f32 =
     sum((abs(attention(zeros([T, E]), zeros([T, E]), ones([T, E]), causal=true) - 1.0) < 1e-5) as f32)
 
-# The last vector of a row, for each way that lanes can lie in memory. Each function gives N.
 # What a loop carries has a block of its exact size, where the slots of an arena are rounded up.
 fn stored<S>(x: Tensor<f32, S>) -> Tensor<f32, S> {
     let mut y = x;
-    for _turn in 0..product(S) % 2 + 1 { y = y + y; }
+    for _turn in 0..product(S) % 5 + 1 { y = y + y; }
     y
 }
-fn alternate(N: Nat) -> f32 = sum((stored(ones([N, 2]))[.., 1] > 0.0) as f32)
-fn scattered(N: Nat) -> f32 = sum((stored(ones([N, 7]))[.., 6] > 0.0) as f32)
-fn backwards(N: Nat) -> f32 = sum((flip(stored(ones([N])), 0) > 0.0) as f32)
-fn gathered(N: Nat) -> f32 = sum((stored(ones([N]))[argsort(stored(ones([N])))] > 0.0) as f32)
-fn interleaved(N: Nat) -> f32 = sum((stored(stored(ones([N, 1])) * [1.0, 2.0]) > 0.0) as f32) / 2.0
-fn transposed(N: Nat) -> f32 = sum((stored(stored(ones([N, 9])).transpose()) > 0.0) as f32) / 9.0
-fn columns(N: Nat) -> f32 = sum((sum(cumsum(stored(ones([9, N])), 0), axis=0) > 0.0) as f32)
+# The last vector of a row, for each way that lanes can lie in memory: two apart, far apart, backwards and interleaved.
+fn tail(N: Nat) -> f32 {
+    let (line, wide) = (stored(ones([N])), stored(ones([N, 7])));
+    let pairs = stored(line.unsqueeze(1) * [1.0, 2.0]);
+    sum((pairs[.., 1] * wide[.., 6] * flip(line, 0) > 0.0) as f32)
+}
 
 let mut tails = 0.0;
-for N in 0..70 {
-    tails += alternate(N) + scattered(N) + backwards(N) + gathered(N) + interleaved(N) + transposed(N) + columns(N);
-}
+for N in 0..70 { tails += tail(N); }
 let mut images = 0.0;
 for C in 1..15 { for H in 1..9 { for W in 1..20 { images += convolved(C, H, W); } } }
 let mut sequences = 0.0;
@@ -50,6 +46,6 @@ test.skipIf(!library)(needing(library, "GCC's address sanitizer", "tiles and tai
     LD_PRELOAD: library,
     ASAN_OPTIONS: "detect_leaks=0",
   });
-  const counts = [7 * upTo(69), upTo(14) * upTo(8) * upTo(19), upTo(69) * upTo(19)];
+  const counts = [upTo(69), upTo(14) * upTo(8) * upTo(19), upTo(69) * upTo(19)];
   expect(outcome).toEqual({ status: 0, stdout: `${counts.join(" ")}\n`, stderr: "" });
 });

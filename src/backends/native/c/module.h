@@ -48,6 +48,15 @@ typedef i32 (*Entry)(Runtime *, pointer frame);
 #define QUOIN_AVX512 1
 #endif
 
+// GCC and Clang each have a way of their own to say so.
+#if defined(__SANITIZE_ADDRESS__)
+#define QUOIN_SANITIZED 1
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define QUOIN_SANITIZED 1
+#endif
+#endif
+
 // Only GCC before 10 lacks this, and it has every builtin that we ask for first.
 #ifndef __has_builtin
 #define __has_builtin(name) 1

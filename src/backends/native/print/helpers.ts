@@ -133,16 +133,21 @@ export function convert(prelude: Prelude, from: Vector, to: Vector): string {
   }));
 }
 
+/** The address sanitizer sees neither a masked move, nor the load of a lane that goes unused. */
+const isSanitized = "defined(QUOIN_SANITIZED)";
+
 export function loadFirst(prelude: Prelude, vector: Vector): string {
   const type = prelude.type(vector);
+  const byLanes = (qualifiers: string): string =>
+    [
+      `${qualifiers} ${vector.element} *a = from;`,
+      `return ${fromLanes(prelude, vector, (lane) => (lane ? `count > ${lane} ? a[${lane}] : 0` : "a[0]"))};`,
+    ].join("\n");
   return prelude.helper(`load_first_${type}`, () => ({
     result: type,
     parameters: "const void *from, size count",
-    variants: instructions.maskedLoad(prelude, vector),
-    body: [
-      `const ${vector.element} *a = from;`,
-      `return ${fromLanes(prelude, vector, (lane) => (lane ? `count > ${lane} ? a[${lane}] : 0` : "a[0]"))};`,
-    ].join("\n"),
+    variants: [{ when: isSanitized, body: byLanes("const volatile") }, ...instructions.maskedLoad(prelude, vector)],
+    body: byLanes("const"),
   }));
 }
 
@@ -152,7 +157,7 @@ export function storeFirst(prelude: Prelude, vector: Vector): string {
     result: "void",
     parameters: `void *to, ${type} a, size count`,
     variants: [
-      { when: instructions.slowMaskedStores, body: storeByHalves(prelude, vector) },
+      { when: `${isSanitized} || ${instructions.slowMaskedStores}`, body: storeByHalves(prelude, vector) },
       ...instructions.maskedStore(prelude, vector),
     ],
     body: storeByHalves(prelude, vector),
