@@ -64,6 +64,14 @@ export const edits: readonly Edit[] = [
     test: [edges, "sizes that must divide"],
   },
   {
+    kind: "shape",
+    name: "a pattern may name more axes than there are",
+    file: "src/shapes/patterns.ts",
+    from: "extra < -1",
+    to: "extra < -2",
+    test: [edges, "the ranks that a pattern takes"],
+  },
+  {
     kind: "derivative",
     name: "a remainder rounds a small negative quotient down",
     file: "src/transform/reverse/elements.ts",
@@ -102,6 +110,14 @@ export const edits: readonly Edit[] = [
     from: "dims.subtract(position, from)",
     to: "dims.subtract(position, 0)",
     test: [derivatives, "carried values that swap"],
+  },
+  {
+    kind: "derivative",
+    name: "a loop that skips the first layer leaves its gradient unwritten",
+    file: "src/transform/reverse/control.ts",
+    from: "|| !dims.equal(from, 0)) return false",
+    to: "|| false) return false",
+    test: [derivatives, "takes only some"],
   },
   {
     kind: "fusion",
