@@ -52,6 +52,14 @@ const cases: Record<string, Case> = {
       return [b.map("subtract", p, b.map("divide", mean, b.map("sqrt", square))), mean, square];
     },
   },
+  "a result that only an unrolled first axis walks": {
+    kernels: 1,
+    inputs: [shape(3), shape(M, 1), shape(N)],
+    build(b, x, column, row) {
+      const large = b.map("multiply", b.reshape(x, shape(3, 1, 1)), b.map("tanh", b.map("add", column, row)));
+      return [b.map("exp", x), large];
+    },
+  },
   "a full sum and a full minimum": {
     kernels: 2,
     inputs: [shape(M, N), shape(M, N)],

@@ -170,15 +170,16 @@ export function evaluateScalars(site: Site & Environment, kernel: Kernel): Expre
     .flat();
 }
 
-export function scheduleKernel(site: Site & Environment, kernel: Kernel): void {
+export function scheduleKernel(site: Site & Environment, whole: Kernel): void {
   const { code } = site;
   const rows = new Map<KeptRow, Expression>();
+  // Where the first axes are unrolled, a small result stands outside every loop, and is the host's to store.
+  const outside = whole.stores.filter(({ depth }) => depth === 0);
+  const kernel = { ...whole, stores: whole.stores.filter(({ depth }) => depth > 0) };
   const top = hostScope(site, kernel, rows);
-  top.hoist(rootsOf(kernel.stores), kernel.loops);
-  if (kernel.loops.length === 0) {
-    writeStores(top, kernel.stores);
-    return;
-  }
+  top.hoist(rootsOf(whole.stores), kernel.loops);
+  writeStores(top, outside);
+  if (kernel.stores.length === 0) return;
   const transposition = transpositionOf(kernel);
   if (transposition) {
     writeByTiles(site, top, transposition);
