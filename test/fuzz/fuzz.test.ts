@@ -2,7 +2,9 @@
 import { resolve } from "node:path";
 import { expect, test } from "vitest";
 import { folderWith } from "../support/folder.ts";
+import { wasmMachine } from "../support/machines.ts";
 import { needing, sanitizerLibrary } from "../support/outside.ts";
+import { fusionTrial } from "../support/random-fusion.ts";
 import { racePool, randomPrograms } from "./sanitizers.ts";
 import { supervise } from "./supervise.ts";
 import { attempt, inputOf, type TargetName } from "./targets.ts";
@@ -28,6 +30,10 @@ test.each(Object.entries(slices) as [TargetName, number][])(
     expect(outcomes).toEqual(new Set([true, false]));
   },
 );
+
+test("programs made for the fusion rules agree with the interpreter", () => {
+  for (let seed = 1300; seed < 1400; seed++) expect(fusionTrial(seed, wasmMachine), `seed ${seed}`).toBeUndefined();
+});
 
 test("a throw and a crash are finds that the run goes on after, and so is a hang", async () => {
   const worker = `import { work } from ${JSON.stringify(resolve("test/fuzz/worker.ts"))};

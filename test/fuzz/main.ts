@@ -6,7 +6,7 @@ import { racePool, randomPrograms } from "./sanitizers.ts";
 import { type Campaign, supervise } from "./supervise.ts";
 import { inputOf, isTarget, targets } from "./targets.ts";
 
-const usage = `usage: npm run fuzz -- ${Object.keys(targets).join("|")} SECONDS [FIRST_SEED]
+const usage = `usage: npm run fuzz -- ${Object.keys(targets).join("|")}|fusion SECONDS [FIRST_SEED]
        npm run fuzz -- sanitize PROGRAMS [FIRST_SEED]
        npm run fuzz -- races ROUNDS`;
 
@@ -32,8 +32,9 @@ async function conduct(campaign: Campaign): Promise<number> {
 
 async function main(task = "", amount = 0, first = 0): Promise<number> {
   const areCounts = [amount - 1, first].every((count) => Number.isInteger(count) && count >= 0);
-  if (areCounts && isTarget(task)) {
-    return conduct({ entry: "test/fuzz/parsers.ts", task, first, end: 2 ** 32 - 1, seconds: amount, patience: 30 });
+  if (areCounts && (isTarget(task) || task === "fusion")) {
+    const entry = isTarget(task) ? "test/fuzz/parsers.ts" : "test/fuzz/fusion.ts";
+    return conduct({ entry, task, first, end: 2 ** 32 - 1, seconds: amount, patience: 30 });
   }
   if (areCounts && task === "sanitize") return conduct(randomPrograms(first, amount));
   if (areCounts && task === "races") {
