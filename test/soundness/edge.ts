@@ -1,10 +1,16 @@
-// What the tables of edges are made of.
+// What the tables of edges are made of, and how the checker is held to them.
+import { isError } from "../../src/base/diagnostic.ts";
+import { type DiagnosticJson, toJson } from "../../src/base/render.ts";
+import { checkSource } from "../../src/driver/check.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 
 export interface Edge {
   /** A function on one line, from just after its name. */
   readonly code: string;
   /** Whether the checker must accept it. If not, it must find fault with a shape or a bound. */
   readonly holds: boolean;
+  /** What the refusal must have in its code, message or notes, where any fault with a shape would not do. */
+  readonly says?: string;
 }
 
 /** Both ends belong to it. */
@@ -27,3 +33,22 @@ export const typed = (parameters: string, body: string, type: string | false): E
   code: type ? `(${parameters}) -> ${type} = ${body}` : `(${parameters}) { let _result = ${body}; }`,
   holds: type !== false,
 });
+
+export type Sizes = readonly number[];
+
+/** An expression of `f32` tensors called `a`, `b` and `c`. */
+export const shaped = (operands: readonly Sizes[], body: string, result: Sizes | false): Edge =>
+  typed(operands.map((sizes, k) => `${"abc"[k]}: f32[${sizes}]`).join(", "), body, result && `f32[${result}]`);
+
+/** The edges that the checker gets wrong, all in one check. They may call what `declarations` holds. */
+export async function misjudged(edges: readonly Edge[], declarations = ""): Promise<string[]> {
+  const text = edges.map(({ code }, row) => `fn f${row}${code}\n`).join("") + declarations;
+  const errors = (await checkSource(nodeHost, { path: "edges.qn", text })).diagnostics.filter(isError).map(toJson);
+  const shown = ({ code, message, notes }: DiagnosticJson) => [code, message, ...notes].join(" ");
+  const wrong = edges.flatMap(({ code, holds, says = "E13" }, row) => {
+    const error = errors.find(({ line }) => line === row + 1);
+    const isRight = holds ? !error : error && shown(error).includes(says);
+    return isRight ? [] : [`${code}: ${error ? shown(error) : "accepted"}`];
+  });
+  return [...wrong, ...errors.filter(({ line }) => line > edges.length).map(shown)];
+}

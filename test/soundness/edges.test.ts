@@ -1,23 +1,16 @@
 // Every rule about shapes and bounds, just inside and just outside each of its conditions. Random programs seldom land there.
 import { expect, test } from "vitest";
-import { toJson } from "../../src/base/render.ts";
-import { checkSource } from "../../src/driver/check.ts";
-import { nodeHost } from "../../src/driver/node/host.ts";
 import { compile, Tensor } from "../../src/index.ts";
 import { boundEdges } from "./bound-edges.ts";
+import { misjudged } from "./edge.ts";
+import { indexEdges } from "./index-edges.ts";
+import { operationEdges } from "./operation-edges.ts";
 import { shapeEdges } from "./shape-edges.ts";
 
-test.each(Object.entries({ ...shapeEdges, ...boundEdges }))("the checker is exact about %s", async (_, edges) => {
-  const text = edges.map(({ code }, row) => `fn f${row}${code}\n`).join("");
-  const errors = (await checkSource(nodeHost, { path: "edges.qn", text })).diagnostics
-    .map(toJson)
-    .filter(({ severity }) => severity === "error");
-  const misjudged = edges.flatMap(({ code, holds }, row) => {
-    const error = errors.find(({ line }) => line === row + 1);
-    const isRight = holds ? !error : error?.code.startsWith("E13");
-    return isRight ? [] : [`${code}: ${error ? `${error.code} ${error.message}` : "accepted"}`];
-  });
-  expect(misjudged).toEqual([]);
+const tables = [shapeEdges, operationEdges, boundEdges, indexEdges].flatMap((each) => Object.entries(each));
+
+test.each(tables)("the checker is exact about %s", async (_, edges) => {
+  expect(await misjudged(edges)).toEqual([]);
   expect(new Set(edges.map(({ holds }) => holds))).toEqual(new Set([true, false]));
 });
 

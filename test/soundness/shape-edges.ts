@@ -1,11 +1,5 @@
 // The shape rules on small numbers. Each expected shape is counted, or follows NumPy's and PyTorch's definition.
-import { type Edge, grid, interval, typed } from "./edge.ts";
-
-type Sizes = readonly number[];
-
-/** An expression of `f32` tensors called `a`, `b` and `c`. */
-const shaped = (operands: readonly Sizes[], body: string, result: Sizes | false): Edge =>
-  typed(operands.map((sizes, k) => `${"abc"[k]}: f32[${sizes}]`).join(", "), body, result && `f32[${result}]`);
+import { type Edge, grid, interval, type Sizes, shaped, typed } from "./edge.ts";
 
 /** How many windows fit, by trying each start. */
 const places = (size: number, kernel: number, stride: number, padding: number, dilation = 1): number =>
