@@ -16,13 +16,8 @@ export interface WindowOptions {
 const reach = (kernel: DimLike, dilation: DimLike): Dim => add(multiply(subtract(kernel, 1), dilation), 1);
 
 /** How many places a window has along one axis. */
-const windowCount = (
-  size: DimLike,
-  kernel: DimLike,
-  stride: DimLike = 1,
-  padding: DimLike = 0,
-  dilation: DimLike = 1,
-): Dim => add(divide(subtract(add(size, multiply(padding, 2)), reach(kernel, dilation)), stride), 1);
+const windowCount = (size: DimLike, kernel: DimLike, stride: DimLike, padding: DimLike, dilation: DimLike): Dim =>
+  add(divide(subtract(add(size, multiply(padding, 2)), reach(kernel, dilation)), stride), 1);
 
 function checkOptions(context: Context, { stride = 1, padding = 0, dilation = 1 }: WindowOptions): void {
   insistPositive(context, stride, "the stride");

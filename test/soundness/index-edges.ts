@@ -68,4 +68,79 @@ export const indexEdges: Record<string, readonly Edge[]> = {
       typed("x: f32[2, 0], k: index<2>", `zeros([x.shape[k] + ${excess}]).sum()`, excess >= 0 && "f32"),
     ]),
   ],
+  // Each goes as low as it says, with every operand at one of its ends.
+  "operands that may be negative": (
+    [
+      ["sum(i - 1)", -3],
+      ["(i - 1) * (j + 1)", -4],
+      ["(j + 1) * (i - 1)", -4],
+      ["(i - 1) / (j + 1)", -1],
+      ["(j + 1) / (2 * i - 1)", -4],
+      ["(k + 1) / (2 * k - 1)", -1],
+      ["k + (2 * k - 1)", -1],
+    ] as const
+  ).flatMap(([index, least]) => {
+    const parameters = "x: f32[100], i: index<3>[3], j: index<4>[3], k: index<3>";
+    return [
+      typed(parameters, `x[${index} + ${-least - 1}]`, false),
+      typed(parameters, `sum(x[clamp(${index}, 0, 99)])`, "f32"),
+    ];
+  }),
+  "the type of a sum with an index": grid(
+    [
+      ["", "[2]"],
+      [-1, 0, 1],
+    ],
+    (shape, step) => [
+      typed(
+        `i: index<3>${shape}`,
+        `one_hot(i + i).reshape([${(5 + step) * (shape ? 2 : 1)}]).sum()`,
+        step === 0 && "f32",
+      ),
+      {
+        ...typed(
+          `i: index<3>${shape}`,
+          `one_hot(i + ${step}).reshape([${(3 + step) * (shape ? 2 : 1)}]).sum()`,
+          step >= 0 && "f32",
+        ),
+        says: "E1",
+      },
+      {
+        code: `<N>(x: f32[N], i: index<3>${shape}) { let j = i + N; let _k: index<N + 3 + ${step}>${shape} = j; }`,
+        holds: step >= 0,
+        says: "E1",
+      },
+      { code: `(i: index<3>${shape}) { let _j: index<9>${shape} = i + ${step}; }`, holds: step >= 0, says: "E1" },
+      {
+        code: `(i: (index<3>${shape}, f32)) { let _j = expect<(index<${3 + step}>${shape}, f32)>(i); }`,
+        holds: step >= 0,
+        says: "E1102",
+      },
+      { code: `(i: List<index<3>${shape}>) -> List<index<${3 + step}>${shape}> = i`, holds: step >= 0 },
+    ],
+  ),
+  "what a test or a name says of an index": grid([[-1, 0, 1]], (step) => [
+    typed(`x: f32[4], i: Int`, `if i >= ${step} && i < 4 { x[i] } else { 0.0 }`, step >= 0 && "f32"),
+    typed(`x: f32[4], i: Int`, `if i < 0 || i > 3 - ${step} { 0.0 } else { x[i] }`, step >= 0 && "f32"),
+    typed(`x: f32[4], i: index<4>`, `{ let mut j = i as Int; j = j + ${step}; x[j] }`, step === 0 && "f32"),
+    typed(`x: f32[4], i: index<4>[2]`, `x[..i[0] + i[1] % 2 + ${step}].sum()`, step === 0 && "f32"),
+    typed(`x: f32[4], i: Int[3], j: index<3>[3]`, `x[i % (3 * j - 5) + ${step + 1}]`, false),
+    typed(
+      `x: f32[4], i: index<4>[2]`,
+      `x[i[0] % 2 + i[1] / 2..i[0] % 2 + i[1] / 2 + 2 + ${step}].sum()`,
+      step <= 0 && "f32",
+    ),
+    typed(`x: f32[1], n: Nat`, `{ let _q = 5 / n; zeros([n])[${step + 1}] }`, step < 0 && "f32"),
+    { code: `<N>(x: f32[N], i: Int[N]) -> f32[N] = x[clamp(i, 0, N - 1 + ${Math.max(step, 0)})]`, holds: step <= 0 },
+    { code: `<N>(x: f32[N], i: Int[N]) -> f32[N] = x[clamp(i, 0, 0) + ${step}]`, holds: step === 0 },
+    { code: `<N>(x: f32[N * N], i: index<N>[2]) -> f32[2] = x[i * N + i + ${step}]`, holds: step === 0 },
+    { code: `(x: f32[2], i: Int) -> f32 = x[[-1, 3][i as index<2>] + ${step + 1}]`, holds: false },
+    { code: `() -> (Int{self != ${step}})[2] = [-1, 1]`, holds: step === 0, says: "E1401" },
+  ]),
+  "arithmetic that may wrap": grid([["i32", "Int"]], (type) => [
+    typed(`x: f32[4], i: ${type}`, "if i >= 0 && i < 4 { x[i + 1 - 1] } else { 0.0 }", "f32"),
+    typed(`x: f32[4], i: ${type}`, "if i + 1 >= 1 && i + 1 < 5 { x[i + 1] } else { 0.0 }", false),
+    typed(`x: f32[4], i: ${type}{self >= 0}`, "x[(i + 1) % 4]", false),
+    typed(`x: f32[4], i: ${type}{self >= 0}`, "x[i % 4]", "f32"),
+  ]),
 };

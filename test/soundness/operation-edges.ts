@@ -15,6 +15,10 @@ const ofRanks = (low: number, high: number, edges: (sizes: Sizes, rank: number) 
 
 const ones = (rank: number): number[] => Array(rank).fill(1);
 
+const factorings: readonly Sizes[] = [[2], [2, 2], [2, 4], [4, 2], [2, 2, 2], [4, 2, 2]];
+
+const elements = (sizes: Sizes): number => sizes.reduce((count, size) => count * size, 1);
+
 /** A function that is generic in its shapes, with its clauses. */
 const generic = (clauses: string, body: string, result: string | false): Edge => {
   const head = "<S, R, N, M, Axis>(s: Tensor<f32, S>, r: Tensor<f32, R>, n: f32[N], m: f32[M], x: f32[Axis])";
@@ -38,6 +42,13 @@ export const operationEdges: Record<string, readonly Edge[]> = {
         ["concat([], 0)", false, "E1103"],
         ["concat(a)", false, "E1103"],
         ["stack([a, a, a])", [3, 2, 4, 6]],
+        ["stack([a], 4)", false, "-4..=3"],
+        ["a @ 2.0", false, "E1312"],
+        ["2.0 @ a", false, "E1312"],
+        ["zeros([3])[Min(len(a), 5)]", []],
+        ["zeros([5])[Max(len(a), 5)]", false],
+        ["{ for part in batches(a, 5) { let _row = zeros([3])[len(part)]; } 0.0 }", []],
+        ["stack([a])", [1, 2, 4, 6]],
         ["chunk(a, 2).1", [1, 4, 6]],
         ["chunk(a, 3, 2).2", [2, 4, 2]],
         ["chunk(a, 3, 2).3", false, "E11"],
@@ -67,6 +78,9 @@ export const operationEdges: Record<string, readonly Edge[]> = {
         ["flip(a, 0)", rank > 0 && sizes],
         ["flatten(a)", [rank + 1]],
         ["zeros([len(a)])", rank > 0 && [2]],
+        ["max(a, 0)", rank > 0 && [1], "E1102"],
+        ["a.at(0)", rank > 0 && []],
+        ["a.at()", false, "E1103"],
         ["fold(0.0, |total, each| total + each, a)", rank > 0 && []],
         ["vmap(|each: f32| each)(a)", rank > 0 && [2]],
         ["{ for _part in batches(a, 1) { } a }", rank > 0 && [2]],
@@ -97,6 +111,9 @@ export const operationEdges: Record<string, readonly Edge[]> = {
       shaped([ones(rank)], 'rearrange(a, "... -> 1 ...")', rank < 8 && ones(8)),
     ]),
   ],
+  "the sizes that a reshape has on both sides": grid([factorings, factorings], (from, to) =>
+    shaped([from], `reshape(a, [${to}])`, elements(from) === elements(to) && to),
+  ),
   "the settings of a window": [
     ...grid([[-1, 0, 2]], (padding) => [
       shaped([[1, 1, 5]], `conv1d(a, a, padding=${padding})`, padding >= 0 && [1, 1, 1 + 2 * padding]),
@@ -110,6 +127,10 @@ export const operationEdges: Record<string, readonly Edge[]> = {
       [1, 1, 7, 8],
       [
         ["conv_transpose2d(a, a, stride=0)", false],
+        ["conv_transpose2d(ones([1, 2, 1, 1]), a)", false],
+        ["conv2d(a, a, groups=0)", false, "at least 1"],
+        ["conv2d(ones([1, 3, 1, 1]), ones([2, 1, 1, 1]), groups=2)", false, "divide the input"],
+        ["grouped_attention(a, a[.., ..0], a[.., ..0])", false, "at least 1"],
         ["conv_transpose2d(a, a, stride=3)", [1, 1, 25, 29]],
         ["conv2d(a, ones([1, 1, 2, 3]), stride=2, dilation=3)", [1, 1, 2, 1]],
         ["conv2d(a, ones([1, 1, 2, 3]), dilation=4)", false],
@@ -146,6 +167,7 @@ export const operationEdges: Record<string, readonly Edge[]> = {
       ['rearrange(a, "1 j -> j")', false],
       ['rearrange(a, "i (j k) -> i j k")', false],
       ['rearrange(a, "i (j k) -> i j k", j=-2, k=-3)', false],
+      ['rearrange(a, "i (j k) -> i j k", j=0)', false, "at least 1"],
       ['rearrange(a, "i j -> j i", k=2)', false, "E1103"],
       ['rearrange(a, "i j")', false],
       ['rearrange(a, "i j -> j i -> i j")', false],
@@ -186,6 +208,14 @@ export const operationEdges: Record<string, readonly Edge[]> = {
         when("vmap(|a: f32, b: f32| a + b)(n, m)", "f32[N]"),
       ];
     }),
+    generic("", "ones([2, 3, 5]) + n.sum() + ones([5])", "f32[2, 3, 5]"),
+    generic("", "stack(s, unsqueeze(unsqueeze(s, 0), 0))", false),
+    generic("rank(S) >= 1", "unsqueeze(s, -1) + ones([1, 3])", "f32[..S, 3]"),
+    generic("rank(S) >= 1", "unsqueeze(s, -1) + ones([2, 3])", false),
+    generic("rank(S) >= 1", "unsqueeze(s, 0) + sum(unsqueeze(s, 0), axis=-1)", "f32[1, ..S]"),
+    generic("rank(S) >= 1", "sum(unsqueeze(s, 0), axis=-1) + unsqueeze(s, 0)", "f32[1, ..S]"),
+    generic("rank(S) >= 1", "fold(0.0, |total, row| total + sum(row), s)", false),
+    generic("", "fold(0.0, |total, row| total + sum(row), unsqueeze(s, 0))", "f32"),
     generic("", "sum(s, keepdims=true)", false),
     generic("", "stack(s, r)", false),
     generic("", "s[0]", false),
@@ -205,6 +235,26 @@ export const operationEdges: Record<string, readonly Edge[]> = {
         `zeros([${primes[axis] - lack}])[argsort(zeros([2, 3, 5]), Axis - 3)]`,
         lack === 0 && "f32[2, 3, 5]",
       ),
+    ]),
+  ],
+  "sizes that are inferred, or given by name": [
+    ...grid([[-1, 0, 1]], (size) =>
+      [
+        typed("a: f32", `arange(${size}) as f32`, size >= 0 && `f32[${size}]`),
+        typed("a: f32", `scatter_add<M=${size}>(zeros([0], dtype=Int), zeros([0]))`, size >= 0 && `f32[${size}]`),
+        typed("a: f32", `{ let sizes = [2, ${size}]; zeros(sizes) }`, size >= 0 && `f32[2, ${size}]`),
+      ].map((edge) => ({ ...edge, says: "E1" })),
+    ),
+    ...ofRanks(1, 3, (sizes, rank) => shaped([[4, 6]], `resize(a, [${sizes}])`, rank === 2 && sizes)),
+    ...grid([[1, 2, 3]], (length) => [
+      { code: `(a: [(f32, f32); ${length}]) -> [(f32, f32); 2] = a`, holds: length === 2 },
+      { code: `<N>(a: f32[N]) -> f32[${length}] where N == 2 = a`, holds: length === 2 },
+      typed(
+        "a: f32[2]",
+        `{ let b: [(f32, f32); ${length}] = map(a, |each| (each, each)); b[0].0 }`,
+        length === 2 && "f32",
+      ),
+      typed(`a: f32[3, ${length}]`, "{ for row in a { let _row: f32[2] = row; } 0.0 }", length === 2 && "f32"),
     ]),
   ],
 };
