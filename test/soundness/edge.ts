@@ -1,7 +1,7 @@
 // What the tables of edges are made of, and how the checker is held to them.
 import { isError } from "../../src/base/diagnostic.ts";
 import { type DiagnosticJson, toJson } from "../../src/base/render.ts";
-import { checkSource } from "../../src/driver/check.ts";
+import { type CheckSettings, checkSource } from "../../src/driver/check.ts";
 import { nodeHost } from "../../src/driver/node/host.ts";
 
 export interface Edge {
@@ -41,9 +41,15 @@ export const shaped = (operands: readonly Sizes[], body: string, result: Sizes |
   typed(operands.map((sizes, k) => `${"abc"[k]}: f32[${sizes}]`).join(", "), body, result && `f32[${result}]`);
 
 /** The edges that the checker gets wrong, all in one check. They may call what `declarations` holds. */
-export async function misjudged(edges: readonly Edge[], declarations = ""): Promise<string[]> {
+export async function misjudged(
+  edges: readonly Edge[],
+  declarations = "",
+  settings?: CheckSettings,
+): Promise<string[]> {
   const text = edges.map(({ code }, row) => `fn f${row}${code}\n`).join("") + declarations;
-  const errors = (await checkSource(nodeHost, { path: "edges.qn", text })).diagnostics.filter(isError).map(toJson);
+  const errors = (await checkSource(nodeHost, { path: "edges.qn", text }, settings)).diagnostics
+    .filter(isError)
+    .map(toJson);
   const shown = ({ code, message, notes }: DiagnosticJson) => [code, message, ...notes].join(" ");
   const wrong = edges.flatMap(({ code, holds, says = "E13" }, row) => {
     const error = errors.find(({ line }) => line === row + 1);

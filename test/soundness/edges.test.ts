@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { compile, Tensor } from "../../src/index.ts";
 import { boundEdges } from "./bound-edges.ts";
-import { interval, misjudged } from "./edge.ts";
+import { grid, interval, misjudged, shaped } from "./edge.ts";
 import { indexEdges } from "./index-edges.ts";
 import { operationEdges } from "./operation-edges.ts";
 import { shapeEdges } from "./shape-edges.ts";
@@ -12,6 +12,15 @@ const tables = [shapeEdges, operationEdges, boundEdges, indexEdges].flatMap((eac
 test.each(tables)("the checker is exact about %s", async (_, edges) => {
   expect(await misjudged(edges)).toEqual([]);
   expect(new Set(edges.map(({ holds }) => holds))).toEqual(new Set([true, false]));
+});
+
+test("with broadcasting off, only a scalar meets another shape, unless it is asked for", async () => {
+  const shapes = [[], [1], [2], [1, 2]];
+  const edges = grid([shapes, shapes], (a, b) =>
+    shaped([a, b], "a + b", (a === b || a.length === 0 || b.length === 0) && (a.length === 0 ? b : a)),
+  );
+  const asked = shaped([[1]], "broadcast_to(a, [3, 2])", [3, 2]);
+  expect(await misjudged([...edges, asked], "", { shapes: { enableBroadcast: false } })).toEqual([]);
 });
 
 const checkedReads = {

@@ -35,6 +35,21 @@ export const indexEdges: Record<string, readonly Edge[]> = {
       { code: `<N>(x: f32[N], i: index<N>[${size}]) -> f32 = x[1]`, holds: false },
     ]),
   ],
+  "a list of positions": grid(
+    [
+      [2, 9],
+      [-1, 0],
+      [0, 1],
+    ],
+    (count, first, lack) => {
+      const positions = interval(first, count - 1);
+      return typed(`x: f32[${count - lack}]`, `x[[${positions}]]`, first === 0 && lack === 0 && `f32[${count}]`);
+    },
+  ),
+  "the results that are collected as indices": grid([[3, 4]], (bound) => [
+    { code: `() -> index<${bound}>[3] = tabulate(3, |i| 3 - i)`, holds: bound > 3, says: "E1401" },
+    { code: `() -> index<${bound}>[3, 2] = tabulate([3, 2], |i, j| 3 - i * j)`, holds: bound > 3, says: "E1401" },
+  ]),
   "the shape of a subscript": [
     ...(
       [
@@ -135,9 +150,22 @@ export const indexEdges: Record<string, readonly Edge[]> = {
     { code: `<N>(x: f32[N], i: Int[N]) -> f32[N] = x[clamp(i, 0, 0) + ${step}]`, holds: step === 0 },
     { code: `<N>(x: f32[N * N], i: index<N>[2]) -> f32[2] = x[i * N + i + ${step}]`, holds: step === 0 },
     { code: `(x: f32[2], i: Int) -> f32 = x[[-1, 3][i as index<2>] + ${step + 1}]`, holds: false },
+    {
+      code: `() { let list = [${interval(1, 9)}]; let _same: (Int{self != ${step + 1}})[9] = list as Int; }`,
+      holds: step < 0,
+      says: "E1401",
+    },
+    { code: `(n: Int) -> f32 where n: Nat = zeros([n + ${step}]).sum()`, holds: step >= 0 },
+    { code: `() { for i in ${step}..3 { let _row: f32[3] = one_hot(i); } }`, holds: step >= 0, says: "E1" },
+    { code: `(x: f32{self >= ${step}.0}) -> (f64{self >= 0.0}) = x as f64`, holds: step >= 0, says: "E1401" },
     { code: `() -> (Int{self != ${step}})[2] = [-1, 1]`, holds: step === 0, says: "E1401" },
   ]),
   "arithmetic that may wrap": grid([["i32", "Int"]], (type) => [
+    {
+      code: `<N>(x: f32[N], i: ${type}) -> f32 = if i >= 0 && i < N - 1 { x[i + 1] } else { 0.0 }`,
+      holds: type === "Int",
+    },
+    typed(`x: f32[0], i: ${type}[3], j: index<2>[3]`, "x[i % (j - 1)]", false),
     typed(`x: f32[4], i: ${type}`, "if i >= 0 && i < 4 { x[i + 1 - 1] } else { 0.0 }", "f32"),
     typed(`x: f32[4], i: ${type}`, "if i + 1 >= 1 && i + 1 < 5 { x[i + 1] } else { 0.0 }", false),
     typed(`x: f32[4], i: ${type}{self >= 0}`, "x[(i + 1) % 4]", false),

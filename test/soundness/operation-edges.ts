@@ -245,6 +245,14 @@ export const operationEdges: Record<string, readonly Edge[]> = {
         typed("a: f32", `{ let sizes = [2, ${size}]; zeros(sizes) }`, size >= 0 && `f32[2, ${size}]`),
       ].map((edge) => ({ ...edge, says: "E1" })),
     ),
+    // A matrix has one offset more than it has rows.
+    ...grid([interval(0, 2)], (offsets) =>
+      typed(
+        `o: Int[${offsets}], c: index<4>[3], v: f32[3]`,
+        "csr(o, c, v)",
+        offsets > 0 && `Csr<f32, ${offsets - 1}, 4>`,
+      ),
+    ),
     ...ofRanks(1, 3, (sizes, rank) => shaped([[4, 6]], `resize(a, [${sizes}])`, rank === 2 && sizes)),
     ...grid([[1, 2, 3]], (length) => [
       { code: `(a: [(f32, f32); ${length}]) -> [(f32, f32); 2] = a`, holds: length === 2 },
