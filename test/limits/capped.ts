@@ -1,7 +1,7 @@
 // The worker that tries each excess, and holds its refusal to caps on processor time and memory.
 
 import { match, ok } from "node:assert/strict";
-import { appendFileSync, mkdtempSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sweepCommand } from "../../src/cli/sweep.ts";
 import { trainCommand } from "../../src/cli/train.ts";
@@ -16,6 +16,12 @@ import { hasCompiler } from "../support/native.ts";
 import { type Excess, excesses } from "./excesses.ts";
 
 const [mostSeconds, mostMebibytes] = [20, 2048];
+
+/** On Linux, `maxRSS` starts from the size of the process that forked this one. */
+const peakKibibytes = (): number =>
+  process.platform === "linux"
+    ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))?.[1])
+    : process.resourceUsage().maxRSS;
 
 /** Gives the path of the first. */
 function written(excess: Excess): string {
@@ -59,7 +65,7 @@ await work(async (position) => {
     if (backend === "native" && !hasCompiler()) continue;
     const began = process.cpuUsage();
     const refusal = await refusalOf(path, backend);
-    const [seconds, mebibytes] = [process.cpuUsage(began).user / 1e6, process.resourceUsage().maxRSS / 1024];
+    const [seconds, mebibytes] = [process.cpuUsage(began).user / 1e6, peakKibibytes() / 1024];
     match(refusal, excess.says);
     ok(seconds < mostSeconds && mebibytes < mostMebibytes, `it took ${seconds} s and ${mebibytes} MiB`);
   }

@@ -18,12 +18,13 @@ const program = `fn main(first: Nat = 1, second: Nat = 1) {
     }
 }`;
 
-/** Node is given this first. */
-const preload = (before: string) =>
-  `${before};\nprocess.on("exit", () => require("fs").writeSync(1, \`\${process.resourceUsage().maxRSS}\`));`;
+/** `maxRSS` would not do for the peak: it starts from the size of the process that forked this one. */
+const reportPeak = `const fs = require("fs");
+process.on("exit", () => fs.writeSync(1, /VmHWM:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "utf8"))[1]));`;
 
+/** Node is given `first.cjs` first. */
 async function run(files: Readonly<Record<string, string>>, backend: string, first: number, second = 1) {
-  const folder = folderWith({ "a.qn": program, "first.cjs": preload(""), ...files });
+  const folder = folderWith({ "a.qn": program, "first.cjs": reportPeak, ...files });
   const { stdout, ...ending } = await start(folder, quoin(`run a.qn --param first=${first} --param second=${second}`), {
     CC: `${hastyCompiler} -DQUOIN_SYSTEM_ROOT="."`,
     QUOIN_BACKEND: backend,
@@ -34,7 +35,9 @@ async function run(files: Readonly<Record<string, string>>, backend: string, fir
 
 const refusal = { status: 1, stderr: expect.stringMatching(/out of memory.*a\.qn:3:/s) };
 
-describe.skipIf(!hasCompiler())(needing(hasCompiler(), "a C compiler", "native code"), () => {
+const canRun = process.platform === "linux" && hasCompiler();
+
+describe.skipIf(!canRun)(needing(canRun, "Linux and a C compiler", "native code"), () => {
   const own = { "proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": limit };
 
   test.for([
@@ -57,17 +60,19 @@ describe.skipIf(!hasCompiler())(needing(hasCompiler(), "a C compiler", "native c
 
   test("gives spare blocks back to stay below it", async () => {
     const { status, peakMebibytes } = await run(own, "native", 128, 160);
-    expect([status, peakMebibytes < 128 + 160]).toEqual([0, true]);
+    expect(status).toBe(0);
+    expect(peakMebibytes).toBeGreaterThan(160);
+    expect(peakMebibytes).toBeLessThan(128 + 160);
   });
 
   test("counts what JavaScript holds", async () => {
-    const holding = preload(`globalThis.held = Buffer.alloc(${128 * mebibyte}, 1)`);
+    const holding = `globalThis.held = Buffer.alloc(${128 * mebibyte}, 1);`;
     expect(await run({ ...own, "first.cjs": holding }, "native", 160)).toMatchObject(refusal);
   });
 });
 
 test("Wasm keeps to the limit that Node reports", async () => {
-  const files = { "first.cjs": preload(`process.constrainedMemory = () => ${limit}`) };
+  const files = { "first.cjs": `process.constrainedMemory = () => ${limit}` };
   expect(await run(files, "wasm", 64)).toMatchObject({ status: 0 });
   expect(await run(files, "wasm", 300)).toMatchObject(refusal);
 });

@@ -1,8 +1,9 @@
 // Training, from a table to a run folder.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { CompileError } from "../../src/driver/errors.ts";
+import { nodeHost } from "../../src/driver/node/host.ts";
 import { exampleTable, trainingPages } from "../../src/explain/training.ts";
 import { load, type Tensor } from "../../src/index.ts";
 import { RunFolder } from "../../src/model/run/node-folder.ts";
@@ -191,6 +192,7 @@ test.each(Object.entries(trainingPages))("the examples for %s", async (code, { f
       warn,
       say() {},
     };
+    vi.spyOn(nodeHost, "stderr").mockImplementation(() => {});
     await trainRun(job, { backend: "interp", ...settings }).catch((fault) => {
       if (!(fault instanceof CompileError)) throw fault;
       warn(fault.found);
