@@ -3,7 +3,7 @@
 import * as dims from "../dims/dim.ts";
 import { asConstant, type Dim, type DimName } from "../dims/dim.ts";
 import type { Elementwise } from "../ir/elementwise.ts";
-import type { Instruction, Op, Range, Value } from "../ir/ops.ts";
+import { type Instruction, isTiled, type Op, type Range, type Value } from "../ir/ops.ts";
 import { shapeOf } from "../ir/types.ts";
 
 export interface Loop {
@@ -97,6 +97,8 @@ export class Facts {
   /** Whether the instruction is harmless whenever its operands exist, whatever conditions and assertions precede it. */
   isTotal({ op, operands, results }: Instruction): boolean {
     const hasShape = (): boolean => shapeOf(results[0]).every((size) => this.isNatural(size));
+    const isAtMost = (a: Value, b: Value, fromEnd: number): boolean =>
+      this.isNatural(dims.subtract(shapeOf(b).slice(fromEnd)[0], shapeOf(a).slice(fromEnd)[0]));
     switch (op.kind) {
       case "size":
         return dividesSafely(op.size);
@@ -107,6 +109,10 @@ export class Facts {
         return dims.equal(dims.product(shapeOf(operands[0])), dims.product(shapeOf(results[0]))) && hasShape();
       case "slice":
         return op.ranges.every((range, axis) => this.fits(range, shapeOf(operands[0])[axis]));
+      case "argsort":
+        return hasShape() && isAtMost(results[0], operands[0], -1);
+      case "composite":
+        return !(isTiled(op.composite) && op.composite.isCausal) || isAtMost(operands[0], operands[1], -2);
       default:
         return alwaysTotal.has(op.kind);
     }
@@ -126,9 +132,7 @@ const alwaysTotal: ReadonlySet<Op["kind"]> = new Set([
   "concat",
   "reduce",
   "cumulate",
-  "argsort",
   "dot",
-  "composite",
   "length",
 ]);
 

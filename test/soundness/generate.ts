@@ -304,6 +304,21 @@ export function generate(dice: Dice): Candidate {
   return { clauses: [], body, needsSmallIntegers: body.includes("let k") };
 }
 
+/** The checker accepts anything where the facts contradict each other, so no pass may move work out of such a place. */
+export function outOfReach(dice: Dice, original: Candidate): Candidate {
+  const { body } = original;
+  const apart = `{ let mut total = 0.0; ${body} total }`;
+  const wrapped = dice.pick([
+    `for z in k..k { ${body} }`,
+    `for z in 0..A { for y in A..z { ${body} } }`,
+    `while n < n { ${body} }`,
+    `total += sum(tabulate(A, |z| if z >= A ${apart} else { 0.0 }));`,
+    `total += sum(tabulate(A, |z| sum(tabulate(z / A, |y| ${apart}))));`,
+    `total += sum(grad(|a: f32[A]| { let mut total = 0.0; for z in k..k { ${body} } total })(a));`,
+  ]);
+  return { ...original, body: wrapped };
+}
+
 /** What may take the place of each kind of token. */
 const swaps: readonly [RegExp, readonly string[]][] = [
   [/(?<![\w.])\d+(?!\w|\.\d)/g, ["0", "1", "2", "3"]],

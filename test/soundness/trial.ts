@@ -1,6 +1,6 @@
 // One round of the soundness test: whatever passes the checker must run with no shape or bound broken.
 import type * as Quoin from "../../src/index.ts";
-import { type Candidate, Dice, generate, helpers, mutate, sourceOf } from "./generate.ts";
+import { type Candidate, Dice, generate, helpers, mutate, outOfReach, sourceOf } from "./generate.ts";
 
 export interface Tally {
   programs: number;
@@ -78,9 +78,11 @@ export async function trial(quoin: typeof Quoin, seed: number, tally: Tally): Pr
     return mended;
   };
   // Following the checker's own advice gives clauses that are just enough, and their mutants are just short of that.
-  let waiting = Array.from({ length: seedsPerRound }, () => generate(dice));
+  const originals = Array.from({ length: seedsPerRound }, () => generate(dice));
+  let waiting = originals;
   for (let round = 0; round <= mendings; round++) waiting = await submit(waiting);
   await submit(accepted.flatMap((candidate) => Array.from({ length: mutantsEach }, () => mutate(dice, candidate))));
+  await submit(originals.map((candidate) => outOfReach(dice, candidate)));
   tally.accepted += accepted.length;
 
   const { functions } = await quoin.compile(fileOf(accepted), { backend: "interp" });

@@ -6,7 +6,7 @@ import { InternalError, invariant, present } from "../../base/invariant.ts";
 import { limits } from "../../base/limits.ts";
 import { placeOf } from "../../base/source.ts";
 import { type Dim, type DimName, DimOverflow, evaluate } from "../../dims/dim.ts";
-import type { Block, Instruction, IrFunction, OpOf, Program, Value } from "../ops.ts";
+import { type Block, type Instruction, type IrFunction, isTiled, type OpOf, type Program, type Value } from "../ops.ts";
 import { usesOf } from "../traverse.ts";
 import { dtypeOf, shapeOf } from "../types.ts";
 import { Lifetimes, Ownership } from "./ownership.ts";
@@ -102,6 +102,10 @@ class Frame {
       case "tabulate":
         return yield* this.tabulate(op, results);
       case "composite":
+        if (isTiled(op.composite) && op.composite.isCausal) {
+          const [queries, keys] = operands.slice(0, 2).map((operand) => asTensor(operand).shape.slice(-2)[0]);
+          invariant(queries <= keys, `${queries} causal queries have only ${keys} keys`);
+        }
         return yield* this.block(op.body, operands);
       case "call":
         return yield { callee: op.callee, sizes: op.sizes.map(this.size), operands, site: instruction };

@@ -210,7 +210,8 @@ export function cumulate(x: HostTensor, axis: number): HostTensor {
 }
 
 export function argsort(x: HostTensor, descending: boolean, shape: Sizes): HostTensor {
-  const length = x.shape[x.shape.length - 1];
+  const [length, kept] = [x.shape[x.shape.length - 1], shape[shape.length - 1]];
+  invariant(kept <= length, `the first ${kept} do not fit an axis of ${length}`);
   const precedes = (a: Element, b: Element): boolean => a < b || (Number.isNaN(b) && !Number.isNaN(a));
   const order: number[] = [];
   for (let row = 0; row < x.data.length; row += length) {
@@ -218,7 +219,7 @@ export function argsort(x: HostTensor, descending: boolean, shape: Sizes): HostT
       const [a, b] = [x.data[row + i], x.data[row + j]];
       return (Number(precedes(b, a)) - Number(precedes(a, b))) * (descending ? -1 : 1);
     };
-    for (const position of [...Array(length).keys()].sort(compare).slice(0, shape.at(-1))) order.push(position);
+    for (const position of [...Array(length).keys()].sort(compare).slice(0, kept)) order.push(position);
   }
   return generate("i64", shape, (offset) => BigInt(order[offset]));
 }

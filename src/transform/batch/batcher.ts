@@ -153,8 +153,9 @@ export class Batcher extends Cloner implements Batch {
     return b.if(b.reduceAll("min", this.lifted(holds)), () => [], walk);
   }
 
-  private control({ op, operands, results }: Instruction): readonly Value[] {
+  private control(instruction: Instruction): readonly Value[] {
     const { b } = this;
+    const { op, operands, results } = instruction;
     const uniform = (condition: Value): Value => {
       if (this.varies(condition)) throw new Unbatchable();
       return this.value(condition);
@@ -176,6 +177,7 @@ export class Batcher extends Cloner implements Batch {
         return b.while(uniform(go), this.like(operands.slice(1), results), step);
       }
       case "composite":
+        if (!this.facts.isTotal(instruction)) this.needsRows();
         return this.composite(op, operands);
       default:
         throw new Unbatchable();
