@@ -33,6 +33,7 @@ async function checkOnce(host: Host, files: readonly string[], flags: Flags): Pr
   if (flags.param && !files.some(isModelFile)) throw new UsageError("`check --param` is for model files (.kyn)");
   // By place and message, because a file that several others import is checked with each.
   const found = new Map<string, Diagnostic>();
+  const unchecked: string[] = [];
   let status: number = exitStatus.success;
   for (const path of files) {
     try {
@@ -42,13 +43,15 @@ async function checkOnce(host: Host, files: readonly string[], flags: Flags): Pr
       }
     } catch (fault) {
       status = Math.max(status, reportFault(fault));
+      unchecked.push(path);
     }
   }
   const diagnostics = [...found.values()];
   const errors = diagnostics.filter(isError).length;
   const print = flags.watch ? nodeHost.stdout : printVerdict;
-  if (flags.json) print(`${JSON.stringify({ diagnostics: diagnostics.map(toJson) })}\n`);
-  else if (diagnostics.length > 0) {
+  if (flags.json) {
+    print(`${JSON.stringify({ diagnostics: diagnostics.map(toJson), ...(unchecked.length > 0 && { unchecked }) })}\n`);
+  } else if (diagnostics.length > 0) {
     reportDiagnostics(diagnostics);
     const tally = [
       errors > 0 && counted(errors, "error"),

@@ -43,6 +43,11 @@ describe("check", () => {
     ]);
   });
 
+  test("names in its JSON the files that it could not check", () => {
+    const { status, stdout } = quoin(folderWith({ "a.qn": "print(1);" }), "check --json a.qn absent.qn");
+    expect([status, JSON.parse(stdout)]).toEqual([1, { diagnostics: [], unchecked: ["absent.qn"] }]);
+  });
+
   test("honours its settings", () => {
     const folder = folderWith({ ...files, "row.qn": "fn f<N>(x: f32[2, N], y: f32[N]) -> f32[2, N] = x + y" });
     expect(quoin(folder, "check warn.qn")).toEqual(saying(0, "warning[W2002]"));

@@ -66,7 +66,7 @@ function fieldsOf(value: unknown, path: string): string[] {
 
 /** A use of each command that prints JSON, on files that bring out its fields. */
 const jsonSamples = [
-  "check wrong.qn --json",
+  "check wrong.qn absent.qn --json",
   "profile sum.qn --json --backend wasm",
   "ast sweep.kyn",
   "train finished.kyn --json --param epochs=1 --backend interp",
