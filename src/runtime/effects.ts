@@ -4,8 +4,6 @@ import { type Action, type Effect, type Piece, sizesOfEffect } from "../abi/effe
 import { bytesOf } from "../base/bytes.ts";
 import type { HostTensor } from "../base/dtype.ts";
 import { invariant, present } from "../base/invariant.ts";
-import { limits, showBytes } from "../base/limits.ts";
-import { sum } from "../base/lists.ts";
 import { ShapeError } from "../base/shape-error.ts";
 import { type FileSystem, openData } from "../data/open.ts";
 import { performCollective } from "./collectives.ts";
@@ -14,7 +12,7 @@ import { contentsOf } from "./files/contents.ts";
 import { naming, saveValue } from "./files/index.ts";
 import { loadLeaves, showLayout } from "./files/load.ts";
 import { tableContents } from "./files/tables.ts";
-import { showValue } from "./format.ts";
+import { showValue, TextBudget } from "./format.ts";
 import { Progress, type Terminal } from "./progress.ts";
 import { inMemory, isTensor, type Leaf, scalar, takeValue, type Value } from "./value.ts";
 import { currentWorld } from "./world.ts";
@@ -54,18 +52,11 @@ const truth = (holds: boolean): Leaf[] => [scalar("bool", holds ? 1 : 0)];
 const namedSizes = (effect: Effect, sizes: readonly number[]) =>
   new Map(sizesOfEffect(effect).map((name, position) => [name, sizes[position]]));
 
-function ensureShort(length: number, { place }: Effect): void {
-  if (length <= limits.textBytes) return;
-  const message = `this text is longer than ${showBytes(limits.textBytes)}, which is the limit`;
-  throw new RuntimeError(message, place, { code: "E1002" });
-}
-
 function join(pieces: readonly Piece[], { effect, values }: Call): string {
+  const budget = new TextBudget(effect.place);
   let next = 0;
-  const showNext = (precision: number | undefined) => showValue(values[next], effect.operands[next++], precision);
-  const texts = pieces.map((piece) => (typeof piece === "string" ? piece : showNext(piece.precision)));
-  ensureShort(sum(texts.map(({ length }) => length)), effect);
-  return texts.join("");
+  const showNext = (precision?: number) => showValue(values[next], effect.operands[next++], precision, budget);
+  return pieces.map((piece) => (typeof piece === "string" ? budget.spend(piece) : showNext(piece.precision))).join("");
 }
 
 type Handlers = { readonly [K in Action["kind"]]: (action: Extract<Action, { kind: K }>, call: Call) => Leaf[] };
@@ -112,7 +103,7 @@ const handlers: Handlers = {
   },
   decode: (_, { effect, values: [bytes] }) => {
     const { data } = asTensor(bytes);
-    ensureShort(data.length, effect);
+    new TextBudget(effect.place).reserve(data.length);
     // The copy is for browsers, whose decoders refuse shared memory.
     return [decoder.decode(bytesOf(data).slice())];
   },

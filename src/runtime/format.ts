@@ -2,7 +2,9 @@
 import type { Layout } from "../abi/layout.ts";
 import { type DType, type HostTensor, isFloat, isStoredOnly, listedCount } from "../base/dtype.ts";
 import { decodeHalf } from "../base/half.ts";
+import { limits, showBytes } from "../base/limits.ts";
 import { shortestDigits } from "../data/elements.ts";
+import { RuntimeError } from "./error.ts";
 import { isList, isTensor, type Value } from "./value.ts";
 
 const maxShown = 1000;
@@ -48,13 +50,32 @@ export function showTensor({ dtype, shape, data }: HostTensor, precision?: numbe
   return show(0, 0);
 }
 
+/** Counts the parts of one text as they are made, because a small value can hold one long part many times. */
+export class TextBudget {
+  private left = limits.textBytes;
+
+  constructor(private readonly place?: RuntimeError["place"]) {}
+
+  spend(part: string): string {
+    this.reserve(part.length);
+    return part;
+  }
+
+  reserve(length: number): void {
+    this.left -= length;
+    if (this.left >= 0) return;
+    const message = `this text is longer than ${showBytes(limits.textBytes)}, which is the limit`;
+    throw new RuntimeError(message, this.place, { code: "E1002" });
+  }
+}
+
 /** The layout, if there is one, names the records and tells tuples from arrays. Text is quoted only inside another value. */
-export function showValue(value: Value, layout?: Layout, precision?: number): string {
-  if (layout?.kind === "sized") return showValue(value, layout.inner, precision);
-  if (typeof value === "string") return value;
-  if (isTensor(value)) return showTensor(value, precision);
+export function showValue(value: Value, layout?: Layout, precision?: number, budget = new TextBudget()): string {
+  if (layout?.kind === "sized") return showValue(value, layout.inner, precision, budget);
+  if (typeof value === "string") return budget.spend(value);
+  if (isTensor(value)) return budget.spend(showTensor(value, precision));
   const showPart = (part: Value, inner: Layout | undefined) =>
-    typeof part === "string" ? JSON.stringify(part) : showValue(part, inner, precision);
+    typeof part === "string" ? budget.spend(JSON.stringify(part)) : showValue(part, inner, precision, budget);
   if (isList(value)) {
     if (layout?.kind === "tuple") return `(${value.map((item, at) => showPart(item, layout.items[at])).join(", ")})`;
     const element = layout?.kind === "array" ? layout.element : undefined;

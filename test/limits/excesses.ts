@@ -253,6 +253,10 @@ const otherExcesses: Readonly<Record<string, Excess>> = {
       `let mut s = "twelve bytes";\nwhile true { s = format("${"{}".repeat(17)}"${", s".repeat(17)}); assert(s != ""); }`,
     /main.qn:2.*text is longer than 256 MiB/,
   ),
+  "a list that holds one long text many times": program(
+    () => `let mut s = "twelve bytes";\nfor _i in 0..21 { s = format("{}{}", s, s); }\nprint([${"s, ".repeat(200)}]);`,
+    /main.qn:3.*text is longer than 256 MiB/,
+  ),
   "a long name that is misspelt": program(
     () => `let ${"a".repeat(200_000)} = 1;\nprint(${"a".repeat(200_000)}b);`,
     /E1101/,

@@ -39,6 +39,8 @@ function newElements(dtype: DType, length: number): Elements {
 }
 
 const textDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
+/** A shorter text costs less to decode again than to remember. */
+const sharedTextBytes = 1024;
 const scalarShape: readonly number[] = [];
 
 export class Decoder {
@@ -47,6 +49,8 @@ export class Decoder {
   private readonly sizes = new Map<DimName, number>();
   /** Goes up whenever a size changes. Until then, each tensor's last shape still holds. */
   private revision = 0;
+  /** By handle, while an array is read: it may hold one long text many times. */
+  private texts: Map<number, string> | undefined;
 
   /** Blocks that are owned may be adopted; those that are borrowed are copied, and those that are viewed, on demand. */
   constructor(
@@ -67,12 +71,7 @@ export class Decoder {
       case "tensor":
         return layout.shape.length === 0 && !isBoxed ? this.scalar(layout.dtype, first) : this.tensor(layout, first);
       case "text":
-        return (slots) => {
-          const handle = machine.getInteger(slots[first]);
-          const bytes = new Uint8Array(this.field(handle, "bytes"));
-          machine.read(this.field(handle, "data"), bytes);
-          return textDecoder.decode(bytes);
-        };
+        return (slots) => this.text(machine.getInteger(slots[first]));
       case "record": {
         const names = layout.fields.map(({ name }) => name);
         const layouts = layout.fields.map((field) => field.layout);
@@ -97,7 +96,7 @@ export class Decoder {
           const length =
             columns > 0 ? this.field(handles[0], "bytes") / slotBytes : layout.length ? this.value(layout.length) : 0;
           const slotsOf = (row: number) => tables.map((table) => table + row * slotBytes);
-          return Array.from({ length }, (_, row) => element(slotsOf(row), wrap));
+          return this.sharingTexts(() => Array.from({ length }, (_, row) => element(slotsOf(row), wrap)));
         };
       }
       case "sized": {
@@ -125,6 +124,26 @@ export class Decoder {
       next += leafTypes(layout).length;
       return reader;
     });
+  }
+
+  private sharingTexts<Result>(read: () => Result): Result {
+    if (this.texts) return read();
+    this.texts = new Map();
+    try {
+      return read();
+    } finally {
+      this.texts = undefined;
+    }
+  }
+
+  private text(handle: number): string {
+    const known = this.texts?.get(handle);
+    if (known !== undefined) return known;
+    const bytes = new Uint8Array(this.field(handle, "bytes"));
+    this.machine.read(this.field(handle, "data"), bytes);
+    const text = textDecoder.decode(bytes);
+    if (bytes.length > sharedTextBytes) this.texts?.set(handle, text);
+    return text;
   }
 
   private scalar(dtype: DType, position: number): Reader {
