@@ -8,6 +8,7 @@ import { Part, readConstant } from "./constants.ts";
 import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";
 import { type Caller, type Closure, Frame } from "./frame.ts";
+import { holdsFunction } from "./layout.ts";
 import { asMultiples } from "./multiples.ts";
 import { callOutlined } from "./outline.ts";
 import { primitives } from "./rules/primitives.ts";
@@ -102,18 +103,21 @@ export function call(
     return conform(b, new Use(frame, resultType, names, operands, sources).run(rule), resultType);
   }
 
-  const [before, spentOnIt] = [b.spent, unit.spentOn.get(definition) ?? 0];
+  const [before, unrolled, spentOnIt] = [b.spent, unit.unrolled, unit.spentOn.get(definition) ?? 0];
+  const isRecursive = recurs(caller.callers, entered);
   const isLarge = unit.depth >= maxDepth || unit.inlined >= maxInlined || before >= maxSpent;
   // A derivative cannot pass through a function that stays one, so there only recursion makes one.
-  const stays = recurs(caller.callers, entered)
+  const stays = isRecursive
     ? isLarge || !isUnrolled(frame)
-    : (isLarge || spentOnIt >= maxSpentOnOne) && b.derivatives === 0;
+    : (isLarge || spentOnIt >= maxSpentOnOne) && b.derivatives === 0 && !holdsFunction(resultType);
   if (stays && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
   unit.depth++;
   unit.inlined++;
+  if (isRecursive) unit.unrolled++;
   const result = functionBody(frame, instance.body, resultType);
   unit.depth--;
-  unit.spentOn.set(definition, spentOnIt + b.spent - before);
+  // The count that unrolled a recursion may be an argument, which a function that stays one would not know.
+  if (unit.unrolled === unrolled) unit.spentOn.set(definition, spentOnIt + b.spent - before);
   b.span = span;
   return result;
 }

@@ -46,6 +46,8 @@ export class Unit {
   depth = 0;
   /** How many have been inlined in all. */
   inlined = 0;
+  /** How many of those were turns of a recursion. */
+  unrolled = 0;
 
   constructor(
     readonly program: CheckedProgram,

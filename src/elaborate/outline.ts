@@ -1,10 +1,10 @@
-// Calls that stay calls. The callee is built once for each set of ranks, element types and function arguments; its
-// sizes, its arguments and whatever its function arguments capture are passed at run time.
+// Calls that stay calls. The callee is built once for each set of ranks, axes, element types and function arguments;
+// its sizes, its arguments and whatever its function arguments capture are passed at run time.
 import { limits } from "../base/limits.ts";
 import type { Binding, Expression, FunctionDefinition } from "../check/tree.ts";
 import { substituteType, substituteValue } from "../check/types/substitute.ts";
 import type { GenericValue, Type } from "../check/types/type.ts";
-import { type Dim, type DimName, variable } from "../dims/dim.ts";
+import { asConstant, type Dim, type DimName, variable } from "../dims/dim.ts";
 import { integerName, isNatural } from "../dims/proposition.ts";
 import type { Value } from "../ir/ops.ts";
 import { isDim } from "../shapes/axes.ts";
@@ -73,7 +73,14 @@ class Abstraction {
 
   environment(source: Environment): Environment {
     const entries = Array.from(source.generics).sort(([a], [b]) => (a < b ? -1 : 1));
-    const generics = new Map(entries.map(([name, value]) => [name, this.generic(name, value)]));
+    // An axis must stay a number, and so becomes part of the key.
+    const isAxis = (name: string, value: GenericValue) =>
+      value.kind === "dim" &&
+      asConstant(value.dim) !== undefined &&
+      source.callers.at(-1)?.definition.axisSizes?.has(name);
+    const generics = new Map(
+      entries.map(([name, value]) => [name, isAxis(name, value) ? value : this.generic(name, value)]),
+    );
     this.key.push([...generics]);
     const locals = new Map<Binding, Datum>();
     for (const [binding, { leaves }] of source.locals) {

@@ -99,6 +99,30 @@ describe("programs that would be too large to inline", () => {
     expect([entry, ...functions.values()].flatMap(({ body }) => [...instructionsIn(body)]).length).toBeLessThan(11_000);
   });
 
+  test.each([
+    ["an axis", "fn f<A>(x: f32[1, 2]) -> f32 where A < 2 { WORK sum(softmax(x, A)) }", "f<1>(x)", 12],
+    [
+      "an axis in a function argument",
+      "fn f(g: fn(f32) -> f32) -> f32 { WORK g(1.0) }\n" +
+        "fn outer<A>(x: f32[1, 2]) -> f32 where A < 2 = f(|s: f32| s * sum(softmax(x, A)))",
+      "outer<0>(x)",
+      24,
+    ],
+    ["a function as its result", "fn f(a: f32) -> fn(f32) -> f32 { WORK |b: f32| a + b }", "f(1.0)(2.0)", 36],
+    [
+      "the count of a recursion",
+      "fn power(a: f32, n: Int) -> f32 = if n == 0 { 1.0 } else { a * power(a, n - 1) }\n" +
+        "fn f(n: Int) -> f32 { WORK grad(|a: f32| power(a, n))(1.0) }",
+      "f(3)",
+      36,
+    ],
+  ])("a large function that is called many times keeps %s", async (_, functions, call, total) => {
+    const work = `let mut y = 1.0; ${"y = tanh(y * 0.5 + 1.0) - 0.5; ".repeat(400)}`;
+    const calls = lines(12, () => `total += ${call};`);
+    const text = `${functions.replace("WORK", work)}\nlet x = [[1.0, 1.0]];\nlet mut total = 0.0;\n${calls}\nprint(total);`;
+    expect(await printed(text)).toBe(`${total}\n`);
+  });
+
   test("constants that each use the last twice", async () => {
     const chain = lines(200, (k) => `const C${k + 1} = C${k} + C${k};`);
     const text = `const C0 = [1.0, 3.0] as f64;\n${chain}\nprint(C200 / (2.0 as f64) ** 200.0);`;
