@@ -143,13 +143,14 @@ export function describeWrite(graph: Graph, instruction: Instruction<OpOf<"updat
       expander.positionFrom(expander.element(id, { index: index.slice(0, ordered), loops })),
     );
     neverCollides = index.slice(0, ordered).every((at) => [dims.zero, ...picked].some((id) => dims.equal(id, at)));
+    const adds = op.kind === "scatter" && op.combine === "add";
+    // A sum that the innermost loop keeps adding to must be read anew on each of its turns.
     const target =
       op.kind === "update"
         ? op.ranges.map((range, axis) => positionIn(range, index[axis]))
-        : [...picked, ...index.slice(ordered)];
+        : expander.tied([...picked, ...index.slice(ordered)], adds ? loops.slice(-1) : []);
     const place = expander.place(result, offsetOf(target, shapeOf(result)));
     const part = expander.element(parts, { index, loops });
-    const adds = op.kind === "scatter" && op.combine === "add";
     return [{ place, value: adds ? expander.map("add", dtypeOf(result), [place, part]) : part, depth: loops.length }];
   };
   const description = describe(graph, { domain: shapeOf(parts), members: [], ordered, isRigid: false, stores });

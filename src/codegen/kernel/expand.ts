@@ -79,7 +79,11 @@ const rules: { [K in FusibleKind]: Rule<K> } = {
   gather(expander, { operands: [x, ...ids] }, { index, loops }) {
     const rank = shapeOf(ids[0]).length;
     const picked = ids.map((id) => expander.positionFrom(expander.element(id, { index: index.slice(0, rank), loops })));
-    const element = expander.element(x, { index: [...picked, ...index.slice(rank)], loops });
+    // Nothing was proved or checked of an empty subscript, so no read by one may leave a loop that can be empty.
+    const mayBeEmpty = [...expander.formulas.loopsIn(index.slice(0, rank))].filter(
+      (name) => !dims.asConstant(expander.extentOf(name)),
+    );
+    const element = expander.element(x, { index: [...expander.tied(picked, mayBeEmpty), ...index.slice(rank)], loops });
     return expander.noteRepetition(x, element, loops, true);
   },
   reduce(expander, { op, operands: [x], results: [result] }, { index, loops }) {
@@ -211,6 +215,15 @@ export class Expander {
     if (id.kind === "map" && id.function === "add")
       return dims.add(...id.operands.map((part) => this.positionFrom(part)));
     return asPolynomial(id) ?? this.formulas.lookup(id);
+  }
+
+  /** The same positions, written so as to depend on each of `loops`. That keeps what they read inside those loops. */
+  tied(positions: readonly Dim[], loops: readonly DimName[]): Dim[] {
+    const kept = this.formulas.loopsIn(positions);
+    const zeros = loops
+      .filter((name) => !kept.has(name))
+      .map((name) => dims.divide(dims.variable(name), dims.add(this.extentOf(name), 1)));
+    return positions.map((position) => dims.add(position, ...zeros));
   }
 
   /** `revisits` says that the walk itself comes back to elements of `value`, however the loops are nested. */
