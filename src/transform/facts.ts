@@ -1,10 +1,11 @@
 // What is evident about sizes at a place in a program, and so which instructions are safe to run where they were not.
 // The checker's proofs are gone by now, so "no" always means "not evidently".
+import { isFloat } from "../base/dtype.ts";
 import * as dims from "../dims/dim.ts";
 import { asConstant, type Dim, type DimName } from "../dims/dim.ts";
 import type { Elementwise } from "../ir/elementwise.ts";
 import { type Instruction, isTiled, type Op, type Range, type Value } from "../ir/ops.ts";
-import { shapeOf } from "../ir/types.ts";
+import { dtypeOf, shapeOf } from "../ir/types.ts";
 
 export interface Loop {
   readonly index: DimName;
@@ -78,7 +79,7 @@ export class Facts {
     return this.isNatural(turnsToSpare(from, to));
   }
 
-  private fits({ start, size, step }: Range, length: Dim): boolean {
+  fits({ start, size, step }: Range, length: Dim): boolean {
     if (!this.isNatural(size) || !asConstant(step)) return false;
     const last = dims.add(start, dims.multiply(dims.subtract(size, 1), step));
     const [low, high] = (asConstant(step) ?? 0) > 0 ? [start, last] : [last, start];
@@ -86,12 +87,16 @@ export class Facts {
   }
 
   /**
-   * Whether the instruction may run although its loop does not. Its cotangent is then 0, which an infinite slope, such as
-   * that of `x / N` for a loop over `N`, would turn into NaN.
+   * Whether a derivative may suffer if the instruction runs although its loop does not. Its cotangent is then 0, which an
+   * infinite slope, such as that of `x / N` or `x * (1 / N)` for a loop over `N`, would turn into NaN.
    */
-  maySpeculate(instruction: Instruction): boolean {
-    const { op } = instruction;
-    return !(this.isDifferentiated && op.kind === "map" && singular.has(op.function)) && this.isTotal(instruction);
+  mayBeSteep({ op, results }: Instruction): boolean {
+    const hasSlope =
+      (op.kind === "map" && !gentle.has(op.function)) ||
+      (op.kind === "reduce" && op.reduction !== "sum") ||
+      op.kind === "dot" ||
+      op.kind === "composite";
+    return this.isDifferentiated && hasSlope && isFloat(dtypeOf(results[0]));
   }
 
   /** Whether the instruction is harmless whenever its operands exist, whatever conditions and assertions precede it. */
@@ -136,4 +141,5 @@ const alwaysTotal: ReadonlySet<Op["kind"]> = new Set([
   "length",
 ]);
 
-const singular: ReadonlySet<Elementwise> = new Set(["divide", "remainder", "power", "sqrt", "rsqrt", "log", "log1p"]);
+/** Their slopes do not depend on their float operands. */
+const gentle: ReadonlySet<Elementwise> = new Set(["add", "subtract", "negate", "select"]);

@@ -9,8 +9,9 @@ import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, Op, OpOf, Value } from "../../ir/ops.ts";
 import { isTiled } from "../../ir/ops.ts";
 import { hasEffects } from "../../ir/traverse.ts";
-import { elementTypeOf, shapeOf } from "../../ir/types.ts";
+import { elementTypeOf, sameType, shapeOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
+import { shield } from "../shield.ts";
 import type { Batch, BatchRule } from "./batch.ts";
 import { batchRules, type PlainKind } from "./rules.ts";
 import { Unbatchable, usesVarying, type Varying } from "./varying.ts";
@@ -109,18 +110,20 @@ export class Batcher extends Cloner implements Batch {
     return this.like(block.results, targets);
   }
 
-  protected override rewrite(instruction: Instruction): readonly Value[] {
+  protected override rewrite(source: Instruction): readonly Value[] {
+    const instruction = this.shielded(source);
     const { op, operands, results } = instruction;
     if ((op.kind === "effect" && hasEffects(instruction)) || op.kind === "call") throw new Unbatchable();
     if (op.kind === "if" || "body" in op) return this.control(instruction);
     if (!usesVarying(instruction, this.varying)) {
-      if (op.kind !== "bindSize" && !this.facts.maySpeculate(instruction)) this.needsRows();
+      if (op.kind !== "bindSize" && !this.facts.isTotal(instruction)) this.needsRows();
       return super.rewrite(instruction);
     }
     // An op on an empty batch of tensors does nothing, as long as their other sizes make sense.
     const isVacuous = ({ type }: Value) =>
       type.kind === "tensor" && type.shape.every((size) => this.facts.isNatural(size));
     if (![...operands.filter(this.varies), ...results].every(isVacuous)) this.needsRows();
+    if (this.hasFixedCondition(instruction)) this.needsRows();
     if (op.kind === "assert") return this.assert(op, operands);
     if (op.kind === "bindSize") {
       this.bound.set(op.name, this.value(operands[0]));
@@ -129,6 +132,43 @@ export class Batcher extends Cloner implements Batch {
     const [result] = results;
     const expected = this.varies(result) ? this.batchedType(result.type) : this.type(result.type);
     return [this.b.coerce(this.apply(op.kind, op, operands, result), expected)];
+  }
+
+  /** What does not vary is computed even for an empty batch, and must then pass no derivative on. */
+  private shielded(instruction: Instruction): Instruction {
+    const { b, facts, size } = this;
+    if (!facts.mayBeSteep(instruction) || usesVarying(instruction, this.varying)) return instruction;
+    if (facts.runsAtLeastOnce({ from: dims.zero, to: size })) return instruction;
+    const hasRows = b.map("less", 0, b.size(size));
+    const operands = instruction.operands.map(({ type }): Value => ({ type }));
+    this.bind(
+      operands,
+      instruction.operands.map((x) => shield(b, hasRows, this.value(x))),
+    );
+    return { ...instruction, operands };
+  }
+
+  /**
+   * Whether an op on varying tensors has a condition that is the same at every position, and may hold only because there is
+   * one. A kernel reads what does not vary before its loop over the batch, however short that is.
+   */
+  private hasFixedCondition(instruction: Instruction): boolean {
+    const { op, operands } = instruction;
+    const [x, ...ids] = operands;
+    switch (op.kind) {
+      case "gather":
+        return !ids.every(this.varies);
+      case "slice":
+        return op.ranges.some((range, axis) => !this.varies(range.start) && !this.facts.fits(range, shapeOf(x)[axis]));
+      case "coerce":
+        return !sameType(x.type, instruction.results[0].type);
+      case "reshape":
+      case "window":
+      case "argsort":
+        return !this.facts.isTotal(instruction);
+      default:
+        return false;
+    }
   }
 
   private apply<K extends PlainKind>(kind: K, op: OpOf<K>, operands: readonly Value[], result: Value): Value {

@@ -1,11 +1,11 @@
 // Turns a cheap `if` whose condition varies into `select`, so that both branches can be computed for all positions.
-import { isFloat, isStoredOnly } from "../../base/dtype.ts";
+import { isStoredOnly } from "../../base/dtype.ts";
 import type { Builder } from "../../ir/builder.ts";
 import { Cloner } from "../../ir/clone.ts";
 import type { Block, Instruction, OpKind, Value } from "../../ir/ops.ts";
 import { blocksOf, instructionsIn } from "../../ir/traverse.ts";
-import { dtypeOf } from "../../ir/types.ts";
 import type { Facts } from "../facts.ts";
+import { shield } from "../shield.ts";
 import { Unbatchable, type Varying } from "./varying.ts";
 
 const cheapKinds: ReadonlySet<OpKind> = new Set([
@@ -40,13 +40,8 @@ class Selector extends Cloner {
     super(builder);
   }
 
-  /**
-   * Where a branch is not taken its cotangent is 0, but its slope may be infinite, as that of `sqrt(0)` is. This keeps
-   * the resulting NaN from the operand. When derivatives have been taken, it folds away.
-   */
   private shielded(x: Value): Value {
-    const b = this.builder;
-    return this.conditions.reduce((kept, condition) => b.map("select", condition, kept, b.stopGradient(kept)), x);
+    return this.conditions.reduce((kept, condition) => shield(this.builder, condition, kept), x);
   }
 
   private under(condition: Value, block: Block): Value[] {
@@ -61,9 +56,7 @@ class Selector extends Cloner {
     const { op } = instruction;
     const b = this.builder;
     const operands = instruction.operands.map(this.value);
-    if (op.kind === "map") {
-      return [b.map(op.function, ...operands.map((x) => (isFloat(dtypeOf(x)) ? this.shielded(x) : x)))];
-    }
+    if (op.kind === "map") return [b.map(op.function, ...operands.map((x) => this.shielded(x)))];
     if (op.kind !== "if" || !this.branches.has(instruction)) return super.rewrite(instruction);
     const [condition] = operands;
     const [first, second] = [this.under(condition, op.whenTrue), this.under(b.map("not", condition), op.whenFalse)];

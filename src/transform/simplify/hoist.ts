@@ -1,8 +1,20 @@
 // Moves work that is the same on every turn of a loop to just before the loop.
 import type { DimName } from "../../dims/dim.ts";
+import { Builder } from "../../ir/builder.ts";
 import type { Block, Instruction, Op, Value } from "../../ir/ops.ts";
 import { blocksOf, hasEffects, mapBlocks, usesOf } from "../../ir/traverse.ts";
-import { type Facts, loopOf } from "../facts.ts";
+import { type Facts, type Loop, loopOf } from "../facts.ts";
+import { shield } from "../shield.ts";
+
+/** The instruction, with no derivative passing to its operands unless the loop runs. */
+function shielded(instruction: Instruction, { from, to }: Loop): readonly Instruction[] {
+  const b = new Builder(instruction.span);
+  const { instructions, results: operands } = b.block([], () => {
+    const runs = b.map("less", b.size(from), b.size(to));
+    return instruction.operands.map((x) => shield(b, runs, x));
+  });
+  return [...instructions, { ...instruction, operands }];
+}
 
 /**
  * Moves the invariant instructions of a loop's body to `before`. One that may do harm moves only if it is sure to be
@@ -12,7 +24,8 @@ function split(op: Op, body: Block, facts: Facts, before: Instruction[]): Block 
   const loop = loopOf(op);
   const varying = new Set<Value | DimName>([...body.parameters, ...(loop ? [loop.index] : [])]);
   const staying: Instruction[] = [];
-  let isReached = loop !== undefined && facts.runsAtLeastOnce(loop);
+  const runs = loop !== undefined && facts.runsAtLeastOnce(loop);
+  let isReached = runs;
   for (const instruction of body.instructions) {
     const { values, sizes } = usesOf(instruction);
     const isPure = !hasEffects(instruction);
@@ -20,8 +33,8 @@ function split(op: Op, body: Block, facts: Facts, before: Instruction[]): Block 
     const isInvariant =
       isPure && instruction.op.kind !== "undefined" && ![...values, ...sizes].some((used) => varying.has(used));
     isReached &&= isPure;
-    if (isInvariant && (isReached || facts.maySpeculate(instruction))) {
-      before.push(instruction);
+    if (isInvariant && (isReached || facts.isTotal(instruction))) {
+      before.push(...(loop && !runs && facts.mayBeSteep(instruction) ? shielded(instruction, loop) : [instruction]));
       facts.learn(instruction.results);
       continue;
     }
