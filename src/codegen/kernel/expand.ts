@@ -83,7 +83,11 @@ const rules: { [K in FusibleKind]: Rule<K> } = {
     const mayBeEmpty = [...expander.formulas.loopsIn(index.slice(0, rank))].filter(
       (name) => !dims.asConstant(expander.extentOf(name)),
     );
-    const element = expander.element(x, { index: [...expander.tied(picked, mayBeEmpty), ...index.slice(rank)], loops });
+    // What is computed in place may read by one of the positions alone.
+    const held = expander.isInMemory(x)
+      ? expander.tied(picked, mayBeEmpty)
+      : picked.flatMap((at, axis) => (expander.walks(at, shapeOf(x)[axis]) ? at : expander.tied([at], mayBeEmpty)));
+    const element = expander.element(x, { index: [...held, ...index.slice(rank)], loops });
     return expander.noteRepetition(x, element, loops, true);
   },
   reduce(expander, { op, operands: [x], results: [result] }, { index, loops }) {
@@ -215,6 +219,12 @@ export class Expander {
     if (id.kind === "map" && id.function === "add")
       return dims.add(...id.operands.map((part) => this.positionFrom(part)));
     return asPolynomial(id) ?? this.formulas.lookup(id);
+  }
+
+  /** Whether a position is that of a loop over a whole axis of this size. */
+  walks(position: Dim, size: Dim): boolean {
+    const extent = this.axes.extents.get(position.key);
+    return extent !== undefined && dims.equal(extent, size);
   }
 
   /** The same positions, written so as to depend on each of `loops`. That keeps what they read inside those loops. */
