@@ -353,10 +353,11 @@ export class Builder {
     initial: readonly Value[],
     step: (index: Dim, carried: Value[]) => readonly Value[],
     index: DimName = freshSize("i"),
+    isOrdered = false,
   ): Value[] {
     const types = typesOf(initial);
     const body = this.block(types, (carried) => this.coerceAll(step(dims.variable(index), carried), types));
-    return this.emit({ kind: "for", index, from: dims.of(from), to: dims.of(to), body }, initial, types);
+    return this.emit({ kind: "for", index, from: dims.of(from), to: dims.of(to), body, isOrdered }, initial, types);
   }
 
   /** Folds `step` over the positions of a sequence. */

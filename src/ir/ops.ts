@@ -197,8 +197,18 @@ export type Op =
   // ── Control
   /** `(condition: bool scalar)`. The blocks have no parameters. */
   | { readonly kind: "if"; readonly whenTrue: Block; readonly whenFalse: Block }
-  /** `(...initial)`: the body maps the carried values to their next ones, for `index` in `from..to`. */
-  | { readonly kind: "for"; readonly index: DimName; readonly from: Dim; readonly to: Dim; readonly body: Block }
+  /**
+   * `(...initial)`: the body maps the carried values to their next ones, for `index` in `from..to`. A sum that it carries
+   * may be added in another order, unless it `isOrdered`.
+   */
+  | {
+      readonly kind: "for";
+      readonly index: DimName;
+      readonly from: Dim;
+      readonly to: Dim;
+      readonly body: Block;
+      readonly isOrdered?: boolean;
+    }
   /** `(go: bool scalar, ...initial)`: while `go`, the body maps the carried values to `(go, ...next)`. */
   | { readonly kind: "while"; readonly body: Block }
   /** The body's results, all tensors, for `index` in `0..size`, each stacked along a new first axis. No parameters. */

@@ -23,7 +23,7 @@ function expansionOf(
     case "tabulate":
       return expandTabulate(b, { ...op, body: tidied(op.body) }, results, facts);
     case "for":
-      return mayBeIndependent(op.body)
+      return !op.isOrdered && mayBeIndependent(op.body)
         ? expandLoop(b, { ...op, body: tidied(op.body) }, operands, facts, tidy)
         : undefined;
     case "vjp":

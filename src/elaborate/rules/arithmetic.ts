@@ -1,8 +1,8 @@
 // Rules for operators and elementwise functions.
 import { computeTypeOf, isFloat } from "../../base/dtype.ts";
-import { asConstant, product, subtract } from "../../dims/dim.ts";
+import { asConstant, type Dim, product, subtract } from "../../dims/dim.ts";
 import type { Proposition, Relation } from "../../dims/proposition.ts";
-import { range } from "../../ir/builder.ts";
+import { freshSize, range } from "../../ir/builder.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
@@ -71,7 +71,9 @@ export const leftFold =
     const count = product(shapeOf(x));
     const flat = b.reshape(x, [count]);
     const others = b.slice(flat, [range(1, subtract(count, 1))]);
-    return b.for(0, subtract(count, 1), [b.row(flat, 0)], (k, [x]) => [calculate(b, name, x, b.row(others, k))]);
+    const step = (k: Dim, [x]: Value[]): Value[] => [calculate(b, name, x, b.row(others, k))];
+    // Integers wrap, so their differences come out the same in any order.
+    return b.for(0, subtract(count, 1), [b.row(flat, 0)], step, freshSize("i"), isFloat(dtypeOf(x)));
   };
 
 const maxMultipliedExponent = 8;

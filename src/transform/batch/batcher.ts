@@ -207,7 +207,8 @@ export class Batcher extends Cloner implements Batch {
       }
       case "for": {
         const step = (_: Dim, carried: Value[]) => this.nested(op, op.body, carried, results);
-        return b.for(this.dim(op.from), this.dim(op.to), this.like(operands, results), step, this.rename(op.index));
+        const initial = this.like(operands, results);
+        return b.for(this.dim(op.from), this.dim(op.to), initial, step, this.rename(op.index), op.isOrdered);
       }
       case "while": {
         const [go, again] = [operands[0], op.body.results[0]];

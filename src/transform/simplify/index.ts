@@ -95,7 +95,7 @@ class Simplifier extends Cloner<Folder> {
       .map((result, k) => (whenTrue.results[k] === whenFalse.results[k] ? this.value(whenTrue.results[k]) : result));
   }
 
-  private for({ index, from, to, body }: OpOf<"for">, initial: readonly Value[]): readonly Value[] {
+  private for({ index, from, to, body, isOrdered }: OpOf<"for">, initial: readonly Value[]): readonly Value[] {
     const [start, end] = [this.dim(from), this.dim(to)];
     const turns = asConstant(subtract(end, start)) ?? Infinity;
     if (turns <= 0) return initial;
@@ -107,7 +107,7 @@ class Simplifier extends Cloner<Folder> {
     const settled = (carried: readonly Value[]): Value[] =>
       carried.map((value, k) => (body.results[k] === body.parameters[k] ? initial[k] : value));
     const step = (_: unknown, carried: Value[]): Value[] => this.inline(body, settled(carried));
-    return settled(this.builder.for(start, end, initial, step, this.rename(index)));
+    return settled(this.builder.for(start, end, initial, step, this.rename(index), isOrdered));
   }
 }
 
