@@ -92,7 +92,7 @@ export class Facts {
    */
   mayBeSteep({ op, results }: Instruction): boolean {
     const hasSlope =
-      (op.kind === "map" && !gentle.has(op.function)) ||
+      (op.kind === "map" && !isGentle(op.function)) ||
       (op.kind === "reduce" && op.reduction !== "sum") ||
       op.kind === "dot" ||
       op.kind === "composite";
@@ -141,5 +141,7 @@ const alwaysTotal: ReadonlySet<Op["kind"]> = new Set([
   "length",
 ]);
 
-/** Their slopes do not depend on their float operands. */
 const gentle: ReadonlySet<Elementwise> = new Set(["add", "subtract", "negate", "select"]);
+
+/** Whether a function's slopes do not depend on its float operands. */
+export const isGentle = (name: Elementwise): boolean => gentle.has(name);

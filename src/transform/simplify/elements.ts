@@ -2,13 +2,15 @@
 import type { LeafType } from "../../abi/layout.ts";
 import { type DType, isStoredOnly } from "../../base/dtype.ts";
 import * as dims from "../../dims/dim.ts";
-import { asConstant, type Dim, DimOverflow, sameShape } from "../../dims/dim.ts";
+import { asConstant, type Dim, DimOverflow, type Shape, sameShape } from "../../dims/dim.ts";
 import { commonShape, isUnit } from "../../ir/builder.ts";
-import type { Elementwise } from "../../ir/elementwise.ts";
+import { type Elementwise, type ElementwiseSignature, elementwise } from "../../ir/elementwise.ts";
 import { convertElement, type Element, elementFunction } from "../../ir/interpreter/elements.ts";
 import { generate } from "../../ir/interpreter/tensors.ts";
 import type { Value } from "../../ir/ops.ts";
 import { dtypeOf, isScalar, shapeOf, tensorTypeOf } from "../../ir/types.ts";
+import { isGentle } from "../facts.ts";
+import { shield } from "../shield.ts";
 import type { Folder, Rules } from "./folder.ts";
 
 const literalScalar = (b: Folder, dtype: DType, element: Element): Value =>
@@ -100,6 +102,17 @@ function atSmallShape(b: Folder, operands: readonly Value[], compute: (small: Va
   return sameShape(small, shape) ? undefined : b.broadcast(compute(sources), shape);
 }
 
+/** Operands that were broadcast to `shape`. If that is empty, the source computed nothing and no derivative may pass. */
+function shielded(b: Folder, name: Elementwise, small: readonly Value[], shape: Shape): readonly Value[] {
+  const { compares }: ElementwiseSignature = elementwise[name];
+  if (!b.isDifferentiated || isGentle(name) || compares) return small;
+  const kept = commonShape(small.map(shapeOf));
+  const doubtful = shape.filter((size, axis) => isUnit(kept[axis] ?? dims.one) && !asConstant(size));
+  if (doubtful.length === 0) return small;
+  const hasElements = b.map("less", 0, b.size(doubtful.reduce(dims.min)));
+  return small.map((x) => (b.literal(x) === undefined ? shield(b, hasElements, x) : x));
+}
+
 function foldMap(b: Folder, name: Elementwise, operands: readonly Value[], type: LeafType): Value | undefined {
   const elements = operands.map((operand) => b.literal(operand));
   if (!isScalar(type) || !elements.every((element) => element !== undefined)) return undefined;
@@ -114,7 +127,7 @@ export const elementRules = {
   map: (b, { function: name }, operands, type) =>
     foldMap(b, name, operands, type) ??
     identity(b, name, operands) ??
-    atSmallShape(b, operands, (small) => b.map(name, ...small)),
+    atSmallShape(b, operands, (small) => b.map(name, ...shielded(b, name, small, shapeOf(operands[0])))),
   convert(b, _, [x], type) {
     const { dtype } = tensorTypeOf({ type });
     if (dtype === dtypeOf(x)) return x;

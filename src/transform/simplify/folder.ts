@@ -32,6 +32,8 @@ export class Folder extends Builder {
   private readonly numbers = new Map<object, number>();
   /** What has been computed, for each block that is open. */
   private scopes = [new Map<string, Value>()];
+  /** Whether a derivative is still to be taken of what is being emitted. */
+  isDifferentiated = false;
 
   constructor(
     span: Span,

@@ -33,8 +33,10 @@ class Simplifier extends Cloner<Folder> {
     span: Span,
     private readonly shared: ReadonlySet<Value>,
     private readonly lowers: boolean,
+    isDifferentiated: boolean,
   ) {
     super(new Folder(span, rules));
+    this.builder.isDifferentiated = isDifferentiated;
   }
 
   override bind(originals: readonly Value[], copies: readonly Value[]): void {
@@ -73,9 +75,20 @@ class Simplifier extends Cloner<Folder> {
         return this.for(op, operands);
       case "while":
         return b.literal(operands[0]) === 0n ? operands.slice(1) : undefined;
+      case "vjp":
+      case "jvp":
+        return this.derivative(instruction);
       default:
         return undefined;
     }
+  }
+
+  private derivative(instruction: Instruction): readonly Value[] {
+    const outer = this.builder.isDifferentiated;
+    this.builder.isDifferentiated = true;
+    const results = super.rewrite(instruction);
+    this.builder.isDifferentiated = outer;
+    return results;
   }
 
   /** One matrix that the data choose, such as an expert's weights, need not be copied for a product to read it. */
@@ -120,6 +133,6 @@ export interface Setting {
 }
 
 export function simplify(block: Block, { span, facts, lowers = false }: Setting): Block {
-  const live = removeDeadCode(new Simplifier(span, findShared(block), lowers).block(block));
+  const live = removeDeadCode(new Simplifier(span, findShared(block), lowers, facts.isDifferentiated).block(block));
   return hoistInvariants(live, facts);
 }
