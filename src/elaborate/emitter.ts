@@ -124,7 +124,10 @@ export class Emitter extends Builder {
   override convert(x: Value, dtype: DType): Value {
     if (dtypeOf(x) === dtype) return x;
     const number = this.knownNumber(x);
-    if (number !== undefined && !isStoredOnly(dtype) && fits(number, dtype)) return this.scalar(dtype, number);
+    if (number !== undefined && !isStoredOnly(dtype) && fits(number, dtype)) {
+      // Only floats have a negative zero.
+      return this.scalar(dtype, isFloat(dtype) ? number : BigInt(number));
+    }
     const result = super.convert(x, dtype);
     const size = this.knownSize(x);
     if (size && dtype === "i64") this.sizes.set(result, size);
