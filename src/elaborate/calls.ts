@@ -7,7 +7,7 @@ import type { Value } from "../ir/ops.ts";
 import { Part, readConstant } from "./constants.ts";
 import { conform, type Datum, leafOf, leavesOf } from "./datum.ts";
 import { functionBody } from "./flow.ts";
-import { type Caller, type Closure, Frame } from "./frame.ts";
+import { type Caller, type Closure, Frame, type Unit } from "./frame.ts";
 import { holdsFunction } from "./layout.ts";
 import { asMultiples } from "./multiples.ts";
 import { callOutlined } from "./outline.ts";
@@ -62,6 +62,11 @@ function isUnrolled({ b, locals }: Frame): boolean {
   return b.derivatives > 0 && hasCount && values.some(({ type }) => learnableLeaves(type).includes(true));
 }
 
+/** Unrolling has a budget of its own, so that it does not depend on how much other code comes before it. */
+function hasRoomToUnroll({ b, depth, unrolled, spentUnrolling, unrollingSince = b.spent }: Unit): boolean {
+  return depth < maxDepth && unrolled < maxInlined && spentUnrolling + b.spent - unrollingSince < maxSpent;
+}
+
 const nestingOf = (type: Type): number => 1 + Math.max(0, ...partsOf(type).map(nestingOf));
 
 const nestingIn = ({ generics }: Caller): number =>
@@ -108,14 +113,20 @@ export function call(
   const isLarge = unit.depth >= maxDepth || unit.inlined >= maxInlined || before >= maxSpent;
   // A derivative cannot pass through a function that stays one, so there only recursion makes one.
   const stays = isRecursive
-    ? isLarge || !isUnrolled(frame)
+    ? !isUnrolled(frame) || !hasRoomToUnroll(unit)
     : (isLarge || spentOnIt >= maxSpentOnOne) && b.derivatives === 0 && !holdsFunction(resultType);
   if (stays && !definition.inLibrary) return callOutlined(frame, definition, instance.body, resultType);
   unit.depth++;
   unit.inlined++;
   if (isRecursive) unit.unrolled++;
+  const startsUnrolling = isRecursive && unit.unrollingSince === undefined;
+  if (startsUnrolling) unit.unrollingSince = before;
   const result = functionBody(frame, instance.body, resultType);
   unit.depth--;
+  if (startsUnrolling) {
+    unit.spentUnrolling += b.spent - before;
+    unit.unrollingSince = undefined;
+  }
   // The count that unrolled a recursion may be an argument, which a function that stays one would not know.
   if (unit.unrolled === unrolled) unit.spentOn.set(definition, spentOnIt + b.spent - before);
   b.span = span;

@@ -48,6 +48,10 @@ export class Unit {
   inlined = 0;
   /** How many of those were turns of a recursion. */
   unrolled = 0;
+  /** The operations that those turns have taken, counted at the outermost one when it ends. */
+  spentUnrolling = 0;
+  /** While a recursion is being unrolled, the builder's count of operations at its first turn. */
+  unrollingSince?: number;
 
   constructor(
     readonly program: CheckedProgram,

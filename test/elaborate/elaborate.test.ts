@@ -123,6 +123,15 @@ describe("programs that would be too large to inline", () => {
     expect(await printed(text)).toBe(`${total}\n`);
   });
 
+  test("a recursion is differentiated after the program has grown large", async () => {
+    const text = `
+      fn f0(x: f32) -> f32 = x
+      ${lines(13, (k) => `fn f${k + 1}(x: f32) -> f32 = f${k}(f${k}(x))`)}
+      fn power(a: f32, n: Int) -> f32 = if n == 0 { 1.0 } else { a * power(a, n - 1) }
+      print(grad(|a: f32| power(f13(a), 3))(2.0));`;
+    expect(await printed(text)).toBe("12\n");
+  });
+
   test("constants that each use the last twice", async () => {
     const chain = lines(200, (k) => `const C${k + 1} = C${k} + C${k};`);
     const text = `const C0 = [1.0, 3.0] as f64;\n${chain}\nprint(C200 / (2.0 as f64) ** 200.0);`;
