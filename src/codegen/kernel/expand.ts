@@ -135,7 +135,7 @@ export class Expander {
   readonly repetitions: Repetition[] = [];
   /** For each member, the offsets at which the kernel uses it. */
   readonly memberOffsets = new Map<Value, Set<string>>();
-  /** For each value that it has gone back through, the formula at each index. */
+  /** For each value that it has gone back through, the formula at each index, in each nest of loops. */
   readonly elements = new Map<Value, Map<string, Formula>>();
   /** The last of the kernel's own loops. */
   innermost: DimName | undefined;
@@ -161,7 +161,9 @@ export class Expander {
     }
     const known = this.elements.get(value) ?? new Map<string, Formula>();
     this.elements.set(value, known);
-    const key = point.index.map((position) => position.key).join();
+    // Inside other loops, the same element may be computed too often, and its reductions may not have the same names.
+    const around = enclosing(point.loops, this.formulas.loopsIn(point.index));
+    const key = `${point.index.map((position) => position.key)} in ${around}`;
     let formula = known.get(key);
     if (formula) return formula;
     if (known.size >= mostPlaces && !isView(definition) && definition.operands.length > 0) {
