@@ -1,4 +1,5 @@
 // Evaluates formulas at one level of a loop nest. Each is evaluated once, in the outermost scope that can.
+import { isFloat } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import { indices } from "../../base/lists.ts";
 import type { Dim, DimName } from "../../dims/dim.ts";
@@ -187,8 +188,9 @@ export class Scope {
       }
       case "convert": {
         const [x] = formula.operands;
-        // Only vectors gain by making a position in `f64`, which a GPU may have to emulate.
-        if (!vector && x.kind === "index" && x.dtype === "f64")
+        // Only vectors gain by making a position in `f64`, which a GPU may have to emulate. An integer type is another
+        // matter: from `f64` it saturates, and from `i64` it would wrap.
+        if (!vector && x.kind === "index" && x.dtype === "f64" && isFloat(formula.dtype))
           return convertElement(this.code, this.at(x, copy, 0, "i64"), "i64", formula.dtype);
         return convertElement(this.code, operands()[0], x.dtype, formula.dtype);
       }
