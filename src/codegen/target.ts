@@ -8,6 +8,8 @@ export interface Arithmetic {
   readonly fusedMultiplyAdd: boolean;
   /** The width of `pointer` and `size`: 4 or 8. */
   readonly pointerBytes: number;
+  /** Whether positions are divided as `i64`s. Those in a tensor that is never stored can pass a `size` of 32 bits. */
+  readonly dividesWide?: boolean;
   /** Whether floats are a shading language's: `f64` is emulated, and the driver may regroup sums and products. */
   readonly hasShaderFloats?: boolean;
 }

@@ -35,7 +35,7 @@ function guardedSite(code: Code<Target>): Site {
   return {
     code,
     withScratch(bytes, use) {
-      const words = code.let(e.divideUp(bytes, 4));
+      const words = code.let(e.divideUp(e.convert(e.size(bytes), "size"), 4));
       const end = code.let(e.add(words, guardElements));
       const block = code.service("allocate", e.convert(e.multiplyAdd(end, 4, headerBytes), "i64"));
       const memory = code.let(e.offset(block, headerBytes));

@@ -8,6 +8,7 @@ export const wasmTarget: Target = {
   vectorRegisters: 16,
   fusedMultiplyAdd: false,
   pointerBytes: 4,
+  dividesWide: true,
   cacheBytes: [32 * 1024, 512 * 1024],
 };
 

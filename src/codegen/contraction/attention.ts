@@ -9,7 +9,7 @@ import type { Expression } from "../loop/ir.ts";
 import type { Site } from "../site.ts";
 import { multiplyBlock } from "./block.ts";
 import { addPartials } from "./matmul.ts";
-import { packedPanelStride, packedPanelsSize, packPanels } from "./pack.ts";
+import { packedPanelStride, packPanels } from "./pack.ts";
 import { type AttentionProblem, addressOf, type Matrix, matrixOf, type Strided, transposed } from "./problem.ts";
 import * as scores from "./scores.ts";
 import * as tasks from "./tasks.ts";
@@ -165,9 +165,9 @@ function prepare({ code }: Site, problem: AttentionProblem) {
     workers: tasks.workersFor(code, cycles),
     scale: code.let(e.divide(1, root), "scale"),
     own: {
-      panels: tiling.bytes(packedPanelsSize(tiling, widest, size)),
-      weights: tiling.bytes(e.multiply(keys, size)),
-      totals: tiling.bytes(e.multiply(widest, size)),
+      panels: tiling.bytes(tasks.count(widest, size)),
+      weights: tiling.bytes(tasks.count(keys, size)),
+      totals: tiling.bytes(tasks.count(widest, size)),
       factors: tiling.bytes(size),
     },
   };
@@ -201,7 +201,7 @@ export function attentionGradient(site: Site, problem: AttentionProblem, seed: S
   const resultOf = (head: Expression) =>
     code.let(tiling.at(problem.result, e.multiply(head, e.multiplyAdd(queries, depth, length))), "result");
   const keysOf = (head: Expression) => tiling.at(resultOf(head), e.multiply(queries, depth));
-  const sizes = { shared: { partials: tiling.bytes(product(heads, others, length)) }, workers };
+  const sizes = { shared: { partials: tiling.bytes(tasks.count(heads, others, length)) }, workers };
 
   tasks.withBuffers(site, { ...sizes, own: { ...own, slopes: own.weights } }, ({ partials }, buffersOf) => {
     const partialsOf = (head: Expression) => tiling.at(partials, product(head, others, length));

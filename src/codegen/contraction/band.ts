@@ -10,8 +10,8 @@ import * as e from "../loop/expression.ts";
 import type { Expression } from "../loop/ir.ts";
 import type { ConvolutionProblem } from "./problem.ts";
 import { everyOther } from "./shuffles.ts";
-import { coordinates } from "./tasks.ts";
-import { all, clamp, product, sum, type Tiling } from "./tiling.ts";
+import { coordinates, count } from "./tasks.ts";
+import { all, clamp, sum, type Tiling } from "./tiling.ts";
 
 /** One axis of the image that is read. Grid position `p` reads from `p * stride - before` on. */
 export interface Axis {
@@ -67,6 +67,7 @@ export class Bands {
   readonly counts: Both<Expression>;
   readonly pitch: Expression;
   readonly planeSize: Expression;
+  /** An `i64`, since padding and dilation can make it far larger than the image. */
   readonly copySize: Expression;
   private readonly phaseSize: Expression;
 
@@ -90,9 +91,13 @@ export class Bands {
     const dataEnd = e.divideUp(e.add(before, across.size), across.stride);
     const overlapped = e.max(e.max(this.size[1], dataEnd), e.subtract(full, e.divide(before, across.stride)));
     this.pitch = code.let(e.select(e.equal(this.counts[1], 1), e.min(full, overlapped), full), "pitch");
-    this.planeSize = code.let(e.multiply(e.add(this.size[0], down.reach), this.pitch), "planeSize");
+    const rows = code.let(e.add(this.size[0], down.reach), "rows");
+    this.planeSize = code.let(e.multiply(rows, this.pitch), "planeSize");
     this.phaseSize = code.let(e.multiply(channels, this.planeSize), "phaseSize");
-    this.copySize = sum(product(down.phases, across.phases, this.phaseSize), across.reach, 2 * tiling.lanes);
+    this.copySize = e.add(
+      count(down.phases, across.phases, channels, rows, this.pitch),
+      count(sum(across.reach, 2 * tiling.lanes)),
+    );
   }
 
   /** Which image and which of its bands an index stands for, when they are counted image by image. */

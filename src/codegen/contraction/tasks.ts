@@ -15,7 +15,7 @@ const shortTaskCycles = 400_000;
 const longTaskCycles = 100_000_000;
 const bytesPerCycle = 16;
 
-/** Multiplies in `i64`, since a count of operations can overflow a `size` of 32 bits. */
+/** Multiplies in `i64`, since a count of operations or of bytes can overflow a `size` of 32 bits. */
 export const count = (...factors: readonly Operand[]): Expression =>
   factors.map((factor) => e.convert(e.size(factor), "i64")).reduce((a, b) => e.multiply(a, b));
 
@@ -92,10 +92,10 @@ export function coordinates(code: Code, index: Expression, grid: readonly Expres
 
 /** Places buffers one after another, each on a cache line of its own. */
 function layOut<Name extends string>(code: Code, sizes: Record<Name, Operand>) {
-  let bytes = e.size(0);
+  let bytes = count(0);
   const starts = Object.entries<Operand>(sizes).map(([name, size]) => {
-    const start = bytes;
-    bytes = code.let(e.add(bytes, e.and(e.add(size, cacheLineBytes - 1), -cacheLineBytes)), "bytes");
+    const start = e.convert(bytes, "size");
+    bytes = code.let(e.add(bytes, e.and(e.add(count(size), cacheLineBytes - 1), -cacheLineBytes)), "bytes");
     return [name, start] as const;
   });
   const at = (memory: Expression) => {
@@ -114,9 +114,9 @@ export function withBuffers<Shared extends string, Own extends string>(
 ): void {
   const { code } = site;
   const [shared, own] = [layOut(code, sizes.shared), layOut(code, sizes.own)];
-  const before = (worker: Operand) => e.multiplyAdd(worker, own.bytes, shared.bytes);
+  const before = (worker: Operand) => e.multiplyAdd(count(worker), own.bytes, shared.bytes);
   const lend = (memory: Expression) =>
-    use(shared.at(memory), (worker) => own.at(code.let(e.offset(memory, before(worker)), "own")));
+    use(shared.at(memory), (worker) => own.at(code.let(e.offset(memory, e.convert(before(worker), "size")), "own")));
   if (e.known(before(sizes.workers)) === 0) lend(e.constant(e.pointerType, 0));
   else site.withScratch(before(sizes.workers), lend);
 }

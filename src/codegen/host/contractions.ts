@@ -1,6 +1,7 @@
 // States the host IR's contractions as problems for their schedules.
 import { invariant } from "../../base/invariant.ts";
 import type { Dim } from "../../dims/dim.ts";
+import * as dims from "../../dims/dim.ts";
 import { convolutionRoles, isTiled, type OpOf, type Value } from "../../ir/ops.ts";
 import { dtypeOf, shapeOf } from "../../ir/types.ts";
 import { attend, attentionGradient, convolve, multiplyMatrices } from "../contraction/index.ts";
@@ -99,6 +100,8 @@ export function writeContraction(host: HostFunction, work: Extract<Work, { kind:
   invariant(element === "f32" || element === "f64", `cannot contract ${element}`);
   for (const value of definedBy(work)) host.allocate(value, work.heirs?.get(value));
   host.place(result, host.data(work.into));
+  // An operand may be a broadcast, whose length memory does not bound.
+  if (op.kind !== "convolve") host.requireCountable(shapeOf(operands[1]).at(-2) ?? dims.one);
   const { epilogue } = work;
   const given: Given = {
     element,

@@ -43,6 +43,9 @@ const holdsHandles = (type: LeafType): Expression => i64(type.kind === "sequence
 /** No allocator grants this much, and it is still far from wrapping. */
 const mostBytes = 2 ** 60;
 
+/** A signed `size` of 32 bits then has room to round a loop up to whole vectors, blocks and pieces. */
+const mostNarrowTurns = 2 ** 31 - 2 ** 16;
+
 export class HostFunction implements Site, Environment {
   readonly code: Code<Target>;
   readonly sizes = new Map<DimName, Expression>();
@@ -141,6 +144,19 @@ export class HostFunction implements Site, Environment {
   granted(pointer: Expression, bytes: Expression): Expression {
     this.code.if(isNowhere(pointer), () => this.fail(["out of memory: cannot allocate ", {}, " bytes"], bytes));
     return pointer;
+  }
+
+  /** Fails if a loop over this many elements is more than a `size` can count. */
+  requireCountable(elements: Dim): void {
+    if (this.code.target.pointerBytes === 8) return;
+    const refuse = () =>
+      this.fail(
+        ["`wasm` walks at most ", {}, " elements in one loop; `native` has no such limit"],
+        i64(mostNarrowTurns),
+      );
+    const fixed = dims.asConstant(elements);
+    if (fixed === undefined) this.code.if(e.less(mostNarrowTurns, this.dim(elements, "f64")), refuse);
+    else if (fixed > mostNarrowTurns) refuse();
   }
 
   // ── Memory

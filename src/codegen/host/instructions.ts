@@ -92,7 +92,9 @@ export const lowerings: { [K in HostKind]: Lowering<K> } = {
   argsort(host, instruction) {
     const firstPlaces = linesOf(host, instruction, shapeOf(instruction.results[0]).length - 1);
     // The operand is the storage under any reshapes, which has the right number of elements but may have other axes.
-    const elements = host.dim(dims.product(shapeOf(instruction.operands[0])));
+    const count = dims.product(shapeOf(instruction.operands[0]));
+    host.requireCountable(count);
+    const elements = host.dim(count);
     const length = host.code.let(e.divide(elements, e.max(firstPlaces.outer, 1)), "length");
     argsort(host, { ...firstPlaces, length }, instruction.op.descending, firstPlaces.length);
   },

@@ -1,4 +1,5 @@
 // Lowers the host IR to the loop IR, so that on a CPU a whole function is one native call.
+import { byteSize } from "../../base/dtype.ts";
 import { present } from "../../base/invariant.ts";
 import * as dims from "../../dims/dim.ts";
 import type { IrFunction, Program, Value } from "../../ir/ops.ts";
@@ -32,23 +33,34 @@ function refuseOverflow(host: HostFunction, { stores, extents }: Kernel): void {
   }
 }
 
+/** The loops that memory does not bound: over what is only reduced or scattered, or is stored in a byte or two. */
+function refuseLongLoops(host: HostFunction, { stores, loops, ordered, extents }: Kernel): void {
+  const reduced = reachable(rootsOf(stores)).flatMap((formula) => (formula.kind === "reduce" ? formula.over : []));
+  const narrow = ordered > 0 ? [] : stores.filter(({ place }) => byteSize(place.dtype) < 4);
+  const nests = [
+    ...[...reduced, ...(ordered > 0 ? loops : [])].map((loop) => [loop]),
+    ...narrow.map(({ depth }) => loops.slice(0, depth)),
+  ];
+  const counts = nests.map((nest) => dims.product(nest.map((loop) => extents.get(loop) ?? 1)));
+  for (const count of new Map(counts.map((each) => [each.key, each])).values()) host.requireCountable(count);
+}
+
 function writeStep(host: HostFunction, step: Step): void {
   if (isWork(step) || step.kind === "reserve") host.span = step.span;
   switch (step.kind) {
     case "kernel": {
       const targets = definedBy(step);
       refuseOverflow(host, step.kernel);
-      if (isScalar(targets[0].type)) {
-        host.bind(targets[0], evaluateScalars(host, step.kernel)[0]);
-        break;
-      }
       for (const target of targets) host.allocate(target, step.heirs?.get(target));
-      scheduleKernel(host, step.kernel);
+      refuseLongLoops(host, step.kernel);
+      if (isScalar(targets[0].type)) host.bind(targets[0], evaluateScalars(host, step.kernel)[0]);
+      else scheduleKernel(host, step.kernel);
       break;
     }
     case "write":
       // If that makes a copy, another reference keeps the target alive for the kernel to read.
       host.bind(step.result, ownOrFail(host, host.leaf(step.target)));
+      refuseLongLoops(host, step.kernel);
       scheduleKernel(host, step.kernel);
       break;
     case "contraction":

@@ -7,6 +7,7 @@ import type { Dim } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Elementwise } from "../../ir/elementwise.ts";
 import { combiners, tensorType, type Value } from "../../ir/ops.ts";
+import { count } from "../contraction/tasks.ts";
 import { offsetOf } from "../kernel/axes.ts";
 import { type Formula, Formulas, loopName, reachable } from "../kernel/formula.ts";
 import { type Kernel, rootsOf } from "../kernel/kernel.ts";
@@ -119,11 +120,10 @@ export function reduceColumns(
   );
 
   const widest = Math.max(...reductions.map(({ dtype }) => byteSize(dtype)));
-  const bufferBytes = code.let(e.select(isCut, e.multiply(e.multiply(parts, width), widest), 0), "bufferBytes");
+  const bufferBytes = code.let(e.select(isCut, count(parts, width, widest), 0), "bufferBytes");
+  const startOf = (k: number) => e.convert(e.multiply(bufferBytes, k), "size");
   site.withScratch(e.multiply(bufferBytes, reductions.length), (scratch) => {
-    const memory = new Map(
-      buffers.map((buffer, k) => [buffer, code.let(e.offset(scratch, e.multiply(bufferBytes, k)), "partials")]),
-    );
+    const memory = new Map(buffers.map((buffer, k) => [buffer, code.let(e.offset(scratch, startOf(k)), "partials")]));
     code.if(isCut, () => {
       const alignment = loops.length === 1 ? sweepAlignment : 1;
       const slices = taskCount(

@@ -3,6 +3,7 @@
 import type { DimName } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import type { Tile } from "../contraction/problem.ts";
+import { count } from "../contraction/tasks.ts";
 import { type Formula, reachable } from "../kernel/formula.ts";
 import { type Kernel, rootsOf } from "../kernel/kernel.ts";
 import * as e from "../loop/expression.ts";
@@ -196,9 +197,10 @@ export function scheduleKernel(site: Site & Environment, whole: Kernel): void {
     return;
   }
   const longest = wanted.map(({ loop }) => top.extentOf(loop)).reduce((a, b) => dims.max(a, b));
-  const rowBytes = code.let(e.multiply(e.roundUp(top.size(longest), sweepAlignment), 8), "rowBytes");
+  const rowLength = code.let(e.roundUp(top.size(longest), sweepAlignment), "rowLength");
+  const rowBytes = code.let(e.multiply(rowLength, 8), "rowBytes");
   const workerBytes = code.let(e.multiply(rowBytes, wanted.length), "workerBytes");
-  site.withScratch(e.multiply(workerBytes, code.service("workers")), (scratch) =>
+  site.withScratch(count(rowLength, 8 * wanted.length, code.service("workers")), (scratch) =>
     writeTasks(top, (worker) => {
       for (const [k, row] of wanted.entries()) {
         rows.set(

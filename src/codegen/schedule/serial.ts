@@ -1,5 +1,6 @@
 // The two primitives that walk a line in order: running sums and sorting. Lines are shared out among tasks.
 import { type DType, integerRanges, isFloat } from "../../base/dtype.ts";
+import { count as exactly } from "../contraction/tasks.ts";
 import type { Code } from "../loop/code.ts";
 import * as e from "../loop/expression.ts";
 import type { Expression, Local } from "../loop/ir.ts";
@@ -124,7 +125,7 @@ export function argsort(site: Site, lines: Lines, descending: boolean, count: Ex
   const capacity = code.let(e.min(length, e.multiplyAdd(count, 2, spareCandidates)), "capacity");
   const bufferBytes = code.let(e.multiply(capacity, 16), "bufferBytes");
   const workers = e.select(e.less(1, outer), code.service("workers"), 1);
-  site.withScratch(e.multiply(bufferBytes, e.multiply(workers, 2)), (scratch) =>
+  site.withScratch(exactly(capacity, 2 * 16, workers), (scratch) =>
     forEachLine(code, "sort", { ...lines, outer }, 512, (first, worker, line) => {
       const pairs = code.let(e.offset(scratch, e.multiply(bufferBytes, e.multiply(worker, 2))), "pairs");
       const filled = code.variable(0, "filled");

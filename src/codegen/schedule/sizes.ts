@@ -32,7 +32,8 @@ const operators: Record<DimOperator, (code: Code, a: Expression, b: Expression) 
 function evaluateAtom(code: Code, atom: Atom, lookup: SizeLookup, given?: FixedSize): Expression {
   if (atom.kind === "variable") return lookup(atom.key);
   // Sums and products may wrap in a narrow `size` and still give the right offset. A quotient may not.
-  const scalar = [...dims.variablesOf(dims.fromAtom(atom))].some(isLoop) ? "size" : "i64";
+  const isNarrow = !code.target.dividesWide && [...dims.variablesOf(dims.fromAtom(atom))].some(isLoop);
+  const scalar = isNarrow ? "size" : "i64";
   const [a, b] = [atom.left, atom.right].map((side) =>
     code.let(evaluateDim(code, side, scalar, lookup, given), "side"),
   );
