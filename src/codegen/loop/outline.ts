@@ -71,6 +71,8 @@ function detailOf(node: Statement | Expression): unknown {
   if (node.kind === "shuffle") return node.picks;
   if (node.kind === "data") return node.index;
   if (node.kind === "exchange") return node.distance;
+  if (node.kind === "launch") return node.kernel;
+  if (node.kind === "service") return node.service;
   return node.kind === "call" ? node.callee : "";
 }
 

@@ -11,7 +11,8 @@ import { requireBackend, runSource } from "../../support/programs.ts";
 const padding = Array.from({ length: 400 }, (_, k) => `rows.push(arange(n + ${k}) as f32);`).join("\n");
 const file = {
   path: "long.qn",
-  text: `fn main(n: Nat = 27) {
+  text: `fn grow(x: f32[8], step: f32) -> f32[8] { let mut y = x; for i in 0..200 { y = y + step; } y }
+  fn main(n: Nat = 27) {
     let mut rows: List<f32[?]> = List();
     ${padding}
     let (mut x, mut steps, mut odd, mut halves) = (n as Int, 0, false, 0.0);
@@ -22,6 +23,7 @@ const file = {
         halves += 0.5;
     }
     print(len(rows), steps, odd, halves);
+    print(sum(grow(ones([8]), 2.0)), sum(grow(ones([8]), 3.0)));
     for i in 0..steps { assert(i < 100, "too far"); }
   }`,
 };
@@ -34,9 +36,9 @@ test("a long entry is left unoptimised, but its busy loops are not", async () =>
   expect(defining("loop_0").map(({ isOptimised }) => isOptimised)).toEqual([true]);
 });
 
-test("such a loop hands back what it assigns, and its failure", async (context) => {
+test("such a loop launches its own kernels, and hands back what it assigns and its failure", async (context) => {
   requireBackend("native", context);
   const { printed, stopped } = await runSource(file, { backend: "native", parameters: new Map([["n", "27"]]) });
-  expect(printed).toBe("400 111 false 55.5\n");
+  expect(printed).toBe("400 111 false 55.5\n3208 4808\n");
   expect(stopped).toContain("too far");
 });
