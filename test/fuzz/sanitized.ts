@@ -1,6 +1,8 @@
 // The worker that runs random programs as C under AddressSanitizer and UndefinedBehaviorSanitizer. The C compiler costs
 // most, so a batch of programs is one file, which holds each routine once, and nothing is optimised or inlined.
 
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { slotBytes } from "../../src/abi/memory.ts";
 import { openNative } from "../../src/backends/native/index.ts";
 import { CallGraph } from "../../src/backends/native/print/call-graph.ts";
@@ -20,7 +22,6 @@ import { typesOf } from "../../src/ir/types.ts";
 import { transform } from "../../src/transform/index.ts";
 import { callerOf } from "../support/ir.ts";
 import { cacheFolder } from "../support/native.ts";
-import { onPath } from "../support/outside.ts";
 import { sizeSets } from "../support/random-pool.ts";
 import { randomInputs } from "../support/random-program.ts";
 import { disagreement, randomSource, specialised } from "../support/random-trials.ts";
@@ -107,7 +108,9 @@ function printBatch(modules: readonly LoopModule[], target: Target, choice: numb
 // The compiler needs no sanitizer of its own.
 delete process.env.LD_PRELOAD;
 const backend = openNative({ cacheFolder, compiler: gcc, threads: 3 });
-const toolchain = new Toolchain(onPath("clang") ? clang : gcc, cacheFolder);
+// Clang still links a small library of its own, which Debian packs apart from it.
+const clangLibraries = spawnSync("clang", ["-print-runtime-dir"], { encoding: "utf8" }).stdout?.trim() ?? "";
+const toolchain = new Toolchain(existsSync(clangLibraries) ? clang : gcc, cacheFolder);
 
 /** For each seed, its trial. One that cannot be compiled fails when its turn comes. */
 function batchFrom(first: number): Map<number, () => void> {
