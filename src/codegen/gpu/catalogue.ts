@@ -8,10 +8,13 @@ import type { GpuTarget } from "./target.ts";
 
 export class Catalogue {
   readonly code: Code<GpuTarget>;
+  /** For the kernels that divide positions in 64 bits. */
+  readonly wideCode: Code<GpuTarget>;
   private readonly kernels = new Map<string, GpuKernel>();
 
   constructor(target: GpuTarget) {
     this.code = new Code(target);
+    this.wideCode = new Code({ ...target, dividesWide: true });
   }
 
   /** `key` is the outline of the body. The name is only a hint, to which a number is added. */
@@ -31,7 +34,7 @@ export class Catalogue {
     const names = new Set(everyStatement(body).flatMap((each) => (each.kind === "call" ? each.callee : [])));
     return [...names].flatMap((callee) => {
       const routine = present(
-        this.code.functions.find(({ name }) => name === callee),
+        [...this.code.functions, ...this.wideCode.functions].find(({ name }) => name === callee),
         `the routine ${callee}`,
       );
       return [...this.calledBy(routine.body), routine];

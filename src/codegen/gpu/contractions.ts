@@ -85,9 +85,6 @@ export function scheduleDot(launcher: Launcher, work: Contraction): void {
   const [step] = domain.axes(shapeOf(operands[0]).slice(-1));
   const [left, right] = work.views.map((view, side) => domain.read(view, index.with(-1 - side, step)));
   const value = domain.reduce("sum", [step], domain.map("multiply", left, right));
-  scheduleProduct(
-    launcher,
-    kernelOf(domain, work, { walks: index, index, columnAxes: 1, value }),
-    offerOf(launcher, work),
-  );
+  const kernel = kernelOf(domain, work, { walks: index, index, columnAxes: 1, value });
+  launcher.covering(kernel, () => scheduleProduct(launcher, kernel, offerOf(launcher, work)));
 }

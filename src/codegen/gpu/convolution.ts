@@ -8,12 +8,13 @@ import { convolutionShape, dtypeOf } from "../../ir/types.ts";
 import { offsetOf } from "../kernel/axes.ts";
 import type { Formula } from "../kernel/formula.ts";
 import type { Kernel } from "../kernel/kernel.ts";
+import { narrowReach } from "../loop/ir.ts";
 import { type Contraction, kernelOf } from "./contractions.ts";
 import { Domain } from "./domain.ts";
 import { boundOf, clamp, divideUp } from "./extents.ts";
-import { scheduleKernel } from "./kernels.ts";
 import type { Launcher } from "./launcher.ts";
 import { scheduleProduct } from "./products.ts";
+import { magnitudeOf } from "./reach.ts";
 
 /** How the three tensors meet along the height or the width. */
 interface Meeting {
@@ -27,7 +28,13 @@ interface Meeting {
 
 type Walk = (domain: Domain, sizes: Convolution, axis: number) => Meeting;
 
-const isBelow = (domain: Domain, a: Dim, b: Dim): Formula => domain.compare("less", domain.index(a), domain.index(b));
+/** Positions are compared as `i32`s. Of those that may not fit, only the sign of the difference is taken there. */
+function isBelow(domain: Domain, a: Dim, b: Dim): Formula {
+  const fit = [a, b].every((at) => boundOf(magnitudeOf(at, domain.extents)) <= narrowReach);
+  const [left, right] = fit ? [a, b] : [clamp(dims.subtract(a, b), -1, 0), dims.zero];
+  return domain.compare("less", domain.index(left), domain.index(right));
+}
+
 const isInside = (domain: Domain, at: Dim, size: Dim) => [isBelow(domain, dims.of(-1), at), isBelow(domain, at, size)];
 
 const byOutputs: Walk = (domain, { input, kernel, output, stride, padding, dilation }, axis) => {
@@ -108,13 +115,14 @@ function convolutionKernel(work: Contraction, { solveFor, sizes }: OpOf<"convolv
 
 export function scheduleConvolution(launcher: Launcher, work: Contraction, op: OpOf<"convolve">): void {
   const { input, output, stride, dilation } = op.sizes;
-  const by = (walk: Walk) => () => scheduleProduct(launcher, convolutionKernel(work, op, walk));
+  const by = (walk: Walk | undefined) => () => {
+    const kernel = convolutionKernel(work, op, walk);
+    launcher.covering(kernel, () => scheduleProduct(launcher, kernel));
+  };
   const hasPhases = dilation.every(isUnit) && !stride.every(isUnit);
   const leftOver = hasPhases ? dims.add(...input.map((size, axis) => dims.modulo(size, stride[axis]))) : 1;
   const forInput = () => launcher.ifLess(leftOver, 1, by(byPhases), by(byInputs));
   const [read, product] = op.solveFor === "input" ? [output, forInput] : [input, by(byOutputs)];
   // An image of no pixels may still be padded. There is then nothing to read, and the result is zero.
-  launcher.ifLess(0, dims.product(read), product, () =>
-    scheduleKernel(launcher, convolutionKernel(work, op, undefined)),
-  );
+  launcher.ifLess(0, dims.product(read), product, by(undefined));
 }

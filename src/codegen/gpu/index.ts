@@ -85,6 +85,6 @@ export class GpuScheduler {
     const launcher = new Launcher(site, this.catalogue, [...heirsOnGpu(work)].flat());
     if (work.kind === "contraction") scheduleContraction(launcher, work);
     else if (work.kind === "instruction") scheduleInstruction(launcher, work.instruction);
-    else scheduleKernel(launcher, work.kernel);
+    else launcher.covering(work.kernel, () => scheduleKernel(launcher, work.kernel));
   }
 }

@@ -6,11 +6,13 @@ import type { Dim, DimLike } from "../../dims/dim.ts";
 import * as dims from "../../dims/dim.ts";
 import { tensorType, type Value } from "../../ir/ops.ts";
 import { tensorTypeOf } from "../../ir/types.ts";
+import type { Kernel } from "../kernel/kernel.ts";
 import type { BufferParameter, Expression, GpuKernel, Local, SharedArray } from "../loop/ir.ts";
 import { everyStatement, outline } from "../loop/outline.ts";
 import { bytesOf } from "../plan/buffers.ts";
 import type { Catalogue } from "./catalogue.ts";
 import { divideUp, fixedPowerOfTwoFor, usualThreads } from "./extents.ts";
+import { type Reach, reachOf } from "./reach.ts";
 import type { DeviceSite } from "./site.ts";
 import type { GpuTarget } from "./target.ts";
 import { type Places, Thread } from "./thread.ts";
@@ -35,6 +37,7 @@ export class Launcher implements Places {
   /** How many threads keep the device busy. */
   readonly busyThreads: number;
   private readonly registers = new Map<Value, Register>();
+  private reach: Reach = dims.zero;
 
   constructor(
     readonly site: DeviceSite<GpuKernel>,
@@ -78,15 +81,28 @@ export class Launcher implements Places {
     this.registers.delete(value);
   }
 
+  /** What `write` launches can count as far as the positions of `kernel` go, or is refused by the device. */
+  covering(kernel: Kernel, write: () => void): void {
+    const outer = this.reach;
+    this.reach = reachOf(kernel);
+    write();
+    this.reach = outer;
+  }
+
   ifLess(left: DimLike, right: DimLike, whenLess: () => void, otherwise: () => void): void {
     this.site.choose(dims.of(left), dims.of(right), whenLess, otherwise);
   }
 
   launch(name: string, { blocks, ...shape }: Grid, write: (thread: Thread) => void): void {
     if (dims.equal(blocks, 0)) return;
-    const { code } = this.catalogue;
+    const { reach, catalogue } = this;
+    const code = reach === "wide" ? catalogue.wideCode : catalogue.code;
     const thread = new Thread(code, this, shape.threads);
-    const body = code.collect(() => write(thread));
+    const body = code.collect(() => {
+      // Nothing reads it, but every `size` that is passed counts towards the width that a launch needs.
+      if (reach !== "wide" && !dims.equal(reach, 0)) code.variable(thread.dim(reach), "reach");
+      write(thread);
+    });
     const written = new Set(everyStatement(body).flatMap((each) => (each.kind === "store" ? each.access.pointer : [])));
     const aliased = this.aliased.map((value) => this.bufferOf(value));
     const { captured, key } = outline(body, [thread.number, thread.block]);
@@ -107,7 +123,7 @@ export class Launcher implements Places {
       }
     }
     const draft = { name, ...shape, ...parameters, thread: thread.number, block: thread.block, body };
-    this.site.launch(this.catalogue.enter(key, draft), blocks, registers, operands);
+    this.site.launch(catalogue.enter(key, draft), blocks, registers, operands);
   }
 
   /** Launches a thread for each number below `total`. */
