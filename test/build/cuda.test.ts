@@ -27,6 +27,18 @@ int main(void) {
 }
 `;
 
+const counting = `#include <stdio.h>
+#include "far.h"
+
+int main(void) {
+  far_session *session = far_open(0);
+  for (int64_t from = (1LL << 53) - 3, last; from < 1LL << 54; from += from) {
+    if (far_last(session, from + 1, &last)) return !!puts(far_error(session));
+    printf("%lld ", (long long)last);
+  }
+}
+`;
+
 describe.skipIf(!hasCuda || !nvcc)(needingCuda("a CUDA build", hasCuda && nvcc), () => {
   const compile = (...words: string[]) => expect(run(folder, nvcc ?? "nvcc", ...words)).toEqual(quiet);
 
@@ -70,6 +82,19 @@ describe.skipIf(!hasCuda || !nvcc)(needingCuda("a CUDA build", hasCuda && nvcc),
 
   test("copies what is kept on the GPU once, until it is told otherwise", async () => {
     expect(await linkAndRun(["keeping.c", ...objects])).toEqual({ ...quiet, stdout: "2 2 22 32 " });
+  });
+
+  test("refuses a size that its doubles would round", async () => {
+    const source = "fn last(n: Int) -> Int { let mut seen = 0; for i in n..n + 1 { seen = seen * seen + i; } seen }";
+    writeFileSync(join(folder, "far.qn"), source);
+    writeFileSync(join(folder, "counting.c"), counting);
+    expect(quoin(folder, "build far.qn --target cuda -o .").status).toBe(0);
+    compile("-c", "far.c");
+    compile("-c", "far.cu", "-o", "far.cu.o");
+    expect(await linkAndRun(["counting.c", "far.o", "far.cu.o"])).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/^9007199254740990 far.qn:1:\d+: .* must stay below 2\^53\n$/),
+    });
   });
 
   test("links with NVIDIA's own runtime, and says so if there is no GPU", () => {

@@ -26,16 +26,21 @@ export const placeText = ({ file, line, column }: Place): string => quoted(`${fi
 
 export const elementName = (dtype: DType): string => `OF_${dtype.toUpperCase()}`;
 
-/** In doubles. */
-export function formulaOf({ terms }: Dim, sizeOf: (name: DimName) => string): string {
+/** In doubles. `checked` wraps each product and each sum, any of which could be rounded. */
+export function formulaOf(
+  { terms }: Dim,
+  sizeOf: (name: DimName) => string,
+  checked = (value: string) => value,
+): string {
   const factor = (atom: Atom) =>
     atom.kind === "variable"
       ? sizeOf(atom.key)
-      : `dim_${atom.kind}(${formulaOf(atom.left, sizeOf)}, ${formulaOf(atom.right, sizeOf)})`;
-  const products = terms.map(({ coefficient, factors }) =>
-    [...(coefficient === 1 && factors.length > 0 ? [] : [`${coefficient}.0`]), ...factors.map(factor)].join(" * "),
-  );
-  return products.join(" + ") || "0";
+      : `dim_${atom.kind}(${formulaOf(atom.left, sizeOf, checked)}, ${formulaOf(atom.right, sizeOf, checked)})`;
+  const products = terms.map(({ coefficient, factors }) => {
+    if (factors.length === 0) return `${coefficient}.0`;
+    return checked([...(coefficient === 1 ? [] : [`${coefficient}.0`]), ...factors.map(factor)].join(" * "));
+  });
+  return products.length > 0 ? products.reduce((sum, product) => checked(`${sum} + ${product}`)) : "0";
 }
 
 const outcomes: Record<Requirement["relation"], string> = {

@@ -100,7 +100,12 @@ class FunctionPrinter {
     return local;
   }
 
-  private readonly dim = (dim: Dim): string => formulaOf(dim, (name) => this.size(name));
+  private readonly dim = (dim: Dim): string =>
+    formulaOf(
+      dim,
+      (name) => this.size(name),
+      (value) => `exact(gpu, ${value})`,
+    );
   private readonly whole = (dim: Dim): string => `(i64)(${this.dim(dim)})`;
 
   private steps(steps: readonly Step[]): string[] {

@@ -41,6 +41,13 @@ static void insist_on_cuda(Gpu *gpu, cudaError_t status) {
   stop(&gpu->session, STATUS_FAILED);
 }
 
+// Sizes are worked out in doubles, which round from 2^53 on.
+static double exact(Gpu *gpu, double size) {
+  if (__builtin_fabs(size) < 0x1p53) return size;
+  say(failing(gpu), "on a GPU, sizes and the bounds of loops must stay below 2^53");
+  stop(&gpu->session, STATUS_FAILED);
+}
+
 static void finish(Gpu *gpu) { insist_on_cuda(gpu, cudaStreamSynchronize(gpu->stream)); }
 
 static Buffer *put_on(Buffer **list, Buffer *buffer) {
