@@ -60,6 +60,7 @@ function record(plan: Plan, operands: readonly Tensor[], results: readonly Tenso
   const sources = operands.map((operand) => operand.history);
   const step = newStep(plan, operands, sources, operands.map(watchOf));
   for (const result of results) attach(step, result, result.kind);
+  if (mode.trace) for (const result of results) mode.trace.carries(result);
   if (mode.trace || mode.isDifferentiating) return;
   const { reads } = plan.pullback(positionsOf(sources), positionsOf(step.outcomes));
   step.held = step.watches.filter((_, position) => reads[position]);
@@ -91,5 +92,6 @@ export function viewOf(x: Tensor, kind: Kind): Tensor {
 export function watched(x: Tensor): Tensor {
   const view = typed(x.storage, x.kind);
   attach(newStep(undefined, [x], [mode.isRecording ? x.history : undefined], []), view, x.kind);
+  if (view.history) mode.trace?.watches(view.history, x);
   return view;
 }

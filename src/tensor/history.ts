@@ -71,7 +71,7 @@ export class Switch {
   }
 
   set isOn(value: boolean) {
-    mode.trace?.setSwitches.set(this, value);
+    mode.trace?.setsSwitch(this, value);
     this.untraced = value;
   }
 }

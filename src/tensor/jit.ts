@@ -7,7 +7,7 @@ import { kindOf, operandName } from "./engine/form.ts";
 import { type Branch, Memo } from "./engine/memo.ts";
 import { Plan } from "./engine/plan.ts";
 import { showCall, TraceError } from "./errors.ts";
-import { mode, newLeaf, type Switch, setGradient, within } from "./history.ts";
+import { type Leaf, mode, newLeaf, type Switch, setGradient, within } from "./history.ts";
 import { convert } from "./library/operations.ts";
 import { asFunction, type Callback } from "./library/roles.ts";
 import { isPlainObject, mapNest, mostDepth, type Rebuild, rebuilderOf, tensorsIn, tooDeep } from "./nest.ts";
@@ -60,6 +60,7 @@ class Compiled {
   /** In these two, `result` is a position among the plan's results. A gradient without one has been zeroed. */
   private readonly writes: readonly (Omit<Write, "value"> & { readonly result: number })[];
   private readonly gradients: readonly { readonly leaf: GradientChange["leaf"]; readonly result?: number }[];
+  private readonly leavesTakenApart: readonly Source<Leaf>[];
   private readonly switches: readonly (readonly [Switch, boolean])[];
 
   constructor({ trace, result, gradients }: Traced) {
@@ -70,6 +71,7 @@ class Compiled {
     const extra = (value: Tensor) => results.push(value.detach()) - 1;
     this.writes = trace.writtenInputs.map(({ value, ...write }) => ({ ...write, result: extra(value) }));
     this.gradients = gradients.map(({ leaf, gradient }) => ({ leaf, result: gradient && extra(gradient) }));
+    this.leavesTakenApart = gradients.length > 0 ? trace.leavesTakenApart : [];
     this.switches = [...trace.setSwitches];
     const { form, sources } = trace.finish(results);
     const kinds = results.map(({ kind }) => kind);
@@ -77,8 +79,10 @@ class Compiled {
     [this.guards, this.sources, this.rebuild] = [trace.guards, sources, rebuilderOf(result)];
   }
 
-  /** The trace took its inputs to be apart, so it cannot show one of them a write to another. */
+  /** The trace took its inputs to be apart, so it cannot show one of them a write to another, or to its gradient. */
   writesToShared(tensors: readonly Tensor[]): boolean {
+    const leaves = this.leavesTakenApart;
+    if (leaves.length > 1 && new Set(leaves.map((leaf) => leaf(tensors))).size < leaves.length) return true;
     if (this.writes.length === 0 || tensors.length === 0) return false;
     const storages = this.sources.map((source) => source(tensors).storage);
     const isShared = (storage: Storage) => storages.indexOf(storage) !== storages.lastIndexOf(storage);
@@ -158,7 +162,7 @@ export function jit(given: unknown): Callback {
   return (...values) => {
     if (mode.trace) return f(...values);
     const tensors: Tensor[] = [];
-    const branch = follow(memo.root.next(mode.isRecording), values, tensors, 0);
+    const branch = follow(memo.root.next(mode.isRecording).next(mode.isDifferentiating), values, tensors, 0);
     let compiled = branch.value?.find(({ guards }) => guards.every((guard) => guard(tensors)));
     if (!compiled) {
       if (++traces % mostTraces === 0) memo.clear();

@@ -114,7 +114,7 @@ export class Tensor implements StoredTensor {
   }
 
   get requiresGrad(): boolean {
-    return this.history !== undefined;
+    return historyOf(this) !== undefined;
   }
 
   set requiresGrad(wanted: boolean) {
@@ -125,7 +125,7 @@ export class Tensor implements StoredTensor {
 
   /** What backward passes have accumulated in a leaf: null before the first, and zeros after `zeroGrad`. */
   get grad(): Tensor | null {
-    const { history, kind } = this;
+    const [history, { kind }] = [historyOf(this), this];
     if (history?.origin !== "leaf") return null;
     const gradient = gradientOf(history);
     if (gradient) return gradient.kind === kind ? gradient : typed(gradient.storage, kind);
@@ -134,15 +134,18 @@ export class Tensor implements StoredTensor {
 
   /** Whether a backward pass has reached it since the last `zeroGrad`. */
   get hasGrad(): boolean {
-    return this.history?.origin === "leaf" && gradientOf(this.history) !== undefined;
+    const history = historyOf(this);
+    return history?.origin === "leaf" && gradientOf(history) !== undefined;
   }
 
   zeroGrad(): void {
-    if (this.history?.origin === "leaf") setGradient(this.history, undefined);
+    const history = historyOf(this);
+    if (history?.origin === "leaf") setGradient(history, undefined);
   }
 
   /** A view through which no gradient passes. */
   detach(): Tensor {
+    mode.trace?.meets(this);
     return typed(this.storage, this.kind);
   }
 
@@ -224,6 +227,12 @@ export class Tensor implements StoredTensor {
     const place = this.device === "cuda" ? " on cuda" : "";
     return `Tensor ${this.dtype}${showSizes(this.shape)}${place} ${mode.trace ? "(traced)" : this}`;
   }
+}
+
+/** A function that is being traced may decide by the answer. */
+function historyOf(x: Tensor): History | undefined {
+  mode.trace?.meets(x);
+  return x.history;
 }
 
 /** To copy this many elements from a device takes no longer than a kernel that picks one. */

@@ -2,6 +2,8 @@
 //
 // Every tensor that it meets and did not compute is an input, read afresh at each run. What it writes into such a
 // tensor, and the gradients that it leaves in one, are further results, which are put in their places after each run.
+//
+// Elements go by a tensor's storage and gradients by its history: views share the first, and need not share the second.
 
 import { present } from "../base/invariant.ts";
 import { limits } from "../base/limits.ts";
@@ -19,7 +21,7 @@ import {
 } from "./engine/form.ts";
 import type { Plan } from "./engine/plan.ts";
 import { mixed, showCall, TraceError } from "./errors.ts";
-import { type Leaf, mode, newLeaf, type Switch } from "./history.ts";
+import { type History, type Leaf, mode, newLeaf, type Switch } from "./history.ts";
 import { type Tensor, typed } from "./tensor.ts";
 
 /** Finds something that a run needs, given the tensors among its arguments. */
@@ -29,12 +31,15 @@ interface Variable {
   readonly name: string;
   readonly kind: Kind;
   /** Whether a gradient could pass through it to an input. */
-  isTracked: boolean;
+  readonly isTracked: boolean;
 }
 
 interface Input {
+  readonly storage: Storage;
   readonly variable: Variable;
   source: Source<Tensor>;
+  /** The `variable` of a captured tensor passes no gradient. This one has the same elements, and does. */
+  carrier?: Variable;
 }
 
 export interface GradientChange {
@@ -69,9 +74,18 @@ export class Trace {
   readonly guards: Source<boolean>[] = [];
   /** The last value that the function gave to each. */
   readonly setSwitches = new Map<Switch, boolean>();
-  private readonly inputs = new Map<Storage, Input>();
+  /** The trace during which this one is made, and which rests on all that this one does. */
+  private readonly outer = mode.trace;
+  private readonly inputs: Input[] = [];
+  /** The first input of each storage that was captured. */
+  private readonly captured = new Map<Storage, Input>();
+  private readonly met = new Set<Tensor>();
   private readonly variables = new Map<Storage, Variable>();
+  /** Where the gradient of each history goes, if it leads to an input at all. */
+  private readonly carriers = new Map<History, Variable | undefined>();
   private readonly statements: string[] = [];
+  /** What takes the place of a statement, by its position, if gradients pass through the function. */
+  private readonly differentiableStatements = new Map<number, string>();
   private named = 0;
   private readonly devices = new Set<Device>();
   /** Made from JavaScript's data by the traced function, and so its own. */
@@ -96,6 +110,7 @@ export class Trace {
       throw new TraceError(`\`backward\` inside \`${this.name}\` cannot reach what an argument was computed from`);
     });
     tensor.history = leaf;
+    this.carries(tensor);
     return tensor;
   }
 
@@ -121,9 +136,23 @@ export class Trace {
     return tensors;
   }
 
-  /** Captures a tensor of which only a view will be used, so that a change of its `requiresGrad` is noticed. */
+  /** A stand-in has been given its history. */
+  carries({ history, storage }: Tensor): void {
+    if (history) this.carriers.set(history, this.variables.get(storage));
+  }
+
+  /** `history` hands its gradient on to `x`, unless nothing is being recorded. */
+  watches(history: History, x: Tensor): void {
+    this.meets(x);
+    this.carriers.set(history, mode.isRecording ? this.carrierOf(x) : undefined);
+  }
+
+  /** The function has looked at a tensor, so a change of its `requiresGrad` or its device must be noticed. */
   meets(tensor: Tensor): void {
-    this.variableOf(tensor);
+    if (isStandIn(tensor) || this.met.has(tensor)) return;
+    this.met.add(tensor);
+    this.guards.push(isAsItWas(tensor, tensor.storage, tensor.history));
+    this.outer?.meets(tensor);
   }
 
   made(storage: Storage): void {
@@ -150,10 +179,17 @@ export class Trace {
 
   readsSwitch(flag: Switch): void {
     if (!this.setSwitches.has(flag)) this.guards.push(isSetTo(flag, flag.untraced));
+    this.outer?.readsSwitch(flag);
+  }
+
+  setsSwitch(flag: Switch, value: boolean): void {
+    this.setSwitches.set(flag, value);
+    this.outer?.setsSwitch(flag, value);
   }
 
   readsGradient(leaf: Leaf): void {
     if (leaf.trace === this || this.gradients.has(leaf)) return;
+    if (!this.leavesOfArguments.has(leaf)) this.outer?.readsGradient(leaf);
     this.gradients.set(leaf, { before: { ...leaf }, isChanged: false });
     const [actual, hadGradient, wasZeroed] = [this.sourceOfLeaf(leaf), !!leaf.gradient, leaf.isZeroed];
     this.guards.push((tensors) => !!actual(tensors).gradient === hadGradient && actual(tensors).isZeroed === wasZeroed);
@@ -174,8 +210,14 @@ export class Trace {
     });
   }
 
+  /** The leaves whose gradients it read or changed, if a call could make two of them one. */
+  get leavesTakenApart(): Source<Leaf>[] {
+    const leaves = [...this.gradients.keys()];
+    return leaves.some((leaf) => this.leavesOfArguments.has(leaf)) ? leaves.map((leaf) => this.sourceOfLeaf(leaf)) : [];
+  }
+
   get writtenInputs(): Write[] {
-    const inputs = [...this.inputs.keys()];
+    const inputs = this.inputs.map(({ storage }) => storage);
     return [...this.written].flatMap(([storage, value]) => {
       const operand = this.locals.has(storage) ? -1 : inputs.indexOf(storage);
       return operand < 0 ? [] : [{ operand, value, wasRecording: this.writtenWhileRecording.has(storage) }];
@@ -185,9 +227,15 @@ export class Trace {
   /** The function that gives these tensors. Gradients pass through those that have a history. */
   finish(results: readonly Tensor[]): { form: Form; sources: Source<Tensor>[] } {
     const values = results.map((result) => this.spell(result, result.kind, true));
-    const inputs = [...this.inputs.values()];
-    const parameters = inputs.map(({ variable }, position) => `let ${variable.name} = ${operandName(position)};`);
-    const body = ["{", ...parameters, ...this.statements, tupleOf(values), "}"].join("\n");
+    const { inputs } = this;
+    const parameters = inputs.map(({ variable, carrier }, position) => {
+      const bound = `let ${(carrier ?? variable).name} = ${operandName(position)};`;
+      return carrier ? `${bound} let ${variable.name} = stop_gradient(${carrier.name});` : bound;
+    });
+    const statements = results.some(({ history }) => history)
+      ? this.statements.map((statement, position) => this.differentiableStatements.get(position) ?? statement)
+      : this.statements;
+    const body = ["{", ...parameters, ...statements, tupleOf(values), "}"].join("\n");
     const operands = inputs.map(({ variable }) => variable.kind);
     // It is one program, so if any of it is for a GPU, all of it runs there.
     const gpus = new Set(
@@ -202,36 +250,73 @@ export class Trace {
     return this.leavesOfArguments.get(leaf) ?? always(leaf);
   }
 
+  private fresh(kind: Kind, isTracked: boolean): Variable {
+    return { name: `v${this.named++}`, kind, isTracked };
+  }
+
   private define(storage: Storage, kind: Kind, isTracked: boolean): Variable {
-    const variable = { name: `v${this.named++}`, kind, isTracked };
+    const variable = this.fresh(kind, isTracked);
     this.variables.set(storage, variable);
     return variable;
   }
 
   private input(kind: Kind, source: Source<Tensor>, isTracked = false): Tensor {
     const tensor = standIn(kind);
-    this.inputs.set(tensor.storage, { variable: this.define(tensor.storage, kind, isTracked), source });
+    const { storage } = tensor;
+    this.inputs.push({ storage, variable: this.define(storage, kind, isTracked), source });
     return tensor;
   }
 
+  private capture(tensor: Tensor): Input {
+    const { storage, kind } = tensor;
+    const input = { storage, variable: this.fresh(kind, false), source: always(typed(storage, kind)) };
+    this.inputs.push(input);
+    return input;
+  }
+
+  /** What holds a tensor's elements now. */
   private variableOf(tensor: Tensor): Variable {
-    const { storage, history } = tensor;
-    const variable = this.variables.get(storage);
-    const input = this.inputs.get(storage);
-    // A view without a history may be met before the tensor that has one.
-    const isNews = !variable || (history && input?.variable === variable && !variable.isTracked && !isStandIn(tensor));
-    if (variable && !isNews) return variable;
-    const captured = variable ?? this.define(storage, tensor.kind, false);
-    captured.isTracked = !!history;
-    this.inputs.set(storage, { variable: captured, source: always(tensor) });
-    this.guards.push(isAsItWas(tensor, storage, history));
-    return captured;
+    this.meets(tensor);
+    const known = this.variables.get(tensor.storage);
+    if (known) return known;
+    const input = this.capture(tensor);
+    this.captured.set(tensor.storage, input);
+    this.variables.set(tensor.storage, input.variable);
+    return input.variable;
+  }
+
+  /** What takes a tensor's gradient. A captured storage is an input once for each history that it is met with. */
+  private carrierOf(tensor: Tensor): Variable | undefined {
+    const { history, storage } = tensor;
+    if (!history || this.carriers.has(history)) return history && this.carriers.get(history);
+    this.variableOf(tensor);
+    const first = this.captured.get(storage);
+    // The function has made a leaf of what it computed or was given.
+    if (!first) return undefined;
+    const input = first.carrier ? this.capture(tensor) : first;
+    input.source = always(tensor);
+    input.carrier = this.fresh(input.variable.kind, true);
+    this.carriers.set(history, input.carrier);
+    return input.carrier;
+  }
+
+  /** The elements that were written over a tensor, which take its gradient by subtracting a zero that has it. */
+  private rejoined(written: Variable, carrier: Variable): Variable {
+    const { kind } = written;
+    const joined = this.fresh(kind, true);
+    const [now, before] = [written, carrier].map(({ name }) => reshaped(name, kind.shape));
+    const zero = `{ let zero = stop_gradient(${before}) - ${before}; select(zero == 0, zero, 0) }`;
+    const position = this.statements.push(`let ${joined.name} = ${written.name};`) - 1;
+    this.differentiableStatements.set(position, `let ${joined.name} = (${now} - ${zero}) as ${kind.dtype};`);
+    return joined;
   }
 
   private spell(tensor: Tensor, kind: Kind, passesGradient: boolean): string {
-    const variable = this.variableOf(tensor);
+    const held = this.variableOf(tensor);
+    const carrier = passesGradient ? this.carrierOf(tensor) : undefined;
+    const variable = carrier && this.written.has(tensor.storage) ? this.rejoined(held, carrier) : (carrier ?? held);
     const value = `${variable.kind.shape}` === `${kind.shape}` ? variable.name : reshaped(variable.name, kind.shape);
-    return variable.isTracked && !(passesGradient && tensor.history) ? `stop_gradient(${value})` : value;
+    return variable.isTracked && !carrier ? `stop_gradient(${value})` : value;
   }
 }
 
