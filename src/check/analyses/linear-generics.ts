@@ -25,19 +25,31 @@ const genericsWhere = ({ callee, substitution }: Call, isOfSort: (type: Type) =>
 
 class Faults {
   private readonly known = new Map<FunctionDefinition, Map<string, Fault | undefined>>();
+  /** Takes back each answer of "no fault" that the question at hand has led to. */
+  private doubts: (() => void)[] = [];
 
   constructor(
     private readonly scope: Scope,
     private readonly bodies: Bodies,
   ) {}
 
-  /** What would be wrong with a function if one of its generics were linear. Within a cycle of calls, nothing new is. */
+  /** What would be wrong with a function if one of its generics were linear. */
   of(definition: FunctionDefinition, generic: string): Fault | undefined {
+    this.doubts = [];
+    const fault = this.search(definition, generic);
+    // A function in a cycle with the faulty one was judged before that fault was known.
+    if (fault) for (const forget of this.doubts) forget();
+    return fault;
+  }
+
+  /** A call that comes back to a function adds nothing new. */
+  private search(definition: FunctionDefinition, generic: string): Fault | undefined {
     const faults = this.known.get(definition) ?? new Map<string, Fault | undefined>();
     this.known.set(definition, faults);
     if (!faults.has(generic)) {
       faults.set(generic, undefined);
       faults.set(generic, this.find(definition, generic));
+      if (!faults.get(generic)) this.doubts.push(() => faults.delete(generic));
     }
     return faults.get(generic);
   }
@@ -59,7 +71,7 @@ class Faults {
   private inUse(node: Expression, holds: (type: Type) => boolean): Fault | undefined {
     if (node.kind === "call" && (!node.callee.inLibrary || (isSignature(node.callee) && node.callee.protocol))) {
       return genericsWhere(node, holds)
-        .map(({ name }) => this.of(node.callee, name))
+        .map(({ name }) => this.search(node.callee, name))
         .find(Boolean);
     }
     const name = libraryCall(node)?.name;
