@@ -1,5 +1,6 @@
 // Turns a list of statements into a function of its own: finds the locals that it takes from outside, and a key that is
 // the same for lists that differ only in those.
+import { unreachable } from "../../base/invariant.ts";
 import type { Access, Expression, Local, Statement } from "./ir.ts";
 
 const accessParts = ({ pointer, index, count }: Access): Expression[] =>
@@ -65,15 +66,41 @@ export function declaredBy(statement: Statement): Local | undefined {
 
 /** What sets a node apart from others of its kind, its children aside. */
 function detailOf(node: Statement | Expression): unknown {
-  if ("access" in node) return node.access.stored;
-  if (node.kind === "constant") return Object.is(node.value, -0) ? "-0" : node.value;
-  if (node.kind === "operator") return node.operator;
-  if (node.kind === "shuffle") return node.picks;
-  if (node.kind === "data") return node.index;
-  if (node.kind === "exchange") return node.distance;
-  if (node.kind === "launch") return node.kernel;
-  if (node.kind === "service") return node.service;
-  return node.kind === "call" ? node.callee : "";
+  switch (node.kind) {
+    case "load":
+    case "store":
+      return node.access.stored;
+    case "constant":
+      return Object.is(node.value, -0) ? "-0" : node.value;
+    case "operator":
+      return node.operator;
+    case "shuffle":
+      return node.picks;
+    case "data":
+      return node.index;
+    case "exchange":
+      return node.distance;
+    case "launch":
+      return node.kernel;
+    case "service":
+      return node.service;
+    case "call":
+      return node.callee;
+    case "local":
+    case "declare":
+    case "assign":
+    case "copy":
+    case "prefetch":
+    case "if":
+    case "for":
+    case "loop":
+    case "break":
+    case "return":
+    case "barrier":
+      return "";
+    default:
+      return unreachable(node);
+  }
 }
 
 export function outline(body: readonly Statement[], given: readonly Local[]): { captured: Local[]; key: string } {
