@@ -56,10 +56,8 @@ export const entriesOf = ({ blocks }: Program, keyword: string): Entry[] =>
 /** A param that only a sweep names stands for its first value. */
 function definitionsOf(program: Program, overrides: Overrides): Map<string, Value> {
   const definitions = new Map<string, Value>();
-  for (const { key, value } of entriesOf(program, "sweep")) {
-    const first = value.kind === "list" ? value.items.at(0) : undefined;
-    definitions.set(key.text, first ?? { kind: "invalid", span: value.span });
-  }
+  const axes = entriesOf(program, "sweep");
+  for (const { key, value } of axes) definitions.set(key.text, { kind: "invalid", span: value.span });
   for (const { key, value } of entriesOf(program, "params")) definitions.set(key.text, value);
   for (const [name, text] of overrides) {
     if (!definitions.has(name)) {
@@ -70,6 +68,12 @@ function definitionsOf(program: Program, overrides: Overrides): Map<string, Valu
     }
     definitions.set(name, parseLooseValue(text));
   }
+  for (const { key, value } of axes.toReversed()) {
+    if (overrides.has(key.text) || definitions.get(key.text)?.kind !== "invalid") continue;
+    let list: Value | undefined = value;
+    for (let hops = 0; list?.kind === "param" && hops < definitions.size; hops++) list = definitions.get(list.name);
+    if (list?.kind === "list" && list.items.length > 0) definitions.set(key.text, list.items[0]);
+  }
   return definitions;
 }
 
@@ -77,18 +81,19 @@ export function substituteParams(program: Program, overrides: Overrides, log: Lo
   const definitions = definitionsOf(program, overrides);
   const used = new Set<string>();
   const names = [...definitions.keys()];
+  const swept = entriesOf(program, "sweep").map(({ key }) => key.text);
   let substitutions = 0;
 
-  /** A param's value takes the span of its use, `at`, which is where it fits or does not. */
-  function resolve(value: Value, within: readonly string[], at?: Span): Value {
+  /** A param's value takes the span of its use, `at`, which is where it fits or does not. Those left `open` stay params. */
+  function resolve(value: Value, within: readonly string[], at?: Span, open: readonly string[] = []): Value {
     const span = at ?? value.span;
     switch (value.kind) {
       case "list":
-        return { ...value, span, items: value.items.map((item) => resolve(item, within, at)) };
+        return { ...value, span, items: value.items.map((item) => resolve(item, within, at, open)) };
       case "call": {
         const given = value.arguments.map(({ key, value }) => ({
           key: key && { ...key, span: at ?? key.span },
-          value: resolve(value, within, at),
+          value: resolve(value, within, at, open),
         }));
         return { ...value, span, name: { ...value.name, span: at ?? value.name.span }, arguments: given };
       }
@@ -96,10 +101,11 @@ export function substituteParams(program: Program, overrides: Overrides, log: Lo
         const { name } = value;
         const definition = definitions.get(name);
         used.add(name);
+        if (open.includes(name)) return { ...value, span };
         if (!definition) log.unknown("param", name, value.span, names, "E1707");
         else if (within.includes(name)) log.report("E1707", value.span, `the param \`${name}\` depends on itself`);
         else if (within.length <= limits.modelImportDepth && ++substitutions <= limits.substitutions) {
-          return resolve(definition, [...within, name], span);
+          return resolve(definition, [...within, name], span, open);
         } else if (!log.failed) log.report("E1707", span, "these params use one another too deeply");
         return { kind: "invalid", span };
       }
@@ -110,6 +116,11 @@ export function substituteParams(program: Program, overrides: Overrides, log: Lo
 
   function resolveLine(line: Line, { keyword }: Block): Line {
     if (line.kind === "layer") return { ...line, values: line.values.map((value) => resolve(value, [])) };
+    if (keyword.text === "sweep") {
+      // A value such as `adam(lr=$rate)` must follow the other axes, which only each point of the grid settles.
+      const others = swept.filter((name) => name !== line.key.text);
+      return { ...line, value: resolve(line.value, [], undefined, others) };
+    }
     const definition = keyword.text === "params" ? definitions.get(line.key.text) : undefined;
     return { ...line, value: definition ? resolve(definition, [line.key.text]) : resolve(line.value, []) };
   }
