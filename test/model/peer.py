@@ -114,6 +114,21 @@ def tables(paths):
     return {path: compared(path) for path in paths}
 
 
+def cells():
+    """The test rows' inputs, r2 of a constant target, and what becomes of weights beside another table."""
+    script = imported()
+    answer = {"inputs": script.load_data("table.csv")[1].tensors[0].tolist()}
+    answer["r2"] = script.r2_score(script.np.ones((3, 1)), script.np.full((3, 1), 0.1))
+    run_main(script, "--save", "own.safetensors")
+    for weights in ("own.safetensors", "run/model.safetensors"):
+        run_main(script, "--weights", weights)
+        try:
+            run_main(script, "--weights", weights, "--data", "other.csv")
+        except ValueError as error:
+            answer[weights] = str(error)
+    return answer
+
+
 def texts():
     script = imported()
     return {"texts": [script.TABLE, *script.TARGETS], "metrics": run_main(script)}

@@ -151,6 +151,15 @@ const faultyForms = {
   "doubtfulPoint.csv": "a;y\n1.234;1\n5;2\n",
 };
 
+/** The first four rows train. */
+const cellsText = `marked,city,grade,pair,size,remark,y
+1,New\u00a0York,a,1_2,1.234,"1,5",1
+3,Newark,A,2_1,2,good,2
+-999.0,Newark,a,1_2,3,fair,3
+2,Newark,A,2_1,4,poor,4
+-999.00,New\u00a0York,a.,2_1,1.500,good,5
+`;
+
 const awkward = '"""\'\'\' {0} \\ #\u2028\u202e"); raise SystemExit("ran';
 
 const matrix = (rows: number, columns: number, at: (place: number) => number) =>
@@ -241,6 +250,20 @@ describe.skipIf(!python)(needing(python, "Python with torch, safetensors, onnx a
     const table = `a,"${awkward.replaceAll('"', '""')}"\n${body.map(([a, b]) => `${a},${b}\n`).join("")}`;
     const dataset = { source: `csv(${JSON.stringify(awkward)})`, target: JSON.stringify(awkward) };
     open("texts", ["texts", {}], { ...plain, name: "模型", dataset }, { [awkward]: table });
+    const cells = {
+      layers: ["input auto", "dense 1"],
+      dataset: {
+        source: 'csv("table.csv", na=["-999"])',
+        features: "[marked, city, grade, pair, size]",
+        missing: "mean",
+        shuffle: false,
+      },
+      more: scoring("r2"),
+    };
+    const files = { "table.csv": cellsText, "other.csv": cellsText.replaceAll("Newark", "Bergen") };
+    const folder = new RunFolder(join(root, "cells", "run"));
+    const settings = { warn() {}, say() {}, folder, resume: false, exportsInside: false };
+    await trainRun(open("cells", ["cells", {}], cells, files), { ...settings, backend: "wasm" });
     writeFileSync(join(root, "tasks.json"), JSON.stringify(tasks));
     execFileSync(python ?? "", ["-B", resolve("test/model/peer.py"), root], { stdio: "pipe" });
     answers = JSON.parse(readFileSync(join(root, "answers.json"), "utf8"));
@@ -277,6 +300,17 @@ describe.skipIf(!python)(needing(python, "Python with torch, safetensors, onnx a
       "untotalled.csv": expect.stringContaining("row 122 says 'Total', but is not the sum"),
       "doubtful.csv": expect.stringContaining("row 3, column 'a' holds '1,234', which has two readings"),
       "doubtfulPoint.csv": expect.stringContaining("row 2, column 'a' holds '1.234', which has two readings"),
+    });
+  });
+
+  test("encodes cells as Quoin does, and refuses weights that learnt from another encoding", () => {
+    const refusal = expect.stringContaining("another encoding of column 'city'");
+    expect(answers.cells).toEqual({
+      // The mean; "New York" before "Newark"; neither "A" nor "a"; the second pair; one and a half.
+      inputs: [[2, 1, 0, 0, 0, 0, 1, 1.5]],
+      r2: 0,
+      "own.safetensors": refusal,
+      "run/model.safetensors": refusal,
     });
   });
 

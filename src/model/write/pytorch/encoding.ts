@@ -57,10 +57,10 @@ def encode(encodings, columns):
         if "categories" in encoding:
             words = encoding["categories"]
             folded = [plain_spelling(word) for word in words]
-            places = {word: i for i, word in enumerate(folded) if folded.count(word) == 1}
-            places.update({word: i for i, word in enumerate(words)})
+            alike = {word: i for i, word in enumerate(folded) if folded.count(word) == 1}
+            places = {word: i for i, word in enumerate(words)}
             for word in set(column) - {None, *words}:
-                places[word] = places.get(plain_spelling(word), -1)
+                places[word] = alike.get(plain_spelling(word), -1)
             found = [places.get(word, -1) for word in column]
             parts.append(np.array(found)[:, None] == np.arange(len(words)))
         else:
@@ -135,4 +135,36 @@ const loading = ({ task }: Job) => `def load_data(path):
     target, y = encode_target({key: columns[key] for key in targets}, train)
     return TensorDataset(x[train], y[train]), TensorDataset(x[test], y[test]), {"features": encodings, "target": target}`;
 
-export const encodingSource = (job: Job): string => [common, targets[job.task](job), loading(job)].join("\n\n\n");
+const checking = `def described(encoding):
+    """The encodings of the features and then of the targets, in one list."""
+    target = encoding["target"]
+    return encoding["features"] + (target if isinstance(target, list) else target.get("columns", [target]))
+
+
+def encodes_alike(ours, theirs):
+    if column_key(ours["name"]) != column_key(theirs["name"]):
+        return False
+    if any(ours.get(part) != theirs.get(part) for part in ("categories", "classes")):
+        return False
+    parts = [part for part in ("shift", "scale", *(["mean"] if MISSING == "mean" else [])) if part in ours and part in theirs]
+    return all(np.isclose(ours[part], theirs[part], rtol=1e-12, atol=1e-6 * ours["scale"]) for part in parts)
+
+
+def check_encoding(weights, encoding):
+    """Weights mean nothing under another encoding than they learnt with, which a file beside them may hold."""
+    record = Path(weights).with_name("run_manifest.json")
+    is_run = Path(weights).name == "model.safetensors" and record.is_file()
+    if not is_run:
+        record = Path(f"{weights}.encoding.json")
+    if not record.is_file():
+        return
+    learnt = json.loads(record.read_text("utf-8"))
+    for ours, theirs in zip_longest(described(encoding), described(learnt["encoding"] if is_run else learnt)):
+        if not (ours and theirs and encodes_alike(ours, theirs)):
+            raise ValueError(
+                f"{record} says that the weights learnt from another encoding of column {(theirs or ours)['name']!r} than this table gives; "
+                'use the table and the settings that it trained on, or "quoin predict" for new rows'
+            )`;
+
+export const encodingSource = (job: Job): string =>
+  [common, targets[job.task](job), loading(job), checking].join("\n\n\n");

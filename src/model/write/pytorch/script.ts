@@ -132,6 +132,7 @@ function mainSource(job: Job, name: string): string {
     `model = ${name}().to(device)`,
     ...when(job.inputs === null, "model.eval()(train_set[:1][0].to(device))  # gives the lazy layers their width"),
     "if arguments.weights:",
+    "    check_encoding(arguments.weights, encoding)",
     "    model.load_state_dict(load_file(arguments.weights), strict=True)",
     "else:",
     "    train(model, train_set, test_set, device)",

@@ -115,18 +115,32 @@ def parse_number(cell, decimal):
     return float(f"{sign}0{re.sub(group, '', digits)}.{fraction}{exponent}") / (100 if percent else 1)
 
 
-def shown_mark(cells):
-    """The decimal mark of the first number that fits only one."""
+def is_missing(cell):
+    return cell in ("", *CSV["na"]) if "na" in CSV else cell.lower() in MISSING_WORDS
+
+
+def is_word(cell):
+    """Whether a cell has no place in a column of numbers."""
+    if is_missing(cell) or ("na" not in CSV and cell.lower() in MISSING_NUMBERS):
+        return False
+    return all(parse_number(cell, mark) is None for mark in ".,")
+
+
+def shown_mark(key, cells):
+    """The decimal mark of the first number that fits only one. A column of words shows none."""
+    if key in map(column_key, CSV.get("text", ())):
+        return None
     for cell in cells:
         marks = [mark for mark in ".," if ("." in cell or "," in cell) and parse_number(cell, mark) is not None]
         if len(marks) == 1:
-            return marks[0]
+            others = (cell for cell in set(cells) if not re.fullmatch(r"-?\d+([.,]\d+)?", cell))
+            return None if any(map(is_word, others)) else marks[0]
     return None
 
 
 def parse_columns(keys, table, lines, delimiter):
     """A column that does not show its decimal mark has that of the others. If they show none, 1,234 is an error."""
-    shown = {key: CSV.get("decimal") or shown_mark(cells) for key, cells in table.items()}
+    shown = {key: CSV.get("decimal") or shown_mark(key, cells) for key, cells in table.items()}
     marks = set(shown.values()) - {None}
     usual = marks.pop() if len(marks) == 1 else None
     columns = {key: parse_column(key, table[key], lines, shown[key] or usual or ".") for key in keys}
@@ -140,28 +154,37 @@ def parse_columns(keys, table, lines, delimiter):
     return columns
 
 
+def without_marked(values, mark):
+    """A number that marks a missing value does so however it is written: -999 is also -999.0."""
+    marked = {parse_number(word, mark) for word in CSV.get("na", ())} - {None}
+    return np.where(np.isin(values, list(marked)), np.nan, values)
+
+
+def parse_word(cell):
+    return re.sub(r"\r\n?", "\n", unicodedata.normalize("NFC", cell)).replace("\xa0", " ")
+
+
 def parse_column(key, cells, lines, mark):
     """Gives an array of floats, with NaN where a cell is missing, or of words, with None."""
-    missing = {"", *CSV["na"]} if "na" in CSV else MISSING_WORDS
-    is_missing = (lambda cell: cell in missing) if "na" in CSV else (lambda cell: cell.lower() in missing)
     cells = [None if is_missing(cell) else cell for cell in cells]
     if key not in map(column_key, CSV.get("text", ())):
-        if mark == ".":
+        if mark == "." and "_" not in "".join(filter(None, cells)):  # float() would take 1_2 for 12
             with suppress(ValueError):
-                return np.array([np.nan if cell is None else float(cell) for cell in cells])
+                return without_marked(np.array([np.nan if cell is None else float(cell) for cell in cells]), mark)
         distinct = set(cells) - {None}
         numbers = {cell: parse_number(cell, mark) for cell in distinct}
         words = {cell for cell in distinct if numbers[cell] is None}
         strays = words if "na" in CSV else {word for word in words if word.lower() not in MISSING_NUMBERS}
         if not strays and len(words) < len(distinct):
-            return np.array([numbers.get(cell) for cell in cells], dtype=float)
+            return without_marked(np.array([numbers.get(cell) for cell in cells], dtype=float), mark)
         is_stray = np.array([cell in strays for cell in cells])
         number_count = sum(numbers.get(cell) is not None for cell in cells)
         must_be_numbers = key in map(column_key, CSV.get("numbers", ()))
         if strays and (must_be_numbers or number_count >= is_stray.sum() or len(distinct - words) > len(strays)):
             row = is_stray.argmax()
             raise ValueError(f"row {lines[row]}, column {key!r} holds {cells[row]!r}, which is not a number")
-    return np.array([cell and unicodedata.normalize("NFC", cell) for cell in cells], dtype=object)`;
+    labels = {cell: parse_word(cell) for cell in set(cells) - {None}}
+    return np.array([labels.get(cell) for cell in cells], dtype=object)`;
 
 export const missingWords = String.raw`MISSING_WORDS = {"", "?", ".", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "\\n"}
 MISSING_NUMBERS = {"none", "nil", "n.a.", "-", "--", "---", "\u2013", "\u2014"}  # only among numbers`;

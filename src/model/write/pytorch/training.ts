@@ -137,7 +137,8 @@ const f1Source = `def f1_score(chosen, labels, class_count):
 
 const r2Source = `def r2_score(predicted, actual):
     errors = np.mean((predicted - actual) ** 2, axis=0)
-    return np.mean([1 - error / spread if spread else error == 0 for error, spread in zip(errors, actual.var(axis=0))])`;
+    spreads = (actual - actual[0]).var(axis=0)  # exactly 0 for a constant target
+    return np.mean([1 - error / spread if spread else error == 0 for error, spread in zip(errors, spreads)])`;
 
 const formulas: Readonly<Record<Metric, string>> = {
   accuracy: "np.mean(chosen == labels)",
