@@ -47,7 +47,7 @@ export async function predictCommand(runPath: string, dataPath: string, flags: P
   const answering = <T>(action: () => T) => naming(`answer "${dataPath}"`, undefined, action);
   const reading = { settings, keep, missing: flags.missing ?? manifest.recipe.missing };
   const questions = answering(() => readQuestions(nodeHost, nodeHost.resolve(undefined, dataPath), manifest, reading));
-  const kept = answering(() => keep.map((name) => copied(questions.table, name)));
+  const kept = answering(() => keep.map((name) => copied(questions, name)));
   for (const [message, ...notes] of questions.warnings) reportWarning(`"${dataPath}": ${message}`, notes);
 
   const { rows } = questions;

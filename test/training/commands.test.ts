@@ -5,9 +5,11 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "no
 import { join, resolve } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
+import type { Manifest } from "../../src/model/run/manifest.ts";
+import { areComparable } from "../../src/model/run/summary.ts";
 import { binary, quoin, saying } from "../support/command.ts";
 import { folderWith } from "../support/folder.ts";
-import { csvOf, modelFile } from "./runs.ts";
+import { csvOf, modelFile, trainIn } from "./runs.ts";
 
 const linesOf = (text: string) => text.trimEnd().split("\n");
 
@@ -154,6 +156,49 @@ test("a sweep goes on past a run that diverges, and `compare` ranks the others",
   expect(quoin(folder, "compare grid nowhere")).toEqual(saying(1, "there is no such folder"));
 });
 
+test("a value of a sweep follows the other axes that it uses", () => {
+  const folder = folderWith({
+    "t.csv": csvOf("a,y", 20, (row) => [row / 20, row / 5]),
+    "m.kyn": modelFile({
+      train: { optimizer: "$method" },
+      rest: `params:
+    rates = [0.01, 0.1]
+    adaptive = adam(lr=$rate)
+sweep:
+    method = [sgd(lr=$rate), $adaptive]
+    rate = $rates
+`,
+    }),
+  });
+  const runs: Manifest[] = JSON.parse(quoin(folder, "sweep m.kyn --json").stdout).runs;
+  const tried = runs.map(({ params, recipe: { optimizer } }) => `${optimizer.kind} ${optimizer.lr} ${params.rate}`);
+  expect(tried.sort()).toEqual(["adam 0.01 0.01", "adam 0.1 0.1", "sgd 0.01 0.01", "sgd 0.1 0.1"]);
+  expect(JSON.parse(quoin(folder, "train m.kyn --json").stdout).recipe.optimizer).toMatchObject({
+    kind: "sgd",
+    lr: 0.01,
+  });
+});
+
+test("runs are comparable under another encoding, but not once the table's answers have changed", async () => {
+  const table = (slope: number) => csvOf("a,y", 20, (row) => [row / 20, (slope * row) / 20]);
+  const folder = folderWith({ "t.csv": table(1) });
+  const run = async (out: string, normalize: boolean) => ({
+    folder: out,
+    ...(await trainIn(folder, { dataset: { normalize } }, { out })),
+  });
+  const [plain, scaled] = [await run("plain", false), await run("scaled", true)];
+  writeFileSync(join(folder, "t.csv"), table(2));
+  expect([areComparable([plain, scaled]), areComparable([plain, await run("later", false)])]).toEqual([true, false]);
+});
+
+test("the JavaScript module knows a number that marks a missing value, however it is written", async () => {
+  const folder = folderWith({ "t.csv": csvOf("a,y", 20, (row) => [row === 3 ? "-999.0" : row / 20, row / 5]) });
+  const dataset = { source: 'csv("t.csv", na=["-999.0"])', missing: "drop" };
+  await trainIn(folder, { dataset, rest: "export:\n    format = js\n" });
+  const rows = '[-999, "-999.00", 0].map((a) => ({ a }))';
+  expect(askModule(folder, "run/model.mjs", `model.predict(${rows})`)).toEqual([null, null, { y: expect.any(Number) }]);
+});
+
 describe("a run folder of the first format", () => {
   const stored = (table = "wood,size\noak,2.5\npine,20\n") => copyOf("test/training/stored", { "new.csv": table });
 
@@ -165,6 +210,12 @@ describe("a run folder of the first format", () => {
       status: 0,
       stderr: expect.stringContaining("resuming after 60 epochs"),
     });
+  });
+
+  test("copies codes, and words that look missing, as they are written", () => {
+    const folder = stored("land,wood,size\nNA,oak,007\n,oak,2\nZA,pine,20\n\nfrom the ledger\n");
+    const lines = linesOf(quoin(folder, "predict run new.csv --keep land --keep size").stdout);
+    expect(lines.map((line) => line.replace(/,[^,]*$/, ""))).toEqual(["land,size", "NA,007", ",2", "ZA,20"]);
   });
 
   test("is refused once its version is newer, or it is damaged", () => {

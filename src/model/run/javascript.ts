@@ -1,5 +1,5 @@
 // The JavaScript module of `format = js`: it encodes raw rows, and hands them to a build of the network.
-import { isUsualMissing } from "../../data/table/cells.ts";
+import { isUsualMissing, quantityOf } from "../../data/table/cells.ts";
 import { columnKey, plainSpelling } from "../../data/table/table.ts";
 import { targetNames, totalWidth } from "../encode/encoding.ts";
 import type { Job } from "../job.ts";
@@ -11,7 +11,11 @@ export const weightsFile = "weights.safetensors";
 /** `parts` is the folder beside the module that holds the build and the weights. */
 export function moduleSource(job: Job, { encoding, recipe, data, quoinVersion }: Manifest, parts: string): string {
   const address = (name: string) => JSON.stringify(`./${encodeURIComponent(parts)}/${name}`);
-  const { na } = data.settings;
+  const { na, decimal } = data.settings;
+  // As in a table, a number that marks a missing value does so however it is written.
+  const missingNumbers = (na ?? []).flatMap(
+    (word) => (quantityOf(word, decimal ?? ".") ?? quantityOf(word, decimal ?? ","))?.value ?? [],
+  );
   return `// A trained model that takes raw rows. Written by Quoin ${quoinVersion}; it needs only the folder that it imports from.
 import { init, load } from ${address("index.js")};
 
@@ -26,6 +30,7 @@ const outputsAreShares = ${givesShares(job)};
 const columnKey = ${columnKey};
 const plainSpelling = ${plainSpelling};
 const meansMissing = ${na ? `(cell) => ${JSON.stringify(["", ...na])}.includes(cell)` : isUsualMissing};
+const missingNumbers = [${missingNumbers.join(", ")}];
 
 const { functions, place } = await init({ threads: 1 });
 const net = place(await load(new URL(${address(weightsFile)}, import.meta.url)));
@@ -42,7 +47,8 @@ function encode(row, number, inputs, { missing = ${JSON.stringify(recipe.missing
     if (!cells.has(columnKey(name))) throw new TypeError(\`\${where}: there is no such field; a missing value is null\`);
     const given = cells.get(columnKey(name));
     const cell = Number.isNaN(given) ? "" : \`\${given ?? ""}\`.trim().normalize();
-    if (meansMissing(cell) && !categories?.includes(cell)) {
+    const isMarked = kind === "number" && missingNumbers.includes(Number(cell));
+    if (isMarked || (meansMissing(cell) && !categories?.includes(cell))) {
       if (missing === "drop") return false;
       if (missing !== "mean") throw new RangeError(\`\${where}: the value is missing; pass { missing: "mean" } or "drop"\`);
       if (kind === "number") inputs[offset] = (mean - shift) / scale;

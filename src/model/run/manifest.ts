@@ -27,8 +27,14 @@ export interface Manifest {
   readonly file: string;
   readonly model: string;
   readonly params: Module["params"];
-  /** `sha256` is that of the encoded rows, so it stays the same however the table is saved. */
-  readonly data: { readonly path: string; readonly settings: TableSettings; readonly sha256: string };
+  readonly data: {
+    readonly path: string;
+    readonly settings: TableSettings;
+    /** Of the encoded rows, so it stays the same however the table is saved. */
+    readonly sha256: string;
+    /** Of the right answers that the metrics were measured against, in their own words and units. Not every folder has it. */
+    readonly answersSha256?: string;
+  };
   readonly rows: { readonly train: number; readonly test: number };
   readonly rowsLeftOut: number;
   readonly features: readonly string[];

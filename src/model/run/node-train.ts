@@ -14,7 +14,9 @@ import { RuntimeError } from "../../runtime/error.ts";
 import { saveValue } from "../../runtime/files/index.ts";
 import { processIndex } from "../../runtime/world.ts";
 import { targetNames } from "../encode/encoding.ts";
+import { wordsIn } from "../encode/features.ts";
 import { type Prepared, prepare } from "../encode/prepare.ts";
+import { classesOf } from "../encode/target.ts";
 import type { Job } from "../job.ts";
 import { blamingModel, fetched, isGpu, parameterCount, type Where } from "../train/compiled.ts";
 import { type Epochs, type Examples, examplesOf, openEpochs } from "../train/epochs.ts";
@@ -58,6 +60,18 @@ function digestOf({ encoding }: Prepared, { x, y }: Examples): string {
     .update(bytesOf(x.data))
     .update(bytesOf(y.data))
     .digest("hex");
+}
+
+function answersDigestOf({ targets }: Prepared, rows: Uint32Array): string {
+  const hash = createHash("sha256");
+  for (const column of targets) {
+    if (column.kind === "number") hash.update(bytesOf(Float64Array.from(rows, (row) => column.values[row] + 0)));
+    else {
+      const words = wordsIn(column, rows);
+      hash.update(JSON.stringify(words)).update(bytesOf(classesOf(words, column, rows)));
+    }
+  }
+  return hash.digest("hex");
 }
 
 function fileToResume(folder: RunFolder): "checkpoint" | "lastState" | null {
@@ -135,7 +149,12 @@ async function conclude(prepared: Prepared, { x, firstJudged }: Examples, where:
     file: job.module.file.path,
     model: job.graph.name,
     params: job.module.params,
-    data: { path: findings.path, settings: job.dataset.source.settings, sha256: origin.sha256 },
+    data: {
+      path: findings.path,
+      settings: job.dataset.source.settings,
+      sha256: origin.sha256,
+      answersSha256: answersDigestOf(prepared, rows),
+    },
     rows: { train: train.length, test: test.length },
     rowsLeftOut: table.rowCount - kept.length,
     features: encoding.features.map(({ name }) => name),

@@ -1,4 +1,5 @@
 // Answers raw rows: finds the model's columns in a table, encodes them as training did, and decodes the outputs.
+import { present } from "../../base/invariant.ts";
 import { DataError } from "../../data/source.ts";
 import { readTable } from "../../data/table/read.ts";
 import {
@@ -26,6 +27,8 @@ export interface Reading {
 
 export interface Questions {
   readonly table: Table;
+  /** Reads the file again, with this column's cells as they are written, and with any rows that are under the table. */
+  asWritten(name: string): Table;
   readonly features: readonly ClearColumn[];
   /** Those that get an answer. */
   readonly rows: Uint32Array;
@@ -41,8 +44,11 @@ function readColumns(host: Host, path: string, { encoding, data }: Manifest, { s
   ];
   const wanted = encoding.features.map(({ name }) => name);
   const read = (form: TableSettings) => {
-    const table = readTable(host, path, { ...form, ...settings, numbers, text }, { wanted, knowsLabels: true });
-    return { table, features: wanted.map((name) => requireColumn(table, name)) };
+    const readWith = (own: TableSettings) =>
+      readTable(host, path, { ...form, ...settings, ...own }, { wanted, knowsLabels: true });
+    const table = readWith({ numbers, text });
+    const asWritten = (name: string) => readWith({ numbers: [], text: [...text, name], na: [], footer: 0, fill: true });
+    return { table, asWritten, features: wanted.map((name) => requireColumn(table, name)) };
   };
   // New rows are most likely saved as the training table was. Which of its lines were left out says nothing of them.
   const { skip, footer, header, ...form } = data.settings;
@@ -71,7 +77,7 @@ export function readQuestions(host: Host, path: string, manifest: Manifest, read
 }
 
 function questionsIn(
-  { table, features }: Pick<Questions, "table" | "features">,
+  { table, asWritten, features }: Pick<Questions, "table" | "asWritten" | "features">,
   { encoding }: Manifest,
   { missing }: Reading,
 ): Questions {
@@ -99,6 +105,7 @@ function questionsIn(
   const gaps = description ? [[description, `note: rows with missing values ${outcome}`] as const] : [];
   return {
     table,
+    asWritten,
     features,
     rows,
     warnings: [...table.remarks.map((remark) => [remark] as const), ...gaps, ...strangers],
@@ -168,11 +175,18 @@ export function aligned({ table, rows }: Questions, { name, cells }: Answer): An
   return { name, cells: all };
 }
 
-export function copied(table: Table, name: string): Answer {
+const cellsOf = (column: ClearColumn): Answer["cells"] =>
+  column.kind === "number" ? column.values : Array.from(column.codes, (code) => column.labels[code] ?? "");
+
+/** Answers are matched to rows by these cells, so a code keeps all its digits, and `NA` stays Namibia. */
+export function copied({ table, asWritten }: Questions, name: string): Answer {
   const column = requireColumn(table, name);
-  const cells =
-    column.kind === "number" ? column.values : Array.from(column.codes, (code) => column.labels[code] ?? "");
-  return { name: column.name, cells };
+  const isAltered = column.kind === "number" ? column.code : column.missingWord;
+  if (!isAltered) return { name: column.name, cells: cellsOf(column) };
+  const written = asWritten(name);
+  const cells = cellsOf(requireColumn(written, name));
+  const places = new Map(Array.from(written.lines, (line, place) => [line, place]));
+  return { name: column.name, cells: Array.from(table.lines, (line) => cells[present(places.get(line), "a row")]) };
 }
 
 /** Throws a `DataError` for the first row whose inputs are so far out that the network overflows. */

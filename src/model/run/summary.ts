@@ -29,7 +29,8 @@ export const ranked = (runs: readonly Run[]): Run[] =>
 export function areComparable(runs: readonly Run[]): boolean {
   const judging = ({ manifest: { data, rows, targets, recipe } }: Run) =>
     JSON.stringify([data.path.split(/[\\/]/).at(-1), rows, targets, recipe.shuffle && recipe.seed]);
-  return new Set(runs.map(judging)).size <= 1;
+  const answers = runs.flatMap(({ manifest }) => manifest.data.answersSha256 ?? []);
+  return new Set(runs.map(judging)).size <= 1 && new Set(answers).size <= 1;
 }
 
 type Column = readonly [name: string, cells: readonly string[]];
