@@ -137,6 +137,34 @@ test("labels stay text in predictions and in the JavaScript module", () => {
   ]);
 });
 
+test("new rows that are written otherwise than the training table are not misread in silence", () => {
+  const folder = folderWith({
+    "t.csv": `share;mass;y\n${Array.from({ length: 10 }, (_, row) => `${row}%;1.13${row},5;${row}\n`).join("")}`,
+    "m.kyn": modelFile({ layers: ["input 2", "dense 1 linear"], dataset: { normalize: true } }),
+    "same.csv": "share;mass\n4%;1.130,5\n",
+    "plain.csv": "share,mass\n4,1130\n",
+    "signed.csv": "share,mass\n4%,1130%\n",
+    "grouped.csv": "share,mass\n4%,1.130\n",
+  });
+  expect(quoin(folder, "train m.kyn --out run").status).toBe(0);
+  expect(quoin(folder, "predict run same.csv")).toMatchObject({ status: 0, stderr: "" });
+  expect(quoin(folder, "predict run plain.csv").stderr).toContain("row 2, column `share` has no percent sign");
+  expect(quoin(folder, "predict run signed.csv").stderr).toContain('`mass` holds "1130%", but in training');
+  expect(quoin(folder, "predict run grouped.csv")).toEqual(saying(1, '"1.130", which may be 1.13 or 1130'));
+});
+
+test("columns with no names are said to have moved when the target before them is left out", () => {
+  const dataset = { source: 'csv("t.csv", header=0)', target: '"column1"', features: '["column2"]' };
+  const folder = folderWith({
+    "t.csv": "1,2,3\n2,3,4\n3,4,5\n4,5,6\n5,6,7\n",
+    "m.kyn": modelFile({ dataset }),
+    "new.csv": "2,3\n",
+  });
+  expect(quoin(folder, "train m.kyn --out run").status).toBe(0);
+  expect(quoin(folder, "predict run t.csv")).toMatchObject({ status: 0, stderr: "" });
+  expect(quoin(folder, "predict run new.csv").stderr).toContain("so `column1` must be there too");
+});
+
 test("a sweep goes on past a run that diverges, and `compare` ranks the others", () => {
   const folder = folderWith({
     "t.csv": csvOf("a,y", 20, (row) => [row / 20, row / 5]),

@@ -164,7 +164,16 @@ export class ColumnBuilder {
       if (code !== undefined)
         for (let row = 0; row < rowCount; row++) if (values[row] === code) values[row] = Number.NaN;
     }
-    return { kind: "number", name, values, ...(this.code && { code: this.code }) };
+    const percent = this.units.get("%");
+    const hasDecimalComma = reading === "," && (this.proof ?? this.doubt) !== undefined;
+    return {
+      kind: "number",
+      name,
+      values,
+      ...(this.code && { code: this.code }),
+      ...(percent && { percent }),
+      ...(hasDecimalComma && { hasDecimalComma }),
+    };
   }
 
   /** Only for a column in which no cell was taken as a number, and only once. */

@@ -149,10 +149,12 @@ export interface Request {
   readonly wanted?: readonly string[];
   /** The caller holds the words to a list of its own, so those that look alike need no remark. */
   readonly knowsLabels?: boolean;
+  /** Such rows had a decimal comma before, so that `1.130` is in doubt whatever parts the cells. */
+  readonly expectsDecimalComma?: boolean;
 }
 
 function readAs(source: ByteSource, encoding: string, settings: TableSettings, request: Request): Table {
-  const { maxRows = Infinity, wanted = [] } = request;
+  const { maxRows = Infinity, wanted = [], expectsDecimalComma = false } = request;
   const dialect = dialectOf(piecesOf(source, encoding), settings, wanted);
   const { names, remarks } = namesOf(dialect.header);
   const file = { source, encoding, settings, dialect, names, maxRows };
@@ -169,6 +171,7 @@ function readAs(source: ByteSource, encoding: string, settings: TableSettings, r
     delimiter: dialect.delimiter,
     settings,
     shownDecimal: shownDecimal(pass.columns),
+    expectsDecimalComma,
   };
   const verdicts = pass.columns.map((column, position) => verdictOn(column, numbers.has(keys[position]), evidence));
   const isMisread = pass.columns.some((column, position) => {

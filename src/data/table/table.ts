@@ -37,6 +37,10 @@ export interface NumberColumn {
   readonly values: Float64Array;
   /** The first cell that is written as a code is, and that a number does not keep whole: `007`, or 16 digits or more. */
   readonly code?: Witness;
+  /** The first cell, if they have percent signs. */
+  readonly percent?: Witness;
+  /** Whether some cell's value rests on the comma being the decimal mark. */
+  readonly hasDecimalComma?: true;
 }
 
 export interface TextColumn {

@@ -12,6 +12,7 @@ export interface Evidence {
   readonly settings: TableSettings;
   /** The decimal mark that all the columns which show one agree on. */
   readonly shownDecimal: Decimal | undefined;
+  readonly expectsDecimalComma: boolean;
 }
 
 /** A few, as "36 months" and "60 months", are fair categories. */
@@ -75,7 +76,8 @@ function mixedUnits(column: ColumnBuilder, { rowCount }: Evidence): TableError |
   return new TableError(`${holds(column, first)}, but other numbers there have no percent sign`, [asText(column)]);
 }
 
-function decimalOf(column: ColumnBuilder, reading: Decimal, { settings, delimiter, shownDecimal }: Evidence): Verdict {
+function decimalOf(column: ColumnBuilder, reading: Decimal, evidence: Evidence): Verdict {
+  const { settings, delimiter, shownDecimal, expectsDecimalComma } = evidence;
   const { proof, contrary, doubt } = column;
   if (contrary && settings.decimal) {
     return new TableError(`${holds(column, contrary)}, which is no number when "${reading}" is the decimal mark`, [
@@ -92,7 +94,7 @@ function decimalOf(column: ColumnBuilder, reading: Decimal, { settings, delimite
   if (proof || !doubt || settings.decimal) return reading;
   if (shownDecimal) return shownDecimal;
   // Programs that group thousands with points part their cells with semicolons or tabs.
-  if (doubt.cell.includes(".") && !";\t".includes(delimiter)) return ".";
+  if (doubt.cell.includes(".") && !";\t".includes(delimiter) && !expectsDecimalComma) return ".";
   const as = (decimal: Decimal) => quantityOf(doubt.cell, decimal)?.value;
   return new TableError(`${holds(column, doubt)}, which may be ${as(".")} or ${as(",")}`, [
     [`for ${as(".")}`, 'decimal="."'],

@@ -10,6 +10,7 @@ import type { Op } from "../graph.ts";
 import { type Dataset, losses, type Metric, type Module, missingPolicies, type Train } from "../ir.ts";
 import type { Job } from "../job.ts";
 import type { History } from "../train/fit.ts";
+import type { Notation } from "./notation.ts";
 
 export const formatVersion = 1;
 
@@ -34,6 +35,8 @@ export interface Manifest {
     readonly sha256: string;
     /** Of the right answers that the metrics were measured against, in their own words and units. Not every folder has it. */
     readonly answersSha256?: string;
+    /** Not every folder has it. */
+    readonly notation?: Notation;
   };
   readonly rows: { readonly train: number; readonly test: number };
   readonly rowsLeftOut: number;
@@ -107,6 +110,11 @@ export const record =
   (value) =>
     isObject(value) ? firstFault(Object.entries(fields).map(([name, form]) => [name, form(value[name])])) : "";
 
+const optional =
+  (form: Form): Form =>
+  (value) =>
+    value === undefined ? undefined : form(value);
+
 const byKind =
   (forms: Readonly<Record<string, Form>>): Form =>
   (value) =>
@@ -126,7 +134,12 @@ export const recipeForm = record({
 
 const manifestForm = record({
   params: record({}),
-  data: record({ path: text, settings: record({}), sha256: text }),
+  data: record({
+    path: text,
+    settings: record({}),
+    sha256: text,
+    notation: optional(record({ columns: number, percentages: listOf(text), hasDecimalComma: oneOf([true, false]) })),
+  }),
   rows: record({ train: number, test: number }),
   metrics: holds((value) => isObject(value) && "loss" in value && Object.values(value).every(Number.isFinite)),
   recipe: recipeForm,

@@ -29,6 +29,7 @@ import { outputsOf } from "./network.ts";
 import { withClaim } from "./node-claim.ts";
 import { type PlannedExport, planExports, usualExportNames, writeExports } from "./node-exports.ts";
 import { type RunFolder, runFiles } from "./node-folder.ts";
+import { notationOf } from "./notation.ts";
 import { plotLibrary } from "./report/node-library.ts";
 import { reportPage } from "./report/page.ts";
 
@@ -154,6 +155,7 @@ async function conclude(prepared: Prepared, { x, firstJudged }: Examples, where:
       settings: job.dataset.source.settings,
       sha256: origin.sha256,
       answersSha256: answersDigestOf(prepared, rows),
+      notation: notationOf(table, prepared.features),
     },
     rows: { train: train.length, test: test.length },
     rowsLeftOut: table.rowCount - kept.length,

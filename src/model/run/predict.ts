@@ -12,11 +12,12 @@ import {
 } from "../../data/table/table.ts";
 import type { Host } from "../../driver/host.ts";
 import { gapsIn, overflowIn, strangersIn } from "../encode/cells.ts";
-import { chosenClasses, type Target, unscaled } from "../encode/encoding.ts";
+import { chosenClasses, type Target, targetNames, unscaled } from "../encode/encoding.ts";
 import { ascending } from "../encode/shuffle.ts";
 import type { Dataset } from "../ir.ts";
 import type { Job } from "../job.ts";
 import type { Manifest } from "./manifest.ts";
+import { onPercentSigns, onPlaces, type Warning } from "./notation.ts";
 
 export interface Reading {
   readonly settings: TableSettings;
@@ -32,7 +33,7 @@ export interface Questions {
   readonly features: readonly ClearColumn[];
   /** Those that get an answer. */
   readonly rows: Uint32Array;
-  readonly warnings: readonly (readonly [message: string, ...notes: string[]])[];
+  readonly warnings: readonly Warning[];
 }
 
 function readColumns(host: Host, path: string, { encoding, data }: Manifest, { settings, keep }: Reading) {
@@ -43,9 +44,9 @@ function readColumns(host: Host, path: string, { encoding, data }: Manifest, { s
     ...keep.filter((name) => !numbers.some((other) => columnKey(other) === columnKey(name))),
   ];
   const wanted = encoding.features.map(({ name }) => name);
+  const request = { wanted, knowsLabels: true, expectsDecimalComma: data.notation?.hasDecimalComma };
   const read = (form: TableSettings) => {
-    const readWith = (own: TableSettings) =>
-      readTable(host, path, { ...form, ...settings, ...own }, { wanted, knowsLabels: true });
+    const readWith = (own: TableSettings) => readTable(host, path, { ...form, ...settings, ...own }, request);
     const table = readWith({ numbers, text });
     const asWritten = (name: string) => readWith({ numbers: [], text: [...text, name], na: [], footer: 0, fill: true });
     return { table, asWritten, features: wanted.map((name) => requireColumn(table, name)) };
@@ -78,7 +79,7 @@ export function readQuestions(host: Host, path: string, manifest: Manifest, read
 
 function questionsIn(
   { table, asWritten, features }: Pick<Questions, "table" | "asWritten" | "features">,
-  { encoding }: Manifest,
+  { encoding, data: { notation } }: Manifest,
   { missing }: Reading,
 ): Questions {
   const all = ascending(table.rowCount);
@@ -102,13 +103,20 @@ function questionsIn(
       feature.kind === "category" && column.kind === "text" && strangersIn(table, column, feature.categories, rows);
     return found ? [found] : [];
   });
+  const names = encoding.features.map(({ name }) => name);
+  const changes = notation
+    ? [
+        ...onPlaces(notation, table, names, targetNames(encoding.target)),
+        ...names.flatMap((name, position) => onPercentSigns(notation, name, table, features[position])),
+      ]
+    : [];
   const gaps = description ? [[description, `note: rows with missing values ${outcome}`] as const] : [];
   return {
     table,
     asWritten,
     features,
     rows,
-    warnings: [...table.remarks.map((remark) => [remark] as const), ...gaps, ...strangers],
+    warnings: [...table.remarks.map((remark) => [remark] as const), ...changes, ...gaps, ...strangers],
   };
 }
 
