@@ -2,7 +2,7 @@
 import type { Optional } from "../tensor/types/arguments.ts";
 import { dropout, type Tensor } from "../tensor/types/index.ts";
 import { Layer } from "./layer.ts";
-import { generator, nextKey } from "./random.ts";
+import { nextKey } from "./random.ts";
 import { finite, type Kind, settingsOf, share, whole } from "./settings.ts";
 
 export class Identity extends Layer {
@@ -101,8 +101,6 @@ export class Dropout extends Layer {
   constructor(...given: Optional<[p: number], { p?: number }>) {
     super();
     this.p = settingsOf("Dropout", given, { p: [share, 0.5] }).p;
-    // Were the generator first made inside a `jit` function, each call would make it anew.
-    generator();
   }
 
   protected compute(x: Tensor): Tensor {

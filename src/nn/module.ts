@@ -1,6 +1,7 @@
 // `Module`, the base of layers and networks, which finds its state in its own fields.
 import { type DeviceName, resolveDevice } from "../tensor/devices.ts";
 import { Switch } from "../tensor/history.ts";
+import { identityOf } from "../tensor/tensor.ts";
 import { relocate } from "../tensor/transfers.ts";
 import type { Tensor } from "../tensor/types/index.ts";
 import { checked, flag } from "./settings.ts";
@@ -49,21 +50,22 @@ export abstract class Module<Output = Tensor> {
     return [this, ...new Set(values.filter((value) => value instanceof Module))];
   }
 
-  /** A tensor that is shared comes once, under its first name. */
+  /** A tensor that is shared comes once, under its first name, also if the other is a view of it. */
   namedParameters(): [name: string, parameter: Tensor][] {
-    const names = new Map<Tensor, string>();
+    const found = new Map<unknown, [string, Tensor]>();
     for (const [name, value] of tensorsAmong(this.contents())) {
-      if (value.requiresGrad && !names.has(value)) names.set(value, name);
+      if (value.requiresGrad && !found.has(identityOf(value))) found.set(identityOf(value), [name, value]);
     }
-    return Array.from(names, ([parameter, name]) => [name, parameter]);
+    return [...found.values()];
   }
 
   parameters(): Tensor[] {
     return this.namedParameters().map(([, parameter]) => parameter);
   }
 
+  /** Also of those that are frozen. */
   zeroGrad(): void {
-    for (const parameter of this.parameters()) parameter.zeroGrad();
+    for (const [, value] of tensorsAmong(this.contents())) value.zeroGrad();
   }
 
   train(training = true): this {

@@ -3,6 +3,7 @@
 // All that changes between steps is held in tensors and written in place, so that a step can be part of a `jit` function.
 import { computeTypeOf, isStoredOnly } from "../base/dtype.ts";
 import { describe } from "../runtime/entry/coerce.ts";
+import { identityOf } from "../tensor/tensor.ts";
 import { relocate } from "../tensor/transfers.ts";
 import type { Optional } from "../tensor/types/arguments.ts";
 import { adam, adamw, clipGradNorm, noGrad, sgd, sgdMomentum, Tensor, zeros } from "../tensor/types/index.ts";
@@ -18,7 +19,9 @@ function parametersIn(owner: string, given: Parameters): Tensor[] {
   const list: unknown = given instanceof Module ? given.parameters() : given;
   if (typeof list !== "object" || list === null || !(Symbol.iterator in list)) throw refuse(describe(list));
   // The test above is what makes an iterable.
-  const values = [...new Set(list as Iterable<unknown>)];
+  const all = [...(list as Iterable<unknown>)];
+  const seen = new Set<unknown>();
+  const values = all.filter((value) => !seen.has(identityOf(value)) && seen.add(identityOf(value)));
   const tensors = values.filter((value) => value instanceof Tensor);
   if (tensors.length < values.length) throw refuse(describe(values.find((value) => !(value instanceof Tensor))));
   if (!tensors.some(({ requiresGrad }) => requiresGrad)) throw refuse("none");

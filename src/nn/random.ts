@@ -1,13 +1,15 @@
 // The one stream of random keys behind initial weights and dropout.
 import type { DTypeName } from "../tensor/elements.ts";
+import { within } from "../tensor/history.ts";
 import { type Key, key, noGrad, type Shape, splitKey, type Tensor, uniform } from "../tensor/types/index.ts";
 import { checked, whole } from "./settings.ts";
 
 let state: Key | undefined;
 
 /** The state is in tensors that are written in place, so that a `jit` function draws new numbers at each call. */
-export function generator(): Key {
-  state ??= key(0);
+function generator(): Key {
+  // Made within a trace, it would be made anew at each call.
+  state ??= within({ trace: undefined }, () => key(0));
   return state;
 }
 

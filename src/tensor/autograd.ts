@@ -11,7 +11,7 @@ import { AutogradError, mixed, showCall } from "./errors.ts";
 import { gradientOf, type History, mode, type Step, setGradient, within } from "./history.ts";
 import { accumulate, convert, filled } from "./library/operations.ts";
 import { asFunction, asTensor, type Callback } from "./library/roles.ts";
-import { mapNest, mapNests } from "./nest.ts";
+import { mapNest, mapNests, tensorsIn } from "./nest.ts";
 import { Tensor, tensor } from "./tensor.ts";
 
 type Cotangents = Map<History, Tensor>;
@@ -35,14 +35,17 @@ function stepsBehind(roots: Iterable<History>, first = 0): { steps: Step[]; goes
   return { steps: [...found].sort((a, b) => b.order - a.order), goesBeyond };
 }
 
-/** Trades the cotangents of a step's results for those of its `wanted` operands. */
-function pullBack(step: Step, wanted: readonly number[], cotangents: Cotangents): void {
+/** Trades the cotangents of a step's results for those of the `asked` operands that they reach. */
+function pullBack(step: Step, asked: readonly number[], cotangents: Cotangents): void {
   const { plan, operands, sources, outcomes, watches } = step;
   const found = outcomes.map((outcome) => outcome && cotangents.get(outcome));
   const seeds = found.filter((seed) => seed !== undefined);
-  if (seeds.length === 0 || wanted.length === 0) return;
+  if (seeds.length === 0 || asked.length === 0) return;
   for (const outcome of outcomes) if (outcome) cotangents.delete(outcome);
-  const derivative = plan?.pullback(wanted, positionsOf(found));
+  const seeded = positionsOf(found);
+  const wanted = plan?.reached(asked, seeded) ?? asked;
+  if (wanted.length === 0) return;
+  const derivative = plan?.pullback(wanted, seeded);
   const spoiled = watches.findIndex(({ isStale }, position) => isStale && derivative?.reads[position]);
   if (plan && spoiled >= 0) {
     const call = showCall(plan.name, plan.form.operands);
@@ -88,7 +91,7 @@ export function backward(self: unknown, seed?: unknown): void {
       step.isPending = false;
     }
     for (const [leaf, cotangent] of cotangents) {
-      if (leaf.origin !== "leaf") continue;
+      if (leaf.origin !== "leaf" || !leaf.owner.requiresGrad) continue;
       const earlier = gradientOf(leaf);
       setGradient(leaf, earlier ? accumulate(earlier, cotangent) : cotangent);
     }
@@ -99,16 +102,16 @@ export function noGrad(given: unknown): unknown {
   return within({ isRecording: false }, asFunction("noGrad", given));
 }
 
-/**
- * `f(x)`, and its gradient with respect to the nest `x`. `seedsOf` pairs results with their cotangents. Both keep a
- * history only if `f` also used a tensor that had one, or if this is inside another derivative.
- */
-function differentiate(
-  operation: string,
-  f: Callback,
-  given: unknown,
-  seedsOf: (value: unknown) => readonly (readonly [Tensor, unknown])[],
-): [value: unknown, gradient: unknown] {
+type Seeds = readonly (readonly [result: Tensor, cotangent: unknown])[];
+
+/** A call of `f` that has been recorded. `targets` are the steps that made the floats of `x`. */
+interface Recorded {
+  readonly x: unknown;
+  readonly targets: readonly Step[];
+  readonly value: unknown;
+}
+
+function recordCall(operation: string, f: Callback, given: unknown): Recorded {
   const targets: Step[] = [];
   const x = mapNest(operation, typeof given === "number" ? tensor(given) : given, (leaf) => {
     const variable = isFloat(leaf.dtype) ? watched(leaf) : leaf;
@@ -119,13 +122,29 @@ function differentiate(
     const found = describe(given);
     throw new AutogradError(`\`${operation}\` cannot differentiate with respect to ${found}, which holds no floats`);
   }
-  const value = within({ isRecording: true, isDifferentiating: true }, () => f(x));
-  const seeds = seedsOf(value);
-  const { steps, goesBeyond } = stepsBehind(
-    seeds.flatMap(([{ history }]) => history ?? []),
+  return { x, targets, value: within({ isRecording: true, isDifferentiating: true }, () => f(x)) };
+}
+
+const stepsFrom = (targets: readonly Step[], results: readonly Tensor[]) =>
+  stepsBehind(
+    results.flatMap(({ history }) => history ?? []),
     targets[0].order,
   );
-  const isRecording = mode.isRecording && (goesBeyond || mode.isDifferentiating);
+
+/** Only if `f` also used a tensor that had one, or inside another derivative. */
+const keepsHistory = (goesBeyond: boolean): boolean => mode.isRecording && (goesBeyond || mode.isDifferentiating);
+
+/** The gradient with respect to `x`, and whether its steps were recorded. */
+function gradientFor(
+  operation: string,
+  { x, targets }: Recorded,
+  seeds: Seeds,
+): { gradient: unknown; isRecording: boolean } {
+  const { steps, goesBeyond } = stepsFrom(
+    targets,
+    seeds.map(([result]) => result),
+  );
+  const isRecording = keepsHistory(goesBeyond);
   return within({ isRecording, isDifferentiating: true }, () => {
     const cotangents: Cotangents = new Map();
     for (const [result, seed] of seeds) {
@@ -142,8 +161,22 @@ function differentiate(
       x,
       ({ history, kind }) => (history && cotangents.get(history)) ?? filled(kind, 0),
     );
-    return [isRecording ? value : mapNest(operation, value, (result) => result.detach()), gradient];
+    return { gradient, isRecording };
   });
+}
+
+const detached = (operation: string, nest: unknown): unknown => mapNest(operation, nest, (x) => x.detach());
+
+/** `f(x)`, and its gradient with respect to the nest `x`. Both keep a history, or neither. */
+function differentiate(
+  operation: string,
+  f: Callback,
+  x: unknown,
+  seedsOf: (value: unknown) => Seeds,
+): [value: unknown, gradient: unknown] {
+  const call = recordCall(operation, f, x);
+  const { gradient, isRecording } = gradientFor(operation, call, seedsOf(call.value));
+  return [isRecording ? call.value : detached(operation, call.value), gradient];
 }
 
 function withValue(operation: string, given: unknown, allowsExtra: boolean): (...values: unknown[]) => unknown[] {
@@ -172,18 +205,24 @@ export function grad(f: unknown): Callback {
   return (...values) => both(...values)[1];
 }
 
-export function vjp(f: unknown, x: unknown, cotangent: unknown): [value: unknown, gradient: unknown] {
-  return differentiate("vjp", asFunction("vjp", f), x, (value) => {
-    const seeds: [Tensor, Tensor][] = [];
-    mapNests("vjp", [value, cotangent], ([result, seed]) => seeds.push([result, seed]));
-    return seeds;
-  });
+function paired(operation: string, value: unknown, cotangent: unknown): Seeds {
+  const seeds: [Tensor, Tensor][] = [];
+  mapNests(operation, [value, cotangent], ([result, seed]) => seeds.push([result, seed]));
+  return seeds;
 }
 
-/** The backward pass is the linear map `Jᵀ`, so its own backward pass is `J`. */
-export function jvp(given: unknown, x: unknown, tangent: unknown): [value: unknown, tangent: unknown] {
-  const f = asFunction("jvp", given);
-  const value = f(x);
+export function vjp(f: unknown, x: unknown, cotangent: unknown): [value: unknown, gradient: unknown] {
+  return differentiate("vjp", asFunction("vjp", f), x, (value) => paired("vjp", value, cotangent));
+}
+
+/** The backward pass is the linear map `Jᵀ`, so its own backward pass is `J`. `f` runs once: it may draw random numbers. */
+export function jvp(f: unknown, x: unknown, tangent: unknown): [value: unknown, tangent: unknown] {
+  const call = recordCall("jvp", asFunction("jvp", f), x);
+  const { value, targets } = call;
   const zeros = mapNest("jvp", value, ({ kind }) => filled(kind, 0));
-  return [value, vjp((cotangent: unknown) => vjp(f, x, cotangent)[1], zeros, tangent)[1]];
+  const transposed = (cotangent: unknown) => gradientFor("jvp", call, paired("jvp", value, cotangent)).gradient;
+  const [, pushed] = differentiate("jvp", transposed, zeros, (gradient) => paired("jvp", gradient, tangent));
+  const kept = (nest: unknown) =>
+    keepsHistory(stepsFrom(targets, tensorsIn("jvp", nest)).goesBeyond) ? nest : detached("jvp", nest);
+  return [kept(value), kept(pushed)];
 }

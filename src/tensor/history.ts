@@ -11,6 +11,9 @@ export type History = Leaf | Outcome;
 /** Where gradients accumulate. */
 export interface Leaf {
   readonly origin: "leaf";
+  /** The tensor that it was made for, as against the views of that. While it is frozen, nothing accumulates. */
+  readonly owner: Tensor;
+  /** The owner's, and the gradient's. */
   readonly kind: Kind;
   gradient: Tensor | undefined;
   isZeroed: boolean;
@@ -76,9 +79,10 @@ export class Switch {
   }
 }
 
-export const newLeaf = (kind: Kind): Leaf => ({
+export const newLeaf = (owner: Tensor): Leaf => ({
   origin: "leaf",
-  kind,
+  owner,
+  kind: owner.kind,
   gradient: undefined,
   isZeroed: false,
   trace: mode.trace,

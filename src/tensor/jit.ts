@@ -11,7 +11,7 @@ import { type Leaf, mode, newLeaf, type Switch, setGradient, within } from "./hi
 import { convert } from "./library/operations.ts";
 import { asFunction, type Callback } from "./library/roles.ts";
 import { isPlainObject, mapNest, mostDepth, type Rebuild, rebuilderOf, tensorsIn, tooDeep } from "./nest.ts";
-import { Tensor } from "./tensor.ts";
+import { Tensor, typed } from "./tensor.ts";
 import { type GradientChange, type Source, Trace, type Write } from "./trace.ts";
 import { overwrite, refuseIfNeeded } from "./writes.ts";
 
@@ -73,9 +73,9 @@ class Compiled {
     this.gradients = gradients.map(({ leaf, gradient }) => ({ leaf, result: gradient && extra(gradient) }));
     this.leavesTakenApart = gradients.length > 0 ? trace.leavesTakenApart : [];
     this.switches = [...trace.setSwitches];
-    const { form, sources } = trace.finish(results);
+    const { form, sources, reach } = trace.finish(results);
     const kinds = results.map(({ kind }) => kind);
-    this.plan = results.length > 0 ? new Plan(trace.name, form, kinds, form, true) : undefined;
+    this.plan = results.length > 0 ? new Plan(trace.name, form, kinds, form, true, reach) : undefined;
     [this.guards, this.sources, this.rebuild] = [trace.guards, sources, rebuilderOf(result)];
   }
 
@@ -104,15 +104,18 @@ class Compiled {
     const results = plan ? apply(plan, inputs, isDifferentiable) : [];
     for (let position = 0; position < results.length; position++) {
       if (standings[position] === "differentiable") continue;
-      results[position].history = standings[position] === "leaf" ? newLeaf(results[position].kind) : undefined;
+      results[position].history = standings[position] === "leaf" ? newLeaf(results[position]) : undefined;
     }
     for (const { operand, result } of writes) {
       overwrite(operands[operand], results[result]);
       // Its hold would keep a device's block from being used again until the next collection.
       if (results[result].device !== "cpu") results[result].storage.spend();
     }
-    for (const { leaf, result } of this.gradients)
-      setGradient(leaf(tensors), result === undefined ? undefined : results[result]);
+    for (const { leaf, result } of this.gradients) {
+      const target = leaf(tensors);
+      // The argument may be a view of the leaf, in another shape.
+      setGradient(target, result === undefined ? undefined : typed(results[result].storage, target.kind));
+    }
     for (const [flag, value] of this.switches) flag.untraced = value;
     return this.rebuild(results);
   }
@@ -188,7 +191,7 @@ export function mapRows(name: string, f: Callback, values: readonly unknown[]): 
   if (results.length === 0) throw new TypeError(`the function of \`${name}\` must return a tensor`);
   if (gradients.length > 0 || trace.writtenInputs.length > 0)
     throw new TraceError(`the function of \`${name}\` must not write to tensors or gradients outside it`);
-  const { form, sources } = trace.finish(results);
+  const { form, sources, reach } = trace.finish(results);
   const names = batched.map((_, position) => operandName(position)).join(", ");
   const whole = {
     body: `vmap(|${names}| ${form.body})(${names})`,
@@ -199,7 +202,7 @@ export function mapRows(name: string, f: Callback, values: readonly unknown[]): 
   const kinds = results.map(({ dtype, shape, device }) => kindOf(dtype, [rows, ...shape], device));
   const operands = sources.map((source) => source(batched));
   const isDifferentiable = results.some((x) => x.history);
-  return rebuilderOf(result)(apply(new Plan(name, whole, kinds), operands, isDifferentiable));
+  return rebuilderOf(result)(apply(new Plan(name, whole, kinds, whole, false, reach), operands, isDifferentiable));
 }
 
 export function vmap(given: unknown): Callback {

@@ -120,7 +120,13 @@ export class Tensor implements StoredTensor {
   set requiresGrad(wanted: boolean) {
     if (wanted && !isFloat(this.dtype))
       throw new AutogradError(`\`requiresGrad\` needs a tensor of floats, and this is ${showKind(this)}`);
-    this.history = wanted ? (this.history ?? newLeaf(this.kind)) : undefined;
+    if (!wanted === !this.history) return;
+    const leaf = this.history ?? frozenLeafOf(this);
+    const isKept = leaf?.origin === "leaf" && leaf.owner === this;
+    if (isKept && leaf.trace !== mode.trace) mode.trace?.toggles(this);
+    if (isKept && !wanted) frozenLeaves.set(this, leaf);
+    else if (leaf) frozenLeaves.delete(this);
+    this.history = wanted ? (leaf ?? newLeaf(this)) : undefined;
   }
 
   /** What backward passes have accumulated in a leaf: null before the first, and zeros after `zeroGrad`. */
@@ -139,7 +145,7 @@ export class Tensor implements StoredTensor {
   }
 
   zeroGrad(): void {
-    const history = historyOf(this);
+    const history = historyOf(this) ?? frozenLeafOf(this);
     if (history?.origin === "leaf") setGradient(history, undefined);
   }
 
@@ -234,6 +240,18 @@ function historyOf(x: Tensor): History | undefined {
   mode.trace?.meets(x);
   return x.history;
 }
+
+/** A frozen tensor takes up its leaf again, with the gradient that it had and the graphs that lead to it. */
+const frozenLeaves = new WeakMap<Tensor, Leaf>();
+
+function frozenLeafOf(x: Tensor): Leaf | undefined {
+  const leaf = frozenLeaves.get(x);
+  return leaf?.kind.device === x.device ? leaf : undefined;
+}
+
+/** @internal What tells one parameter from another: the views of a leaf have its elements and its gradient. */
+export const identityOf = (x: unknown): unknown =>
+  x instanceof Tensor && x.history?.origin === "leaf" ? x.history : x;
 
 /** To copy this many elements from a device takes no longer than a kernel that picks one. */
 const mostReadWhole = 4096;

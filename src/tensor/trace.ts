@@ -19,7 +19,7 @@ import {
   showKind,
   tupleOf,
 } from "./engine/form.ts";
-import type { Plan } from "./engine/plan.ts";
+import { bitOf, type Plan } from "./engine/plan.ts";
 import { mixed, showCall, TraceError } from "./errors.ts";
 import { type History, type Leaf, mode, newLeaf, type Switch } from "./history.ts";
 import { type Tensor, typed } from "./tensor.ts";
@@ -30,8 +30,8 @@ export type Source<T> = (tensors: readonly Tensor[]) => T;
 interface Variable {
   readonly name: string;
   readonly kind: Kind;
-  /** Whether a gradient could pass through it to an input. */
-  readonly isTracked: boolean;
+  /** A bit for each input to which a gradient could pass through it. */
+  readonly reach: bigint;
 }
 
 interface Input {
@@ -71,7 +71,7 @@ const isStandIn = ({ storage }: Tensor): boolean => storage.space === nowhere;
 
 export class Trace {
   /** What must still hold for the trace to stand for the function. */
-  readonly guards: Source<boolean>[] = [];
+  readonly guards: Source<boolean>[];
   /** The last value that the function gave to each. */
   readonly setSwitches = new Map<Switch, boolean>();
   /** The trace during which this one is made, and which rests on all that this one does. */
@@ -80,6 +80,8 @@ export class Trace {
   /** The first input of each storage that was captured. */
   private readonly captured = new Map<Storage, Input>();
   private readonly met = new Set<Tensor>();
+  /** Frozen or thawed, and left so. A run would not repeat that, so such a trace serves one call. */
+  private readonly toggled = new Set<Tensor>();
   private readonly variables = new Map<Storage, Variable>();
   /** Where the gradient of each history goes, if it leads to an input at all. */
   private readonly carriers = new Map<History, Variable | undefined>();
@@ -96,14 +98,16 @@ export class Trace {
   private readonly gradients = new Map<Leaf, { readonly before: Leaf; isChanged: boolean }>();
 
   /** `name` is that of the function that traces, for errors. */
-  constructor(readonly name: string) {}
+  constructor(readonly name: string) {
+    this.guards = [isEmpty(this.toggled)];
+  }
 
   /** Stands for the tensor at this position among the arguments, or for a part of it of another kind. */
   argument(position: number, { history }: Tensor, kind: Kind): Tensor {
     const tensor = this.input(kind, (tensors) => tensors[position], !!history);
     if (!history) return tensor;
     const state = history.origin === "leaf" ? { gradient: history.gradient, isZeroed: history.isZeroed } : {};
-    const leaf: Leaf = { ...newLeaf(kind), ...state, trace: undefined };
+    const leaf: Leaf = { ...newLeaf(tensor), ...state, trace: undefined };
     this.leavesOfArguments.set(leaf, (tensors) => {
       const actual = tensors[position].history;
       if (actual?.origin === "leaf") return actual;
@@ -114,7 +118,8 @@ export class Trace {
     return tensor;
   }
 
-  apply({ name, form, results }: Plan, operands: readonly Tensor[], isRecorded: boolean): Tensor[] {
+  apply(plan: Plan, operands: readonly Tensor[], isRecorded: boolean): Tensor[] {
+    const { name, form, results } = plan;
     if (!results) {
       const call = showCall(name, form.operands);
       throw new TraceError(`${call} cannot be traced by \`${this.name}\`: its elements decide its result's size`);
@@ -131,7 +136,11 @@ export class Trace {
       return `let ${operandName(position)} = ${isMeasured ? reshaped(value, kind.shape) : value}; `;
     });
     const tensors = results.map(standIn);
-    const names = tensors.map(({ storage, kind }) => this.define(storage, kind, isRecorded).name);
+    const reachOf = (result: number) =>
+      plan
+        .reached(isRecorded ? [...operands.keys()] : [], [result])
+        .reduce((bits, position) => bits | this.reachOf(operands[position]), 0n);
+    const names = tensors.map(({ storage, kind }, result) => this.define(storage, kind, reachOf(result)).name);
     this.statements.push(`let ${tupleOf(names)} = { ${bindings.join("")}${literalBody(form)} };`);
     return tensors;
   }
@@ -155,6 +164,14 @@ export class Trace {
     this.outer?.meets(tensor);
   }
 
+  /** The function is about to freeze a leaf, or to thaw it. */
+  toggles(tensor: Tensor): void {
+    if (isStandIn(tensor)) return;
+    this.meets(tensor);
+    if (!this.toggled.delete(tensor)) this.toggled.add(tensor);
+    this.outer?.toggles(tensor);
+  }
+
   made(storage: Storage): void {
     this.locals.add(storage);
   }
@@ -174,7 +191,7 @@ export class Trace {
     this.variableOf(target);
     this.written.set(target.storage, target);
     if (mode.isRecording) this.writtenWhileRecording.add(target.storage);
-    this.statements.push(`let ${this.define(target.storage, from.kind, false).name} = ${value};`);
+    this.statements.push(`let ${this.define(target.storage, from.kind, 0n).name} = ${value};`);
   }
 
   readsSwitch(flag: Switch): void {
@@ -225,7 +242,7 @@ export class Trace {
   }
 
   /** The function that gives these tensors. Gradients pass through those that have a history. */
-  finish(results: readonly Tensor[]): { form: Form; sources: Source<Tensor>[] } {
+  finish(results: readonly Tensor[]): { form: Form; sources: Source<Tensor>[]; reach: bigint[] } {
     const values = results.map((result) => this.spell(result, result.kind, true));
     const { inputs } = this;
     const parameters = inputs.map(({ variable, carrier }, position) => {
@@ -243,19 +260,24 @@ export class Trace {
     );
     if (gpus.size > 1) throw mixed(this.name, operands, gpus);
     const [device = "cpu"] = gpus;
-    return { form: { body, operands, sizes: [], device }, sources: inputs.map(({ source }) => source) };
+    const [sources, reach] = [inputs.map(({ source }) => source), results.map((result) => this.reachOf(result))];
+    return { form: { body, operands, sizes: [], device }, sources, reach };
+  }
+
+  private reachOf(tensor: Tensor): bigint {
+    return this.carrierOf(tensor)?.reach ?? 0n;
   }
 
   private sourceOfLeaf(leaf: Leaf): Source<Leaf> {
     return this.leavesOfArguments.get(leaf) ?? always(leaf);
   }
 
-  private fresh(kind: Kind, isTracked: boolean): Variable {
-    return { name: `v${this.named++}`, kind, isTracked };
+  private fresh(kind: Kind, reach: bigint): Variable {
+    return { name: `v${this.named++}`, kind, reach };
   }
 
-  private define(storage: Storage, kind: Kind, isTracked: boolean): Variable {
-    const variable = this.fresh(kind, isTracked);
+  private define(storage: Storage, kind: Kind, reach: bigint): Variable {
+    const variable = this.fresh(kind, reach);
     this.variables.set(storage, variable);
     return variable;
   }
@@ -263,13 +285,14 @@ export class Trace {
   private input(kind: Kind, source: Source<Tensor>, isTracked = false): Tensor {
     const tensor = standIn(kind);
     const { storage } = tensor;
-    this.inputs.push({ storage, variable: this.define(storage, kind, isTracked), source });
+    const reach = isTracked ? bitOf(this.inputs.length) : 0n;
+    this.inputs.push({ storage, variable: this.define(storage, kind, reach), source });
     return tensor;
   }
 
   private capture(tensor: Tensor): Input {
     const { storage, kind } = tensor;
-    const input = { storage, variable: this.fresh(kind, false), source: always(typed(storage, kind)) };
+    const input = { storage, variable: this.fresh(kind, 0n), source: always(typed(storage, kind)) };
     this.inputs.push(input);
     return input;
   }
@@ -295,7 +318,7 @@ export class Trace {
     if (!first) return undefined;
     const input = first.carrier ? this.capture(tensor) : first;
     input.source = always(tensor);
-    input.carrier = this.fresh(input.variable.kind, true);
+    input.carrier = this.fresh(input.variable.kind, bitOf(this.inputs.lastIndexOf(input)));
     this.carriers.set(history, input.carrier);
     return input.carrier;
   }
@@ -303,7 +326,7 @@ export class Trace {
   /** The elements that were written over a tensor, which take its gradient by subtracting a zero that has it. */
   private rejoined(written: Variable, carrier: Variable): Variable {
     const { kind } = written;
-    const joined = this.fresh(kind, true);
+    const joined = this.fresh(kind, carrier.reach);
     const [now, before] = [written, carrier].map(({ name }) => reshaped(name, kind.shape));
     const zero = `{ let zero = stop_gradient(${before}) - ${before}; select(zero == 0, zero, 0) }`;
     const position = this.statements.push(`let ${joined.name} = ${written.name};`) - 1;
@@ -316,7 +339,7 @@ export class Trace {
     const carrier = passesGradient ? this.carrierOf(tensor) : undefined;
     const variable = carrier && this.written.has(tensor.storage) ? this.rejoined(held, carrier) : (carrier ?? held);
     const value = `${variable.kind.shape}` === `${kind.shape}` ? variable.name : reshaped(variable.name, kind.shape);
-    return variable.isTracked && !carrier ? `stop_gradient(${value})` : value;
+    return variable.reach !== 0n && !carrier ? `stop_gradient(${value})` : value;
   }
 }
 
@@ -324,6 +347,11 @@ const always =
   <T>(value: T): Source<T> =>
   () =>
     value;
+
+const isEmpty =
+  (items: ReadonlySet<unknown>): Source<boolean> =>
+  () =>
+    items.size === 0;
 
 const isSetTo =
   (flag: Switch, value: boolean): Source<boolean> =>

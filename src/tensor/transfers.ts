@@ -6,7 +6,7 @@ import { copyOn, type Device } from "./devices.ts";
 import { type Kind, kindOf, operandName } from "./engine/form.ts";
 import { Memo } from "./engine/memo.ts";
 import { Plan } from "./engine/plan.ts";
-import { newLeaf } from "./history.ts";
+import type { Leaf } from "./history.ts";
 import { asTensor } from "./library/roles.ts";
 import { type Tensor, typed } from "./tensor.ts";
 
@@ -35,8 +35,8 @@ export function transfer(x: Tensor, device: Device): Tensor {
 }
 
 /**
- * Gives each tensor new memory on the device, so that whoever holds it need not be told. Those that shared memory still
- * do, and a gradient comes along. Nothing changes unless there is room for all.
+ * Gives each tensor new memory on the device, so that whoever holds it need not be told. Those that shared memory or a
+ * gradient still do, and a gradient comes along. Nothing changes unless there is room for all.
  */
 export function relocate(given: readonly unknown[], device: Device): void {
   const copies = new Map<Storage, Storage>();
@@ -46,11 +46,19 @@ export function relocate(given: readonly unknown[], device: Device): void {
     return typed(copy, kindOf(dtype, shape, device));
   };
   const strays = [...new Set(given)].map((x) => asTensor("to", x)).filter((x) => x.device !== device);
+  const leaves = new Map<Leaf, Leaf>();
   const moved = strays.map((x) => {
     const [{ history }, copy] = [x, copyOf(x)];
     if (history?.origin !== "leaf") return copy;
-    const { gradient, isZeroed } = history;
-    copy.history = { ...newLeaf(copy.kind), gradient: gradient && copyOf(gradient), isZeroed, trace: history.trace };
+    const { gradient, kind } = history;
+    const leaf = leaves.get(history) ?? {
+      ...history,
+      owner: strays.includes(history.owner) ? history.owner : x,
+      kind: kindOf(kind.dtype, kind.shape, device),
+      gradient: gradient && copyOf(gradient),
+    };
+    leaves.set(history, leaf);
+    copy.history = leaf;
     return copy;
   });
   for (const [position, x] of strays.entries()) Object.assign(x, moved[position]);

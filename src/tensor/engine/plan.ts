@@ -14,6 +14,8 @@ import { type Form, type Kind, pullback, sizesOf } from "./form.ts";
 import { type Kernel, kernelOf } from "./kernel.ts";
 import { literalSource, resultsOf, variantOf } from "./variant.ts";
 
+export const bitOf = (position: number): bigint => 1n << BigInt(position);
+
 export class Plan {
   /** Whether any result can have a gradient. */
   readonly isDifferentiable: boolean;
@@ -27,7 +29,7 @@ export class Plan {
   /**
    * `name` is the operation's, for errors. `results` is undefined if the operands' elements decide a size. `compact` is
    * what runs: the same elements in the same order, perhaps under fewer axes. A plan that `isSpecialised` has a kernel
-   * for its own sizes alone.
+   * for its own sizes alone. `reach` has for each result a bit for each operand that its gradient goes to; by default all.
    */
   constructor(
     readonly name: string,
@@ -35,6 +37,7 @@ export class Plan {
     readonly results: readonly Kind[] | undefined,
     private readonly compact: Form = form,
     private readonly isSpecialised = false,
+    private readonly reach?: readonly bigint[],
   ) {
     this.isDifferentiable = results?.some(({ dtype }) => isFloat(dtype)) ?? false;
   }
@@ -94,6 +97,17 @@ export class Plan {
     return sizes.map((size) => present(values.get(showName(size)), `size ${size}`));
   }
 
+  /** Those of the `wanted` operands that a gradient of the `seeded` results goes to. The others get none, not zeros. */
+  reached(wanted: readonly number[], seeded: readonly number[]): readonly number[] {
+    if (!this.reach) return wanted;
+    const bits = this.reachOf(seeded);
+    return wanted.filter((position) => (bits & bitOf(position)) !== 0n);
+  }
+
+  private reachOf(seeded: readonly number[]): bigint {
+    return seeded.reduce((bits, position) => bits | (this.reach?.[position] ?? -1n), 0n);
+  }
+
   /** It takes the operands and then a cotangent for each of the `seeded` results, and gives the `wanted` gradients. */
   pullback(wanted: readonly number[], seeded: readonly number[]): Plan {
     const key = `${wanted};${seeded}`;
@@ -105,7 +119,9 @@ export class Plan {
       const whole = pullback(form, results, wanted, seeded);
       const merged = compact === form ? whole : pullback(compact, resultsOf(name, compact) ?? [], wanted, seeded);
       const gradients = wanted.map((position) => form.operands[position]);
-      plan = new Plan(name, whole, gradients, merged, this.isSpecialised);
+      const cotangents = -bitOf(form.operands.length);
+      const reach = this.reach && wanted.map(() => this.reachOf(seeded) | cotangents);
+      plan = new Plan(name, whole, gradients, merged, this.isSpecialised, reach);
       this.pullbacks.set(key, plan);
     }
     return plan;
